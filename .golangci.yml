@@ -1,0 +1,48 @@
+version: "2"
+linters:
+  default: standard
+  enable:
+    - depguard
+    - errorlint
+    - misspell
+    - revive
+    - unconvert
+  settings:
+    errcheck:
+      exclude-functions:
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    revive:
+      rules:
+        - name: exported
+          arguments: [disableStutteringCheck]
+        - name: package-comments
+        - name: error-return
+        - name: indent-error-flow
+        - name: superfluous-else
+        - name: unreachable-code
+    depguard:
+      rules:
+        bindings-stand-alone:
+          files: ["**/dapl/*.go", "**/ucm/*.go", "**/harness/*.go", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal
+              desc: the bottom layer imports nothing from above
+        cases-know-no-processes:
+          files: ["**/internal/cases/**", "**/internal/fixture/**", "**/atomics/*.go", "**/ud/*.go", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/launch
+              desc: a case knows nothing of processes
+            - pkg: github.com/daplharness/dtestx/internal/runner
+              desc: a case knows nothing of the runner
+            - pkg: github.com/daplharness/dtestx/internal/report
+              desc: a case knows nothing of output
+            - pkg: github.com/urfave/cli
+              desc: a case knows nothing of flags
+formatters:
+  enable:
+    - gofmt
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
