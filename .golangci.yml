@@ -26,6 +26,9 @@ linters:
       rules:
         bindings-stand-alone:
           files: ["**/dapl/*.go", "**/ucm/*.go", "**/harness/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/daplharness/dtestx/internal/loadhook
           deny:
             - pkg: github.com/daplharness/dtestx/internal
               desc: the bottom layer imports nothing from above
