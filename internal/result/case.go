@@ -1,0 +1,105 @@
+package result
+
+import (
+	"encoding/json"
+	"maps"
+	"math"
+	"strings"
+)
+
+// Case is the outcome of one case on one provider.
+type Case struct {
+	// Provider is the Name of one of the environment's Providers.
+	Provider string `json:"provider"`
+	// Case is "area/behaviour".
+	Case    string  `json:"case"`
+	Verdict Verdict `json:"verdict"`
+	// Reason is one line that explains any verdict but Pass.
+	Reason  string  `json:"reason"`
+	Seconds float64 `json:"seconds"`
+	// Rule is what must hold, and Basis who says so.
+	Rule     string    `json:"rule,omitempty"`
+	Basis    string    `json:"basis,omitempty"`
+	Failures []Failure `json:"failures,omitempty"`
+	Ranks    []RankLog `json:"ranks,omitempty"`
+	// Rerun is a shell command that runs just this case again.
+	Rerun   string       `json:"rerun,omitempty"`
+	Figures Figures      `json:"figures,omitempty"`
+	Faults  []FaultCount `json:"faults,omitempty"`
+	Trace   []Message    `json:"trace,omitempty"`
+	// Findings are the known findings that list this case and provider.
+	Findings []Finding `json:"findings,omitempty"`
+	// Rounds counts the verdicts of a case that was repeated. Fold sets it.
+	Rounds Tally `json:"rounds,omitempty"`
+}
+
+// Area is the part of the case's name before the first slash.
+func (c Case) Area() string {
+	area, _, _ := strings.Cut(c.Case, "/")
+	return area
+}
+
+// Flaky reports whether the rounds of a repeated case disagreed.
+func (c Case) Flaky() bool { return len(c.Rounds) > 1 }
+
+// RankLog is what one process of a case was told and what it said.
+type RankLog struct {
+	Rank int `json:"rank"`
+	// Role is a name for the rank, such as "server", if it has one.
+	Role    string `json:"role,omitempty"`
+	Host    string `json:"host,omitempty"`
+	Command string `json:"command,omitempty"`
+	// Settings are the DAPL_* variables in force.
+	Settings map[string]string `json:"settings,omitempty"`
+	Output   string            `json:"output,omitempty"`
+	Ledger   []Resource        `json:"ledger,omitempty"`
+}
+
+// Resource is the ledger's count of one kind of object.
+type Resource struct {
+	Kind  string `json:"kind"`
+	Made  int    `json:"made"`
+	Freed int    `json:"freed"`
+	Peak  int    `json:"peak"`
+	Left  int    `json:"left"`
+}
+
+// FaultCount says how often an injected fault fired.
+type FaultCount struct {
+	Spec  string `json:"spec"`
+	Fired int    `json:"fired"`
+}
+
+// Message is one connection manager message on the wire.
+type Message struct {
+	// Seconds is the time since the first message.
+	Seconds float64 `json:"seconds"`
+	// From and To are ranks, or NoRank for an address that is nobody's.
+	From int `json:"from"`
+	To   int `json:"to"`
+	// Name is such as "REQ".
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+	// Fault is what was done to the message. One that begins with "drop" is drawn as lost.
+	Fault string `json:"fault,omitempty"`
+}
+
+// Finding is a known finding as it bears on one case.
+type Finding struct {
+	ID           string `json:"id"`
+	Title        string `json:"title"`
+	Intermittent bool   `json:"intermittent,omitempty"`
+	// Fired means that a failure in this run matched it.
+	Fired bool `json:"fired"`
+}
+
+// Figures are amounts of resources, by name. They are the same from run to run and less is
+// better: a diff counts any growth as a regression.
+type Figures map[string]float64
+
+// MarshalJSON leaves out what JSON cannot hold, so that one NaN does not cost the whole report.
+func (f Figures) MarshalJSON() ([]byte, error) {
+	finite := maps.Clone(map[string]float64(f))
+	maps.DeleteFunc(finite, func(_ string, v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
+	return json.Marshal(finite)
+}

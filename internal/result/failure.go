@@ -1,0 +1,93 @@
+package result
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+)
+
+// NoRank stands for the rank of something that is not one rank's.
+const NoRank = -1
+
+// Failure is one thing that did not hold.
+type Failure struct {
+	// Kind is Fail, Crash or Hang.
+	Kind Verdict `json:"kind"`
+	Rank int     `json:"rank"`
+	// Step is what the case was doing, and What the thing that was checked or went wrong.
+	Step     string `json:"step,omitempty"`
+	What     string `json:"what"`
+	Expected string `json:"expected,omitempty"`
+	Actual   string `json:"actual,omitempty"`
+	// Signature is what known findings match: see Sign.
+	Signature string `json:"signature"`
+	// Amount is the size of a leak, which a known finding's ceiling bounds.
+	Amount    float64 `json:"amount,omitempty"`
+	Backtrace string  `json:"backtrace,omitempty"`
+	// Finding is the id of the known finding that accounts for the failure, if any does.
+	Finding string `json:"finding,omitempty"`
+}
+
+// address takes a hexadecimal number for a pointer if it is as long as those of a 64-bit heap,
+// stack or library.
+var address = regexp.MustCompile(`\b0x[0-9a-f]{10,12}\b`)
+
+// Sign makes the signature "step: what: actual" on one line, without the parts that are empty.
+// The caller leaves out ids and anything else that varies; pointers become "ADDR".
+func Sign(step, what, actual string) string {
+	return address.ReplaceAllString(joinLine(step, what, actual), "ADDR")
+}
+
+// String describes the failure on one line.
+func (f Failure) String() string {
+	switch {
+	case f.Expected != "":
+		return joinLine(f.Step, f.What, fmt.Sprintf("expected %s, got %s", f.Expected, f.Actual))
+	case f.What == "" && f.Actual == "":
+		return joinLine(f.Signature)
+	}
+	return joinLine(f.Step, f.What, f.Actual)
+}
+
+func joinLine(parts ...string) string {
+	var kept []string
+	for _, part := range parts {
+		if words := strings.Fields(part); len(words) > 0 {
+			kept = append(kept, strings.Join(words, " "))
+		}
+	}
+	return strings.Join(kept, ": ")
+}
+
+// Conclude sets the verdict and the reason from the failures, and signs those that are unsigned.
+// With no failure, a skipped case stays skipped and any other passes.
+func (c *Case) Conclude() {
+	if len(c.Failures) == 0 {
+		if c.Verdict != Skip {
+			c.Verdict = Pass
+		}
+		return
+	}
+	for i := range c.Failures {
+		f := &c.Failures[i]
+		if f.Kind != Crash && f.Kind != Hang {
+			f.Kind = Fail
+		}
+		if f.Signature == "" {
+			f.Signature = Sign(f.Step, f.What, f.Actual)
+		}
+	}
+	worst := Worst(c.Failures)
+	c.Verdict, c.Reason = worst.Kind, worst.String()
+}
+
+// Worst returns the first failure of the worst kind. There must be one.
+func Worst(failures []Failure) Failure {
+	worst := failures[0]
+	for _, f := range failures[1:] {
+		if f.Kind.Worse(worst.Kind) {
+			worst = f
+		}
+	}
+	return worst
+}

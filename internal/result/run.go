@@ -1,0 +1,42 @@
+// Package result is the model of which every report is a view, and its JSON form.
+package result
+
+import "time"
+
+// Schema is the version of the JSON format. Adding a key does not change it.
+const Schema = 1
+
+// Run is what one command found. R is Case for tests; other commands bring their own type.
+type Run[R any] struct {
+	Schema int `json:"schema"`
+	// Command is the subcommand, such as "check".
+	Command string `json:"command"`
+	// Arguments is the command line, without the program's name.
+	Arguments []string  `json:"arguments,omitempty"`
+	Started   time.Time `json:"started,omitzero"`
+	Seconds   float64   `json:"seconds,omitempty"`
+	// Seed is text in JSON, since many readers round a 64-bit number.
+	Seed uint64 `json:"seed,omitempty,string"`
+	// Strict means that a known finding fails the run.
+	Strict bool `json:"strict,omitempty"`
+	// Partial means that the run stopped before it had done all that was asked.
+	Partial bool `json:"partial,omitempty"`
+	// Stopped says why a partial run stopped, such as "interrupted by SIGINT".
+	Stopped     string      `json:"stopped,omitempty"`
+	Environment Environment `json:"environment"`
+	Results     []R         `json:"results"`
+}
+
+// Start begins the record of a run of command on this machine, by this version of dtestx.
+func Start[R any](command, version string) *Run[R] {
+	return &Run[R]{Schema: Schema, Command: command, Started: time.Now(), Environment: Collect(version), Results: []R{}}
+}
+
+// Finish records how long the run took. A non-nil stopped marks it partial and says why.
+func (r *Run[R]) Finish(stopped error) {
+	r.Seconds = time.Since(r.Started).Round(time.Millisecond).Seconds()
+	r.Started = r.Started.UTC().Truncate(time.Second)
+	if stopped != nil {
+		r.Partial, r.Stopped = true, stopped.Error()
+	}
+}
