@@ -71,3 +71,11 @@ func Status(err error) int {
 	}
 	return CannotRun
 }
+
+// Message returns what there is to print of err: nothing for nil, or for a Quiet error.
+func Message(err error) string {
+	if coded, ok := errors.AsType[*Error](err); err == nil || ok && coded.Cause == nil {
+		return ""
+	}
+	return err.Error()
+}

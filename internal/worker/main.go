@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -77,11 +76,7 @@ func run(rank *Rank, request Request) {
 
 func (r *Rank) finish(result []byte, err error) {
 	flushStdio()
-	end := End{Result: result, Status: exit.Status(err)}
-	if coded, ok := errors.AsType[*exit.Error](err); err != nil && (!ok || coded.Cause != nil) {
-		end.Error = err.Error()
-	}
-	r.note(Note{End: &end})
+	r.note(Note{End: &End{Result: result, Status: exit.Status(err), Error: exit.Message(err)}})
 	if err != nil {
 		r.Fail(err)
 	}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/daplharness/dtestx/internal/exit"
+)
+
+// The commands, and one-side mode, register themselves from their own files.
+var (
+	commands   []func() *cli.Command
+	rootFlags  = func() []cli.Flag { return nil }
+	rootAction cli.ActionFunc
+)
+
+// commandOrder is the order of the help page: what a newcomer needs comes first.
+var commandOrder = []string{"pair", "check", "diff", "doctor", "sim", "audit", "explore", "bench", "mesh"}
+
+// register adds a command. Its ArgsUsage says what operands it takes: none if it is empty, and
+// another program's command line if it holds "CMD". Its Description ends with examples.
+func register(command func() *cli.Command) { commands = append(commands, command) }
+
+// registerRoot sets what runs when no command is named.
+func registerRoot(flags func() []cli.Flag, action cli.ActionFunc) {
+	rootFlags, rootAction = flags, action
+}
+
+const rootDescription = `With no command, dtestx is one side of a test, as the C dtestx is, and talks to it.
+
+Examples:
+   dtestx pair -u                                   a UD test on the software fabric
+   dtestx check                                     the regression suite, on every soft provider
+   dtestx doctor                                    why a provider does or does not work here
+   dtestx -s -P ofa-v2-mlx4_0-1u                    the server, on hardware
+   dtestx -c -h node1 -P ofa-v2-mlx4_0-1u -U 8 -m   its client
+
+Exit status: 0 passed, 1 a test failed, 2 could not run, 128+N on signal N.`
+
+func init() {
+	// -h is the host and -v is verbose, as in the C tool.
+	cli.HelpFlag = &cli.BoolFlag{Name: "help", Usage: "show this help", DisableDefaultText: true}
+	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "show the versions", DisableDefaultText: true}
+}
+
+// programName is what the user typed: packages install the command as dtestx-go.
+func programName() string { return filepath.Base(os.Args[0]) }
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:                      programName(),
+		HelpName:                  programName(),
+		Usage:                     "test uDAPL providers, with or without RDMA hardware",
+		UsageText:                 fmt.Sprintf("%[1]s [-s|-c] [flags]\n%[1]s COMMAND [flags]", programName()),
+		Description:               rootDescription,
+		Version:                   "devel",
+		Flags:                     rootFlags(),
+		Action:                    rootAction,
+		DisableSliceFlagSeparator: true,
+		OnUsageError:              usageError,
+		ExitErrHandler:            func(*cli.Context, error) {},
+	}
+	for _, build := range commands {
+		command := build()
+		command.HideHelpCommand = true
+		command.OnUsageError = usageError
+		app.Commands = append(app.Commands, command)
+	}
+	slices.SortStableFunc(app.Commands, func(a, b *cli.Command) int {
+		return slices.Index(commandOrder, a.Name) - slices.Index(commandOrder, b.Name)
+	})
+	return app
+}
+
+// usageError rewords the flag package's complaint, which spells every flag with one dash.
+func usageError(c *cli.Context, err error, _ bool) error {
+	text := err.Error()
+	if before, after, found := strings.Cut(text, " for flag -"); found {
+		name, cause, _ := strings.Cut(after, ": ")
+		if len(name) > 1 {
+			name = "-" + name
+		}
+		text = fmt.Sprintf("%s for -%s: %s", before, name, strings.Replace(cause, "parse error", expected(c, name), 1))
+	}
+	return exit.CannotRunf("%s", text)
+}
+
+// expected says what a flag's value must look like.
+func expected(c *cli.Context, name string) string {
+	for _, flag := range c.Command.Flags {
+		if _, isDuration := flag.(*cli.DurationFlag); isDuration && flag.Names()[0] == strings.TrimPrefix(name, "-") {
+			return "give a duration with its unit, such as 5s or 10m"
+		}
+	}
+	return "give a number"
+}
+
+func run(ctx context.Context, args []string) error {
+	app := newApp()
+	args, err := normalize(app, args)
+	if err != nil {
+		return err
+	}
+	return app.RunContext(ctx, args)
+}

@@ -1,0 +1,20 @@
+// Command dtestx tests uDAPL providers, on RDMA hardware or on its own software fabric.
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/worker"
+)
+
+func main() {
+	worker.MainIfWorker()
+	ctx := exit.OnSignal()
+	err := run(ctx, os.Args)
+	if message := exit.Message(err); message != "" {
+		fmt.Fprintln(os.Stderr, programName()+":", message)
+	}
+	os.Exit(exit.Status(err))
+}

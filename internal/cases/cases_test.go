@@ -1,0 +1,15 @@
+package cases
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func TestEveryCaseIsWellDeclared(t *testing.T) {
+	for _, c := range suite.All() {
+		assert.NoError(t, c.Validate())
+	}
+}

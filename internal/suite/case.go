@@ -1,0 +1,126 @@
+// Package suite is the catalogue of regression cases, and the T that each case receives.
+package suite
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/daplharness/dtestx/harness"
+)
+
+// DefaultTimeout is how long a case may take, unless it says otherwise. Past it, it has hung.
+const DefaultTimeout = 30 * time.Second
+
+// Case is one rule, and the code that checks it. Each rank runs in a fresh process.
+type Case struct {
+	// Name is "area/behaviour", in lower case with hyphens.
+	Name string
+	// Rule says in a sentence what must hold.
+	Rule string
+	// Basis says where the rule comes from.
+	Basis Basis
+	// Ranks is the number of processes. Zero means one.
+	Ranks int
+	Needs Need
+	// Only, if set, skips the case on other kinds of provider.
+	Only Only
+	// Env holds DAPL_* settings, which win over the caller's.
+	Env map[string]string
+	// Fault is a --fault specification. The case does not pass unless every fault in it fires.
+	Fault string
+	// Profile is the software device's profile, and RanksPerNode how many ranks share a LID.
+	// Either implies Software, and so does a wire fault.
+	Profile      string
+	RanksPerNode int
+	// Timeout replaces DefaultTimeout.
+	Timeout time.Duration
+	// Thorough keeps the case out of the default run.
+	Thorough bool
+	// Sweep runs the case again and again, in fresh processes, until it calls T.EndSweep.
+	Sweep bool
+	// LeavesOpen says that the case ends with its adapter open on purpose, so that what is left
+	// is no leak. Misuse of verbs objects still counts.
+	LeavesOpen bool
+	Run        func(t *T)
+}
+
+// Need is a set of things without which a case is skipped before it starts.
+type Need uint
+
+// The needs.
+const (
+	// UD is datagram endpoints, which cma never had, and which need InfiniBand LIDs.
+	UD Need = 1 << iota
+	// Software is the software fabric.
+	Software
+)
+
+// Only limits a case to some kinds of provider.
+type Only struct {
+	Kinds []harness.Kind
+	// Because is the skip's reason: what the other kinds never had.
+	Because string
+}
+
+// Basis is the source of a rule.
+type Basis string
+
+// Robustness is the basis of rules that need no manual: no crash, no hang, no leak.
+const Robustness Basis = "robustness"
+
+// Manual names a DAT manual page, such as "dat_ep_free".
+func Manual(page string) Basis { return Basis(page + "(3DAT)") }
+
+// Header names a DAT header, such as "dat_ib_extensions.h".
+func Header(file string) Basis { return Basis("<dat2/" + file + ">") }
+
+// Area is the part of the name before the slash.
+func (c Case) Area() string {
+	area, _, _ := strings.Cut(c.Name, "/")
+	return area
+}
+
+var catalogue = map[string]Case{}
+
+// Register adds cases to the catalogue; call it from init.
+func Register(cases ...Case) {
+	for _, c := range cases {
+		if _, taken := catalogue[c.Name]; taken {
+			panic("suite: two cases are named " + c.Name)
+		}
+		c.Ranks = max(c.Ranks, 1)
+		if c.Timeout == 0 {
+			c.Timeout = DefaultTimeout
+		}
+		catalogue[c.Name] = c
+	}
+}
+
+// All returns every case, in order of name.
+func All() []Case {
+	return slices.SortedFunc(maps.Values(catalogue), func(a, b Case) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Find returns the case of that name.
+func Find(name string) (Case, bool) {
+	c, ok := catalogue[name]
+	return c, ok
+}
+
+// Validate says what a case's declaration lacks.
+func (c Case) Validate() error {
+	wellNamed, _ := regexp.MatchString(`^[a-z]+/[a-z0-9]+(-[a-z0-9]+)*$`, c.Name)
+	switch {
+	case !wellNamed:
+		return fmt.Errorf("case %q: the name is not area/behaviour in lower case with hyphens", c.Name)
+	case c.Rule == "" || c.Basis == "" || c.Run == nil:
+		return fmt.Errorf("case %s: it needs a Rule, a Basis and a Run", c.Name)
+	case len(c.Only.Kinds) > 0 && c.Only.Because == "":
+		return fmt.Errorf("case %s: Only needs a reason", c.Name)
+	}
+	return nil
+}
