@@ -4,10 +4,12 @@ package worker
 
 import (
 	"encoding/json"
+	"errors"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/exit"
 )
 
 // Command is the first argument of a worker process.
@@ -48,13 +50,14 @@ type Mapped struct {
 	DATLibrary string `json:"dat_library"`
 }
 
-// Fate is a peer fault that a worker asks for itself.
+// Fate is an end that a worker asks for itself.
 type Fate string
 
 // The fates.
 const (
 	Killed Fate = "killed"
 	Frozen Fate = "frozen"
+	Hung   Fate = "hung"
 )
 
 // End is what a job returned.
@@ -63,4 +66,12 @@ type End struct {
 	// Status is the exit status that the job's error stands for, and Error its text, if any.
 	Status int    `json:"status"`
 	Error  string `json:"error,omitempty"`
+}
+
+// Err rebuilds the job's error.
+func (e End) Err() error {
+	if e.Error == "" {
+		return exit.Quiet(e.Status)
+	}
+	return &exit.Error{Status: e.Status, Cause: errors.New(e.Error)}
 }

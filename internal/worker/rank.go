@@ -45,6 +45,10 @@ func (r *Rank) Freeze() {
 	<-r.member.Notes()
 }
 
+// Hang says that a call in this process is stuck. The launcher takes the native stacks, and then
+// fails the group.
+func (r *Rank) Hang() { r.note(Note{Fate: Hung}) }
+
 // Thaw lets a frozen rank go on, and makes it part of the collective calls again.
 func (r *Rank) Thaw(rank int) { r.note(Note{Thaw: &rank}) }
 
