@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// Limits on a registry file. The one that DAPL ships has 5 KiB and 62 entries.
+// Limits on a registry file.
 const (
 	MaxBytes = 1 << 20
 	MaxLines = 10000

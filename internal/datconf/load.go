@@ -1,14 +1,13 @@
 package datconf
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"strings"
-	"syscall"
-	"unicode/utf16"
+
+	"github.com/daplharness/dtestx/internal/textfile"
 )
 
 // OverrideVariable names a file that libdat2 reads in place of the system's.
@@ -45,48 +44,28 @@ func LoadFor(datLibrary string) (*File, error) {
 
 // Read parses the file at path.
 func Read(path string) (*File, error) {
-	// Without O_NONBLOCK, opening a named pipe would wait for a writer.
-	source, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = source.Close() }()
-	info, err := source.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() && path != os.DevNull {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() && path != os.DevNull {
 		return nil, fmt.Errorf("%s is not a regular file, and libdat2 can read no other kind", path)
 	}
-	content, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
+	content, err := textfile.ReadRaw(path, MaxBytes)
 	if err != nil {
 		return nil, err
-	}
-	if len(content) > MaxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, MaxBytes>>20)
 	}
 	return Parse(path, content)
 }
 
-// decode returns content as UTF-8 with line feeds, and says what it was if libdat2 cannot read it.
+// decode returns content as libdat2 sees it, unless that is nothing at all. Then it converts the
+// text, and says what was wrong with it.
 func decode(content []byte) (text, encoding string, err error) {
-	text = string(content)
-	if little := strings.HasPrefix(text, "\xff\xfe"); little || strings.HasPrefix(text, "\xfe\xff") {
-		var units []uint16
-		for i := 2; i+1 < len(content); i += 2 {
-			high, low := content[i], content[i+1]
-			if little {
-				high, low = low, high
-			}
-			units = append(units, uint16(high)<<8|uint16(low))
-		}
-		text, encoding = strings.ReplaceAll(string(utf16.Decode(units)), "\r\n", "\n"), "is saved as UTF-16"
+	converted, err := textfile.Decode(content)
+	if err != nil {
+		return "", "", err
 	}
-	if before, _, found := strings.Cut(text, "\x00"); found {
-		return "", "", fmt.Errorf("line %d holds a NUL byte, so this is not a text file", strings.Count(before, "\n")+1)
+	switch body := bytes.TrimRight(content, "\r\n"); {
+	case bytes.Contains(content, []byte{0}):
+		return string(converted), "is saved as UTF-16", nil
+	case bytes.Contains(body, []byte("\r")) && !bytes.Contains(body, []byte("\n")):
+		return string(converted), "ends its lines with carriage returns alone", nil
 	}
-	if !strings.Contains(strings.TrimSuffix(text, "\n"), "\n") && strings.Contains(strings.TrimRight(text, "\r\n"), "\r") {
-		text, encoding = strings.ReplaceAll(text, "\r", "\n"), "ends its lines with carriage returns alone"
-	}
-	return text, encoding, nil
+	return string(content), "", nil
 }

@@ -46,6 +46,9 @@ func misread(line string, entry *Entry) bool {
 	if entry == nil {
 		return false
 	}
+	if strings.Contains(entry.Params, "\u00a0") && !strings.Contains(entry.Params, " ") {
+		return true // The provider looks for a plain space between the device and the port.
+	}
 	return slices.ContainsFunc([]string{entry.Name, entry.Library, entry.Params}, func(field string) bool {
 		return strings.ContainsAny(field, byteOrderMark+"“”„\u00a0\u202f\u3000\u200b") && !strings.Contains(line, quoted(field))
 	})

@@ -69,7 +69,7 @@ func setting(name, value string) *Finding {
 			Fix:   "unset it, or write a plain number with no unit (0x starts a hexadecimal one, 0 an octal one)",
 		}
 	case name == "DAPL_IB_MTU" && !slices.Contains(mtus, number):
-		return &Finding{Cause: fmt.Sprintf("%d is no InfiniBand MTU, and the providers ignore it", number), Fix: "use 256, 512, 1024, 2048 or 4096"}
+		return &Finding{Cause: fmt.Sprintf("%d is no InfiniBand MTU, and the providers use the port's own", number), Fix: "use 256, 512, 1024, 2048 or 4096"}
 	}
 	return nil
 }
