@@ -93,6 +93,20 @@ type Finding struct {
 	Fired bool `json:"fired"`
 }
 
+// String names the finding and says how it showed.
+func (f Finding) String() string {
+	text := f.ID + ": " + f.Title
+	switch {
+	case f.Intermittent && f.Fired:
+		return text + " (intermittent; fired in this run)"
+	case f.Intermittent:
+		return text + " (intermittent; did not fire in this run)"
+	case !f.Fired:
+		return text + " (no longer seen)"
+	}
+	return text
+}
+
 // Figures are amounts of resources, by name. They are the same from run to run and less is
 // better: a diff counts any growth as a regression.
 type Figures map[string]float64

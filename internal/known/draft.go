@@ -1,0 +1,162 @@
+package known
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+
+	"github.com/daplharness/dtestx/internal/result"
+)
+
+// draftReason marks a finding that nobody has looked into yet.
+const draftReason = "TODO: give the evidence that the provider is at fault."
+
+// draft is the new failures of one case on one library, over all rounds.
+type draft struct {
+	name, title string
+	providers   []string
+	rounds      int
+	signatures  map[string]sighting
+}
+
+type sighting struct {
+	rounds int
+	amount float64
+}
+
+// CheckDraftPath refuses a path that is one of the set's own files. A draft holds only what is
+// new, so writing it there would lose the rest.
+func (s *Set) CheckDraftPath(path string) error {
+	target, err := os.Stat(path)
+	if err != nil {
+		return nil // There is no file to lose.
+	}
+	for _, file := range s.files {
+		if loaded, err := os.Stat(file); err == nil && os.SameFile(loaded, target) {
+			return fmt.Errorf("the draft would replace the findings in %s: write it to another file", file)
+		}
+	}
+	return nil
+}
+
+// WriteDraft writes a file that, laid over the set, accounts for the run's new failures. Given
+// each round of a repeated run, it marks a failure that some rounds lack as intermittent.
+func (s *Set) WriteDraft(w io.Writer, run *result.Run[result.Case]) error {
+	var out bytes.Buffer
+	fmt.Fprintf(&out, "# Drafted by dtestx. Keep a finding only if the provider is at fault, and say why.\nversion = %d\n", Version)
+	used := map[string]bool{}
+	for _, d := range collectDrafts(run) {
+		base := slugOf(strings.Join(d.providers, "-") + "-" + d.name)
+		id := base
+		for n := 2; used[id] || s.find(id) != nil; n++ {
+			id = fmt.Sprintf("%s-%d", base, n)
+		}
+		used[id] = true
+		d.write(&out, id)
+	}
+	_, err := w.Write(out.Bytes())
+	return err
+}
+
+// collectDrafts returns the drafts by case, with libraries that fail alike in one.
+func collectDrafts(run *result.Run[result.Case]) []*draft {
+	byKey := map[[2]string]*draft{}
+	for _, c := range run.Results {
+		provider, described := run.Environment.Provider(c.Provider)
+		if !described || c.Verdict == result.Skip {
+			continue
+		}
+		key := [2]string{c.Case, keyOf(provider.Provider)}
+		if byKey[key] == nil {
+			byKey[key] = &draft{name: c.Case, providers: []string{key[1]}, signatures: map[string]sighting{}}
+		}
+		byKey[key].add(c)
+	}
+	var drafts []*draft
+	for _, key := range slices.SortedFunc(maps.Keys(byKey), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+		d := byKey[key]
+		if len(d.signatures) == 0 {
+			continue
+		}
+		alike := slices.IndexFunc(drafts, func(other *draft) bool {
+			return other.name == d.name && other.rounds == d.rounds && maps.Equal(other.signatures, d.signatures)
+		})
+		if alike < 0 {
+			drafts = append(drafts, d)
+			continue
+		}
+		drafts[alike].providers = append(drafts[alike].providers, d.providers...)
+	}
+	return drafts
+}
+
+func (d *draft) add(c result.Case) {
+	rounds, fired := 1, 1
+	if len(c.Rounds) > 0 {
+		rounds, fired = 0, c.Rounds[c.Verdict]
+		for _, n := range c.Rounds {
+			rounds += n
+		}
+	}
+	d.rounds += rounds
+	counted := map[string]bool{}
+	for _, failure := range c.Failures {
+		signature := oneLine(failure.Signature)
+		if failure.Finding != "" || signature == "" {
+			continue
+		}
+		d.title = cmp.Or(d.title, failure.String())
+		seen := d.signatures[signature]
+		seen.amount = max(seen.amount, failure.Amount)
+		if !counted[signature] {
+			seen.rounds += fired
+		}
+		d.signatures[signature], counted[signature] = seen, true
+	}
+}
+
+func (d *draft) write(w io.Writer, id string) {
+	providers := make([]string, len(d.providers))
+	for i, key := range d.providers {
+		if libraries[key] == "" {
+			key += ".so"
+		}
+		providers[i] = quote(key)
+	}
+	fmt.Fprintf(w, "\n[[finding]]\nid = %s\ntitle = %s\nreason = %s\nproviders = [%s]\ncase = %s\nmatch = [\n",
+		quote(id), quote(d.title), quote(draftReason), strings.Join(providers, ", "), quote(string(exactly(d.name))))
+	for _, signature := range slices.Sorted(maps.Keys(d.signatures)) {
+		seen := d.signatures[signature]
+		fmt.Fprintf(w, "  { signature = %s", quote(pointer.ReplaceAllString(string(exactly(signature)), "0x*")))
+		if seen.amount > 0 {
+			fmt.Fprintf(w, ", ceiling = %v", seen.amount)
+		}
+		if seen.rounds < d.rounds {
+			fmt.Fprint(w, ", intermittent = true")
+		}
+		fmt.Fprint(w, " },\n")
+	}
+	fmt.Fprint(w, "]\n")
+}
+
+var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+
+func slugOf(text string) string {
+	return strings.Trim(notSlug.ReplaceAllString(strings.ToLower(text), "-"), "-")
+}
+
+// quote makes a TOML string.
+func quote(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	// Encoding a valid string cannot fail.
+	line, _ := toml.Marshal(map[string]string{"k": text})
+	return strings.TrimSpace(strings.TrimPrefix(string(line), "k = "))
+}

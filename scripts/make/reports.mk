@@ -1,0 +1,5 @@
+TEST_PACKAGES += libxml2-utils
+
+.PHONY: docs
+docs: ## Rewrite docs/findings.md from the built-in known findings
+	go run ./internal/known/gendocs docs/findings.md
