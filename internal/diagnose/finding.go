@@ -20,8 +20,8 @@ type Finding struct {
 	Cause string `json:"cause"`
 	// Fix may have several lines.
 	Fix string `json:"fix,omitempty"`
-	// Absent is true if the only trouble is that the entry's device is not on this host.
-	Absent bool `json:"-"`
+	// Lacks is the entry's device, if the only trouble is that this host does not have it.
+	Lacks string `json:"lacks,omitempty"`
 }
 
 func (f *Finding) Error() string {

@@ -103,10 +103,10 @@ func (h Host) Unfit(provider harness.Provider, datagrams bool) *Finding {
 	switch {
 	case provider.Kind == harness.Unknown:
 		return nil // Its parameters may mean anything.
-	case h.VerbsError != "":
-		return &Finding{Cause: h.VerbsError, Fix: "install rdma-core (Debian: libibverbs1 and ibverbs-providers)", Absent: true}
 	case len(h.Devices) == 0:
-		return &Finding{Cause: "this host has no RDMA device", Fix: NoDeviceFix, Absent: true}
+		finding := h.NoDevices()
+		finding.Cause, finding.Lacks = fmt.Sprintf("%s needs %s, but %s", provider.Name, name, finding.Cause), name
+		return finding
 	case provider.Kind == harness.CMA:
 		return h.cmaUnfit(provider, name, datagrams)
 	}
@@ -120,6 +120,20 @@ func (h Host) Unfit(provider harness.Provider, datagrams bool) *Finding {
 	return h.networkUnfit(provider.Kind)
 }
 
-// NoDeviceFix is the advice for a host without RDMA devices.
-const NoDeviceFix = "if it has an adapter, load its driver and ib_uverbs, and install ibverbs-providers\n" +
-	"without hardware, use -P soft-ucm, soft-scm or soft-cma"
+// NoDevices is nil if the host has an RDMA device.
+func (h Host) NoDevices() *Finding {
+	const soft = "\nwithout hardware, use -P soft-ucm, soft-scm or soft-cma"
+	switch {
+	case len(h.Devices) > 0:
+		return nil
+	case h.VerbsError != "":
+		return &Finding{
+			Cause: "the RDMA devices cannot be listed: " + h.VerbsError,
+			Fix:   "check that rdma-core is installed (Debian: libibverbs1 and ibverbs-providers), and that ibv_devinfo works" + soft,
+		}
+	}
+	return &Finding{
+		Cause: "this host has no RDMA device",
+		Fix:   "if it has an adapter, load its driver and ib_uverbs, and install ibverbs-providers" + soft,
+	}
+}

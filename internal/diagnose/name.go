@@ -166,11 +166,13 @@ func Library(file *datconf.File, entry datconf.Entry) *Finding {
 		corrected.Library = near
 		return rewrite(file, entry, fmt.Sprintf("%s; did you mean %s?", cause, near), corrected)
 	}
-	fix := "install it (Debian: libdapl2; Red Hat: dapl), add its folder to LD_LIBRARY_PATH, or write its full path"
+	finding := &Finding{Where: where(file, entry), Cause: cause}
+	finding.Fix = "install it (Debian: libdapl2; Red Hat: dapl), add its folder to LD_LIBRARY_PATH, or write its full path"
 	if base == mcmLibrary {
-		fix = "it is the provider for Xeon Phi, which needs a DAPL built with --enable-mcm; use a ucm or scm entry"
+		finding.Fix = "it is the provider for Xeon Phi, which needs a DAPL built with --enable-mcm; use a ucm or scm entry"
+		finding.Lacks = "Xeon Phi"
 	}
-	return &Finding{Where: where(file, entry), Cause: cause, Fix: fix}
+	return finding
 }
 
 // mcmLibrary is in the stock dat.conf, but in few packages.

@@ -80,9 +80,9 @@ func (h Host) cmaAddress(provider harness.Provider, word string) *Finding {
 		return &Finding{Cause: fmt.Sprintf("interface %s is down", word), Fix: "ip link set " + word + " up"}
 	case i < 0 && interfaceLike.MatchString(word):
 		return &Finding{
-			Cause:  fmt.Sprintf("%s needs interface %s, which this host does not have", provider.Name, word),
-			Fix:    "name the adapter's interface (on InfiniBand, ib_ipoib provides it): " + h.addresses(),
-			Absent: true,
+			Cause: fmt.Sprintf("%s needs interface %s, which this host does not have", provider.Name, word),
+			Fix:   "name the adapter's interface (on InfiniBand, ib_ipoib provides it): " + h.addresses(),
+			Lacks: word,
 		}
 	}
 	return nil // Any other word is a host name, which only the provider looks up.

@@ -21,9 +21,9 @@ func (h Host) absentDevice(provider harness.Provider, name string) *Finding {
 		}
 	}
 	finding := &Finding{
-		Cause:  fmt.Sprintf("%s needs device %s, but this host has only %s", provider.Name, name, List(names)),
-		Fix:    "`dtestx doctor` lists the entries that work here",
-		Absent: true,
+		Cause: fmt.Sprintf("%s needs device %s, but this host has only %s", provider.Name, name, List(names)),
+		Fix:   "`dtestx doctor` lists the entries that work here",
+		Lacks: name,
 	}
 	if len(lines) > 0 {
 		finding.Fix += "; if there is none, add to dat.conf:\n" + strings.Join(lines, "\n")
@@ -44,6 +44,12 @@ func Suggest(dev device.Device, port device.Port) datconf.Entry {
 	return datconf.New(name, datconf.LibraryOf(kind), fmt.Sprintf("%s %d", dev.Name, port.Number))
 }
 
+// NamesPort reports whether the provider's parameters are this device and port.
+func NamesPort(provider harness.Provider, deviceName string, number int) bool {
+	name, port, _ := datconf.SplitParams(provider.Device)
+	return name == deviceName && portNumber(port) == number
+}
+
 func portUnfit(dev device.Device, number int, kind harness.Kind, datagrams bool) *Finding {
 	if dev.Error != "" {
 		return Inaccessible(dev)
@@ -51,9 +57,9 @@ func portUnfit(dev device.Device, number int, kind harness.Kind, datagrams bool)
 	i := slices.IndexFunc(dev.Ports, func(p device.Port) bool { return p.Number == number })
 	if i < 0 {
 		return &Finding{
-			Cause:  fmt.Sprintf("%s has no port %d", dev.Name, number),
-			Fix:    fmt.Sprintf("use a port from 1 to %d", len(dev.Ports)),
-			Absent: true,
+			Cause: fmt.Sprintf("%s has no port %d", dev.Name, number),
+			Fix:   fmt.Sprintf("use a port from 1 to %d", len(dev.Ports)),
+			Lacks: fmt.Sprintf("%s port %d", dev.Name, number),
 		}
 	}
 	port := dev.Ports[i]
