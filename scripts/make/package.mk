@@ -1,0 +1,29 @@
+PREFIX ?= /usr/local
+# dapl2-utils has a dtestx of its own.
+COMMAND ?= dtestx-go
+MAINTAINER ?= The dtestx authors
+NFPM ?= $(GO) run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
+
+# Without VERSION, the version is the one that Go derives from the Git tag or commit.
+ifdef VERSION
+BUILD_FLAGS += -ldflags=-X=github.com/daplharness/dtestx/internal/version.release=$(VERSION)
+endif
+
+TEST_PACKAGES += groff-base zsh
+
+.PHONY: install uninstall package test-install
+
+# Under sudo there is often no go on the PATH; what `make` built before is then installed.
+install: $(if $(shell command -v $(GO)),build) ## Install dtestx-go, its man page and completions (PREFIX, DESTDIR)
+	scripts/install.sh install '$(DESTDIR)$(PREFIX)' '$(COMMAND)'
+
+uninstall: ## Remove what install installed
+	scripts/install.sh uninstall '$(DESTDIR)$(PREFIX)' '$(COMMAND)'
+
+package: build ## Write a .deb to dist/
+	MAINTAINER='$(MAINTAINER)' scripts/package.sh $(NFPM)
+
+test-install: build-packages ## Try the .deb, make install and go install as an ordinary user (CHECK_FLAGS); needs root or sudo
+	@scripts/install-packages.sh git binutils man-db
+	@$(MAKE) --no-print-directory package
+	scripts/test-install.sh
