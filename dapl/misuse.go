@@ -1,0 +1,124 @@
+package dapl
+
+// #include "misuse.h"
+import "C"
+
+import "time"
+
+// As wraps any handle as an object of type T, whose calls all reach the provider:
+//
+//	dapl.As[dapl.EP](0).Close()           // dat_ep_free(DAT_HANDLE_NULL)
+//	dapl.As[dapl.EP](pz.Handle()).Reset() // a handle of the wrong type
+//	dapl.As[dapl.IA](ia.Handle()).Query() // after ia.Close: a stale handle
+//
+// It also adopts an object that the provider made, such as CRParam.LocalEP. The result knows nothing
+// of its adapter or of other wrappers of the handle. If libdat2 cannot be loaded, it is closed.
+func As[T any, P objectPointer[T]](h Handle) *T {
+	made := wrap[T, P](C.handle(h), nil)
+	P(made).base().closed.Store(Load() != nil)
+	return made
+}
+
+// Misuse has the invalid calls that the other methods cannot express, for seeing what a provider
+// answers. Its zero value is ready: dapl.Misuse{}.DequeueIntoNull(evd).
+type Misuse struct{}
+
+// QueryIntoNull calls the object's query function with a mask of 1 and a NULL result.
+func (Misuse) QueryIntoNull(o Object) error { return rawQuery(o, 1, false) }
+
+// QueryWithMask calls the object's query function with any mask, and discards the result.
+func (Misuse) QueryWithMask(o Object, mask uint64) error { return rawQuery(o, mask, true) }
+
+func rawQuery(o Object, mask uint64, withResult bool) error {
+	kind, function := queryFunction(o)
+	return o.base().call(function, func() C.DAT_RETURN {
+		return C.dapl_go_query(C.DAT_HANDLE_TYPE(kind), handleOf(o), C.uint64_t(mask), C._Bool(withResult))
+	})
+}
+
+func queryFunction(o Object) (HandleType, string) {
+	switch o.(type) {
+	case *IA:
+		return TypeIA, "dat_ia_query"
+	case *PZ:
+		return TypePZ, "dat_pz_query"
+	case *EVD:
+		return TypeEVD, "dat_evd_query"
+	case *CNO:
+		return TypeCNO, "dat_cno_query"
+	case *EP:
+		return TypeEP, "dat_ep_query"
+	case *PSP:
+		return TypePSP, "dat_psp_query"
+	case *RSP:
+		return TypeRSP, "dat_rsp_query"
+	case *CR:
+		return TypeCR, "dat_cr_query"
+	case *LMR:
+		return TypeLMR, "dat_lmr_query"
+	case *RMR:
+		return TypeRMR, "dat_rmr_query"
+	case *SRQ:
+		return TypeSRQ, "dat_srq_query"
+	}
+	panic("dapl: Misuse takes the package's own objects, not types that embed them")
+}
+
+func nullCall(o Object, function string, call C.enum_null_call) error {
+	return o.base().call(function, func() C.DAT_RETURN { return C.dapl_go_null_call(call, handleOf(o)) })
+}
+
+// WaitIntoNull calls dat_evd_wait with a NULL event and no timeout.
+func (Misuse) WaitIntoNull(evd *EVD) error {
+	return nullCall(evd, "dat_evd_wait", C.NULL_EVD_WAIT_EVENT)
+}
+
+// DequeueIntoNull calls dat_evd_dequeue with a NULL event.
+func (Misuse) DequeueIntoNull(evd *EVD) error {
+	return nullCall(evd, "dat_evd_dequeue", C.NULL_EVD_DEQUEUE_EVENT)
+}
+
+// PostNullEvent calls dat_evd_post_se with a NULL event.
+func (Misuse) PostNullEvent(evd *EVD) error {
+	return nullCall(evd, "dat_evd_post_se", C.NULL_EVD_POST_EVENT)
+}
+
+// PostEventNumber calls dat_evd_post_se with any event number.
+func (Misuse) PostEventNumber(evd *EVD, number EventNumber) error { return evd.post(number, 0) }
+
+// ConsumerContextIntoNull calls dat_get_consumer_context with a NULL result.
+func (Misuse) ConsumerContextIntoNull(o Object) error {
+	return nullCall(o, "dat_get_consumer_context", C.NULL_CONSUMER_CONTEXT)
+}
+
+// ModifyFromNull calls dat_ep_modify with NULL parameters.
+func (Misuse) ModifyFromNull(ep *EP) error {
+	return nullCall(ep, "dat_ep_modify", C.NULL_EP_MODIFY_PARAM)
+}
+
+// ListProvidersNullCount calls dat_registry_list_providers with a NULL count.
+func (Misuse) ListProvidersNullCount() error {
+	return nullCall(As[IA](0), "dat_registry_list_providers", C.NULL_LIST_COUNT)
+}
+
+// ListProvidersNullList calls dat_registry_list_providers with room for one entry and a NULL list.
+func (Misuse) ListProvidersNullList() error {
+	return nullCall(As[IA](0), "dat_registry_list_providers", C.NULL_LIST_ENTRIES)
+}
+
+// Connect calls dat_ep_connect with a private data size that need not be that of data. A nil remote
+// and empty data are passed as NULL.
+func (Misuse) Connect(ep *EP, remote *Address, qualifier uint64, timeout time.Duration, size int, data []byte) error {
+	return ep.connect(remote, qualifier, timeout, size, data, QoSBestEffort, ConnectDefault)
+}
+
+// Accept calls dat_cr_accept with a private data size that need not be that of data.
+func (Misuse) Accept(cr *CR, ep *EP, size int, data []byte) error { return cr.accept(ep, size, data) }
+
+// Reject calls dat_cr_reject with a private data size that need not be that of data.
+func (Misuse) Reject(cr *CR, size int, data []byte) error { return cr.reject(size, data) }
+
+// Post posts work with a segment count that need not be that of iov, which replaces work.Local.
+func (Misuse) Post(ep *EP, work Work, segments int, iov []Segment) error {
+	return ep.post(postFunction(work.Operation), &work, segments, iov)
+}

@@ -1,0 +1,22 @@
+/* Calls with the arguments that the bindings otherwise always get right. */
+#ifndef DAPL_MISUSE_H
+#define DAPL_MISUSE_H
+
+#include "api.h"
+
+/* Calls the query function for a type of object, with a mask and with or without a result. */
+DAT_RETURN dapl_go_query(DAT_HANDLE_TYPE type, handle h, uint64_t mask, _Bool with_result);
+
+enum null_call {
+	NULL_EVD_WAIT_EVENT,
+	NULL_EVD_DEQUEUE_EVENT,
+	NULL_EVD_POST_EVENT,
+	NULL_CONSUMER_CONTEXT,
+	NULL_EP_MODIFY_PARAM,
+	NULL_LIST_COUNT,
+	NULL_LIST_ENTRIES,
+};
+
+DAT_RETURN dapl_go_null_call(enum null_call call, handle h);
+
+#endif
