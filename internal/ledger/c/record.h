@@ -1,0 +1,182 @@
+/* The record of one process. It is a shared mapping of a file, so it is complete however the
+ * process ends. Its size is fixed: it counts by site, and the handles stay in private memory.
+ * The Go side reads it through this header. */
+#pragma once
+
+#include <stdint.h>
+#include <infiniband/verbs.h>
+
+#include "calls.h"
+
+#define LEDGER_MAGIC "DTXLEDGR"
+#define LEDGER_VERSION 1
+#define LEDGER_DIR_VARIABLE "DTESTX_LEDGER_DIR"
+#define LEDGER_FAULTS_VARIABLE "DTESTX_LEDGER_FAULTS"
+#define LEDGER_RECORD_SUFFIX ".ledger"
+#define LEDGER_ROLL_SUFFIX ".started"
+
+enum {
+	MAX_MODULES = 256,
+	MAX_SITES = 2048,
+	MAX_INCIDENTS = 64,
+	MAX_FAULTS = 32,
+	MAX_FRAMES = 32,
+	MAX_STACKS = 96,
+	MAX_NAMES = 8,
+	NAME_SIZE = 72,
+	PATH_SIZE = 400,
+	BUILD_ID_SIZE = 32,
+};
+
+/* In the order of harness.Resources. */
+enum kind {
+	KIND_AH,
+	KIND_QP,
+	KIND_CQ,
+	KIND_SRQ,
+	KIND_MR,
+	KIND_PD,
+	KIND_COMP_CHANNEL,
+	KIND_CONTEXT,
+	KIND_CM_ID,
+	KIND_CM_CHANNEL,
+	KIND_HEAP_BLOCK,
+	KIND_HEAP_BYTE,
+	KIND_DESCRIPTOR,
+	KIND_THREAD,
+	KIND_COUNT,
+};
+
+struct count {
+	int64_t made, freed, live, peak;
+};
+
+enum role {
+	ROLE_OTHER,
+	ROLE_PROGRAM,
+	ROLE_PROVIDER,
+	ROLE_DEVICE, /* libibverbs, librdmacm or the software fabric */
+};
+
+/* Module 0 stands for an address in no library. */
+struct module {
+	uint64_t base, start, end;
+	uint8_t role, loaded, build_id_size;
+	uint8_t build_id[BUILD_ID_SIZE];
+	char path[PATH_SIZE];
+};
+
+struct frame {
+	uint64_t offset;
+	uint32_t module;
+};
+
+/* A place that makes or frees one kind of thing. Site 0 stands for none; the next KIND_COUNT
+ * take what no longer fits. */
+struct site {
+	struct frame frame;
+	uint16_t kind, activity;
+	int64_t live, live_bytes;
+};
+
+enum incident_type {
+	INCIDENT_DOUBLE_DESTROY,
+	INCIDENT_USE_AFTER_DESTROY,
+	INCIDENT_DESTROY_IN_USE,
+	INCIDENT_OUTLIVED_ENDPOINT,
+	INCIDENT_FAILED_CALL,
+	INCIDENT_INJECTED_FAILURE,
+	INCIDENT_ERROR_COMPLETION,
+	INCIDENT_ASYNC_EVENT,
+	INCIDENT_CM_EVENT,
+};
+
+/* Incidents that agree up to `code` are counted together; the rest describes the first. */
+struct incident {
+	uint16_t what, kind, call;
+	uint16_t at, made, freed; /* sites */
+	int32_t code;
+	int64_t count;
+	uint64_t handle, size, memlock;
+	int64_t detail;
+};
+
+struct incidents {
+	uint32_t used;
+	int64_t dropped;
+	struct incident list[MAX_INCIDENTS];
+};
+
+/* A fault's target is an enum call, or one of these. */
+enum { TARGET_ANY = CALL_COUNT, TARGET_SETUP, TARGET_RELEASE, TARGET_COUNT };
+
+struct fault {
+	uint16_t target, armed, keep_errno;
+	uint16_t hit, at; /* the call that was failed, and its site */
+	int32_t error;
+	int64_t nth, seen, fired;
+};
+
+struct stack {
+	uint32_t complete, thread, activity, depth;
+	struct frame frames[MAX_FRAMES];
+};
+
+struct totals {
+	struct count counts[KIND_COUNT];
+	int64_t deferred_ahs, misuses;
+};
+
+struct names {
+	uint32_t used;
+	char list[MAX_NAMES][NAME_SIZE];
+};
+
+struct record {
+	char magic[8];
+	uint32_t version, size;
+	int32_t pid, stack_signal;
+	uint32_t exited;
+	uint32_t incomplete; /* a table was full or memory ran out, so something went untracked */
+	int32_t crash_signal;
+	uint64_t crash_address;
+	int64_t ias_opened, ias_open; /* an open in progress counts as open */
+	uint32_t modules_used, sites_used, faults_used, stacks_used;
+	char host[NAME_SIZE], program[NAME_SIZE];
+	struct totals totals;
+	struct names providers, devices;
+	struct fault faults[MAX_FAULTS];
+	struct incidents misuses, troubles;
+	struct stack crash;
+	struct site sites[MAX_SITES];
+	struct module modules[MAX_MODULES];
+	struct stack stacks[MAX_STACKS];
+};
+
+struct qp_request {
+	struct ibv_qp_cap cap;
+	struct ibv_qp_attr attr;
+};
+
+/* What passed between the provider and the device. It is for the process itself, and not stored. */
+struct attributes {
+	uint32_t device_queried, port_queried;
+	struct ibv_device_attr device;
+	struct ibv_port_attr port;
+	struct qp_request rc, ud;
+	struct ibv_ah_attr ah;
+	uint32_t mr_access;
+	uint64_t mr_length;
+};
+
+/* What a process may ask of its own ledger, exported under this name. */
+#define LEDGER_CONTROL_SYMBOL "dtestx_ledger_control"
+struct control {
+	uint32_t version, size;
+	void (*snapshot)(struct totals *totals, struct attributes *attributes);
+	void (*copy)(struct record *record);
+	/* Returns the fault's slot, or -1 if all are armed. */
+	int (*arm)(const struct fault *fault);
+	void (*inspect)(int slot, int disarm, struct fault *fault);
+	void (*finish)(void);
+};

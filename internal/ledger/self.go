@@ -1,0 +1,75 @@
+package ledger
+
+/*
+#cgo CFLAGS: -D_GNU_SOURCE
+#cgo LDFLAGS: -ldl
+#include <dlfcn.h>
+#include "c/record.h"
+
+static struct control *find_control(void) { return dlsym(RTLD_DEFAULT, LEDGER_CONTROL_SYMBOL); }
+static void take_snapshot(struct control *c, struct totals *t, struct attributes *a) { c->snapshot(t, a); }
+static void copy_record(struct control *c, struct record *r) { c->copy(r); }
+static void finish(struct control *c) { c->finish(); }
+*/
+import "C"
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/daplharness/dtestx/harness"
+)
+
+// ErrNotLoaded is the answer of a process that runs without the ledger.
+var ErrNotLoaded = errors.New("the ledger is not loaded in this process")
+
+var control = sync.OnceValues(func() (*C.struct_control, error) {
+	c := C.find_control()
+	if c == nil {
+		return nil, ErrNotLoaded
+	}
+	if c.version != C.LEDGER_VERSION || c.size != C.sizeof_struct_record {
+		return nil, errors.New("the ledger in LD_PRELOAD belongs to another version of dtestx")
+	}
+	return c, nil
+})
+
+// Loaded reports whether this process runs under the ledger.
+func Loaded() bool {
+	_, err := control()
+	return err == nil
+}
+
+// Snapshot returns what this process holds now. It is a harness.Snapshotter.
+func Snapshot() (harness.Snapshot, error) {
+	c, err := control()
+	if err != nil {
+		return harness.Snapshot{}, err
+	}
+	var totals C.struct_totals
+	var attributes C.struct_attributes
+	C.take_snapshot(c, &totals, &attributes)
+	return harness.Snapshot{
+		Counts: countsOf(&totals), DeferredAHs: int64(totals.deferred_ahs), Misuses: int64(totals.misuses),
+		Device: deviceOf(&attributes), Requested: requestedOf(&attributes),
+	}, nil
+}
+
+// Current returns this process's record as it stands. It costs more than Snapshot, and has the sites.
+func Current() (Record, error) {
+	c, err := control()
+	if err != nil {
+		return Record{}, err
+	}
+	m := newImage()
+	C.copy_record(c, m.c)
+	return m.decode(), nil
+}
+
+// Finish declares that this process is ending of its own accord, so that an IA that it left open
+// is a finding. C programs say so by calling exit. Without the ledger it does nothing.
+func Finish() {
+	if c, err := control(); err == nil {
+		C.finish(c)
+	}
+}
