@@ -24,11 +24,17 @@ type Host struct {
 
 // Survey describes this process's host. Call it in a worker.
 func Survey() Host {
-	host := Host{Settings: SettingsOf(os.Environ())}
-	var err error
-	if host.Devices, err = device.List(); err != nil {
+	host := SurveyWithoutDevices()
+	devices, err := device.List()
+	if host.Devices = append(host.Devices, devices...); err != nil {
 		host.VerbsError = err.Error()
 	}
+	return host
+}
+
+// SurveyWithoutDevices is the part of Survey that loads no library.
+func SurveyWithoutDevices() Host {
+	host := Host{Devices: []device.Device{}, Settings: SettingsOf(os.Environ())}
 	host.Interfaces, _ = device.Interfaces() // Without them, nothing is said about addresses.
 	if limit := MemlockLimit(); limit != Unlimited {
 		host.Memlock = &limit
