@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/version"
 )
 
 // The commands, and one-side mode, register themselves from their own files.
@@ -47,6 +48,7 @@ func init() {
 	// -h is the host and -v is verbose, as in the C tool.
 	cli.HelpFlag = &cli.BoolFlag{Name: "help", Usage: "show this help", DisableDefaultText: true}
 	cli.VersionFlag = &cli.BoolFlag{Name: "version", Usage: "show the versions", DisableDefaultText: true}
+	cli.VersionPrinter = func(c *cli.Context) { fmt.Fprintln(c.App.Writer, strings.TrimSpace(version.Full())) }
 }
 
 // programName is what the user typed: packages install the command as dtestx-go.
@@ -59,7 +61,7 @@ func newApp() *cli.App {
 		Usage:                     "test uDAPL providers, with or without RDMA hardware",
 		UsageText:                 fmt.Sprintf("%[1]s [-s|-c] [flags]\n%[1]s COMMAND [flags]", programName()),
 		Description:               rootDescription,
-		Version:                   "devel",
+		Version:                   version.String(),
 		Flags:                     rootFlags(),
 		Action:                    rootAction,
 		DisableSliceFlagSeparator: true,
@@ -83,10 +85,7 @@ func usageError(c *cli.Context, err error, _ bool) error {
 	text := err.Error()
 	if before, after, found := strings.Cut(text, " for flag -"); found {
 		name, cause, _ := strings.Cut(after, ": ")
-		if len(name) > 1 {
-			name = "-" + name
-		}
-		text = fmt.Sprintf("%s for -%s: %s", before, name, strings.Replace(cause, "parse error", expected(c, name), 1))
+		text = fmt.Sprintf("%s for %s: %s", before, spelled(name), strings.Replace(cause, "parse error", expected(c, name), 1))
 	}
 	return exit.CannotRunf("%s", text)
 }
@@ -94,7 +93,7 @@ func usageError(c *cli.Context, err error, _ bool) error {
 // expected says what a flag's value must look like.
 func expected(c *cli.Context, name string) string {
 	for _, flag := range c.Command.Flags {
-		if _, isDuration := flag.(*cli.DurationFlag); isDuration && flag.Names()[0] == strings.TrimPrefix(name, "-") {
+		if _, isDuration := flag.(*cli.DurationFlag); isDuration && flag.Names()[0] == name {
 			return "give a duration with its unit, such as 5s or 10m"
 		}
 	}

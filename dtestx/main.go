@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/report"
 	"github.com/daplharness/dtestx/internal/worker"
 )
 
@@ -14,7 +15,7 @@ func main() {
 	ctx := exit.OnSignal()
 	err := run(ctx, os.Args)
 	if message := exit.Message(err); message != "" {
-		fmt.Fprintln(os.Stderr, programName()+":", message)
+		fmt.Fprintln(os.Stderr, programName()+":", report.Text(message))
 	}
 	os.Exit(exit.Status(err))
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/daplharness/dtestx/internal/exit"
 	"github.com/daplharness/dtestx/internal/frame"
 	"github.com/daplharness/dtestx/internal/group"
+	"github.com/daplharness/dtestx/internal/ledger"
 	"github.com/daplharness/dtestx/internal/loadhook"
 )
 
@@ -76,6 +77,9 @@ func run(rank *Rank, request Request) {
 
 func (r *Rank) finish(result []byte, err error) {
 	flushStdio()
+	if err == nil && r.Context().Err() == nil {
+		ledger.Finish() // From here on, an adapter that is still open is a finding.
+	}
 	r.note(Note{End: &End{Result: result, Status: exit.Status(err), Error: exit.Message(err)}})
 	if err != nil {
 		r.Fail(err)

@@ -1,0 +1,117 @@
+package launch
+
+import (
+	"debug/elf"
+	"fmt"
+	"path/filepath"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/datconf"
+	"github.com/daplharness/dtestx/internal/diagnose"
+	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/softib"
+)
+
+// Libraries are builds to test in place of the installed ones. Empty means the installed one.
+type Libraries struct {
+	Provider string `json:"provider,omitempty"`
+	DAT      string `json:"dat,omitempty"`
+}
+
+// Target is a provider, as one host finds it.
+type Target struct {
+	harness.Provider
+	// Entry is its line of dat.conf.
+	Entry string `json:"entry"`
+	// Libraries are those that replace the installed ones, by absolute path.
+	Libraries Libraries `json:"libraries"`
+	// Warnings are for the user: repairs that the entry needed.
+	Warnings []string `json:"warnings,omitempty"`
+	// Host is where its workers start.
+	Host Host `json:"-"`
+}
+
+// SoftEntries are the built-in providers: the installed libraries, on the software fabric.
+func SoftEntries() []datconf.Entry {
+	return []datconf.Entry{
+		datconf.New("soft-ucm", datconf.LibraryOf(harness.UCM), softib.Device+" 1"),
+		datconf.New("soft-scm", datconf.LibraryOf(harness.SCM), softib.Device+" 1"),
+		datconf.New("soft-cma", datconf.LibraryOf(harness.CMA), "lo 0"),
+	}
+}
+
+func softEntry(name string) (datconf.Entry, bool) {
+	for _, entry := range SoftEntries() {
+		if entry.Name == name {
+			return entry, true
+		}
+	}
+	return datconf.Entry{}, false
+}
+
+// Resolve finds a provider on this machine. Only a soft name, or any name inside `dtestx sim`,
+// runs on the software fabric.
+func Resolve(name string, libraries Libraries) (*Target, error) {
+	var err error
+	if libraries.Provider, err = checkLibrary("--provider-lib", libraries.Provider); err != nil {
+		return nil, err
+	}
+	if libraries.DAT, err = checkLibrary("--dat-lib", libraries.DAT); err != nil {
+		return nil, err
+	}
+	target := &Target{Libraries: libraries, Host: Local{}}
+	entry, soft := softEntry(name)
+	if !soft {
+		if entry, target.Warnings, err = registered(name, libraries); err != nil {
+			return nil, err
+		}
+	} else if libraries.Provider == "" && diagnose.Library(&datconf.File{}, entry) != nil {
+		return nil, exit.CannotRunf("%s needs %s, which is not installed (Debian: libdapl2)", name, entry.Library)
+	}
+	target.Provider = entry.Provider()
+	if libraries.Provider != "" {
+		entry.Library, target.Library = libraries.Provider, libraries.Provider
+		built := datconf.KindOf(entry.Library)
+		if built != harness.Unknown && target.Kind != harness.Unknown && built != target.Kind {
+			return nil, exit.CannotRunf("--provider-lib %s is a %s provider, but %s is %s", entry.Library, built, name, target.Kind)
+		}
+	}
+	_, inSim := softib.Inherited()
+	target.Software = soft || inSim
+	// Alone in its file, the entry has no duplicate to which libdat2 could fall back.
+	text, err := datconf.Render([]datconf.Entry{entry})
+	target.Entry = string(text)
+	return target, err
+}
+
+func registered(name string, libraries Libraries) (datconf.Entry, []string, error) {
+	file, err := Registry(libraries.DAT)
+	if err != nil {
+		return datconf.Entry{}, nil, err
+	}
+	choose := diagnose.Select
+	if libraries.Provider != "" {
+		choose = diagnose.SelectAnyLibrary
+	}
+	entry, err := choose(file, name)
+	if err != nil {
+		return entry, nil, err
+	}
+	return entry, diagnose.Warnings(file, entry), nil
+}
+
+// checkLibrary returns the absolute path of a shared object, or "" for "".
+func checkLibrary(flag, path string) (string, error) {
+	if path == "" {
+		return "", nil
+	}
+	file, err := elf.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("%s %s: cannot be read as a shared object: %w", flag, path, err)
+	}
+	defer func() { _ = file.Close() }()
+	if file.Type != elf.ET_DYN {
+		return "", fmt.Errorf("%s %s: not a shared object", flag, path)
+	}
+	return filepath.Abs(path)
+}
