@@ -44,6 +44,28 @@ func (f Files) Check(others ...string) error {
 	return nil
 }
 
+// Spare refuses a report that would replace one of the command's inputs.
+func (f Files) Spare(inputs ...string) error {
+	for _, path := range []string{f.JSON, f.JUnit, f.HTML} {
+		for _, input := range inputs {
+			if sameFile(path, input) {
+				return fmt.Errorf("the report would replace %s, which is an input: give it another file", Line(input))
+			}
+		}
+	}
+	return nil
+}
+
+// sameFile reports whether two paths lead to one regular file that exists.
+func sameFile(a, b string) bool {
+	first, err := os.Stat(a)
+	if err != nil {
+		return false
+	}
+	second, err := os.Stat(b)
+	return err == nil && first.Mode().IsRegular() && os.SameFile(first, second)
+}
+
 // UsesStdout reports whether a report goes to stdout, so that the terminal view must go to stderr.
 func (f Files) UsesStdout() bool {
 	return slices.ContainsFunc([]string{f.JSON, f.JUnit, f.HTML}, IsStdout)
