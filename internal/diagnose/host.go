@@ -82,8 +82,8 @@ func (h Host) WhyNotOpen(provider harness.Provider) []*Finding {
 		findings = append(findings, finding)
 	} else if finding := unloadable(provider.Library); finding != nil {
 		findings = append(findings, finding)
-	} else if finding := h.LowMemlock(); finding != nil {
-		findings = append(findings, finding)
+	} else if h.Memlock != nil && *h.Memlock <= providerOverhead && !provider.Software {
+		findings = append(findings, h.LowMemlock())
 	}
 	return append(findings, Settings(h.Settings)...)
 }
@@ -103,21 +103,28 @@ func (h Host) LowMemlock() *Finding {
 	}
 }
 
+// softDevice is the software fabric's device.
+const softDevice = "soft0"
+
 // Unfit says why the provider cannot work on this host, or is nil.
 func (h Host) Unfit(provider harness.Provider, datagrams bool) *Finding {
 	name, port, _ := datconf.SplitParams(provider.Device)
+	i := slices.IndexFunc(h.Devices, func(d device.Device) bool { return d.Name == name })
 	switch {
 	case provider.Kind == harness.Unknown:
 		return nil // Its parameters may mean anything.
+	case name == softDevice && i < 0 && !provider.Software:
+		return &Finding{
+			Cause: fmt.Sprintf("%s needs %s, the software device, which only the soft providers and `dtestx sim` have", provider.Name, name),
+			Fix:   "put `dtestx sim --` before the command",
+		}
 	case len(h.Devices) == 0:
 		finding := h.NoDevices()
 		finding.Cause, finding.Lacks = fmt.Sprintf("%s needs %s, but %s", provider.Name, name, finding.Cause), name
 		return finding
 	case provider.Kind == harness.CMA:
 		return h.cmaUnfit(provider, name, datagrams)
-	}
-	i := slices.IndexFunc(h.Devices, func(d device.Device) bool { return d.Name == name })
-	if i < 0 {
+	case i < 0:
 		return h.absentDevice(provider, name)
 	}
 	if finding := portUnfit(h.Devices[i], portNumber(port), provider.Kind, datagrams); finding != nil {

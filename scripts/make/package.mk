@@ -4,6 +4,9 @@ COMMAND ?= dtestx-go
 MAINTAINER ?= The dtestx authors
 NFPM ?= $(GO) run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 
+# GOFLAGS may say otherwise, but --version and the package need the commit.
+BUILD_FLAGS += -buildvcs=auto
+
 # Without VERSION, the version is the one that Go derives from the Git tag or commit.
 ifdef VERSION
 BUILD_FLAGS += -ldflags=-X=github.com/daplharness/dtestx/internal/version.release=$(VERSION)
