@@ -6,6 +6,8 @@ package diagnose
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -36,6 +38,10 @@ func (f *Finding) Error() string {
 	}
 	return text
 }
+
+// Command spells one of our commands for the user to type. Where a package has installed us as
+// dtestx-go, plain dtestx is the C tool.
+func Command(arguments string) string { return "`" + filepath.Base(os.Args[0]) + " " + arguments + "`" }
 
 // Printable replaces what a terminal would obey or hide.
 func Printable(text string) string {

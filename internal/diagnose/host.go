@@ -115,8 +115,8 @@ func (h Host) Unfit(provider harness.Provider, datagrams bool) *Finding {
 		return nil // Its parameters may mean anything.
 	case name == softDevice && i < 0 && !provider.Software:
 		return &Finding{
-			Cause: fmt.Sprintf("%s needs %s, the software device, which only the soft providers and `dtestx sim` have", provider.Name, name),
-			Fix:   "put `dtestx sim --` before the command",
+			Cause: fmt.Sprintf("%s needs %s, the software device, which only the soft providers and the sim command have", provider.Name, name),
+			Fix:   "put " + Command("sim --") + " before the command",
 		}
 	case len(h.Devices) == 0:
 		finding := h.NoDevices()

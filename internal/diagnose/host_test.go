@@ -49,7 +49,7 @@ func TestUnfit(t *testing.T) {
 		{harness.UCM, "hca 4", false, "is disabled"},
 		{harness.UCM, "hca 5", false, "has no port 5"},
 		{harness.UCM, "mlx9 1", false, `ofa-v2-hca-1u u2.0 nonthreadsafe default libdaploucm.so.2 dapl.2.0 "hca 1" ""`},
-		{harness.UCM, "soft0 1", false, "put `dtestx sim --` before"},
+		{harness.UCM, "soft0 1", false, " sim --` before"},
 		{harness.UCM, "roce 1", false, "ucm provider needs InfiniBand LIDs\n  fix: scm and cma work"},
 		{harness.SCM, "roce 1", true, "(UD) need InfiniBand LIDs"},
 		{harness.SCM, "roce 1", false, ""},

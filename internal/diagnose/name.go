@@ -100,7 +100,7 @@ func withAlternatives(file *datconf.File, name string, finding *Finding) *Findin
 	if len(names) > 0 {
 		advice = fmt.Sprintf("entries for this host's devices: %s\n%s", List(names), advice)
 	}
-	finding.Fix = strings.TrimPrefix(finding.Fix+"\n"+advice+"; `dtestx doctor` tries every entry", "\n")
+	finding.Fix = strings.TrimPrefix(finding.Fix+"\n"+advice+"; "+Command("doctor")+" tries every entry", "\n")
 	return finding
 }
 

@@ -22,7 +22,7 @@ func (h Host) absentDevice(provider harness.Provider, name string) *Finding {
 	}
 	finding := &Finding{
 		Cause: fmt.Sprintf("%s needs device %s, but this host has only %s", provider.Name, name, List(names)),
-		Fix:   "`dtestx doctor` lists the entries that work here",
+		Fix:   Command("doctor") + " lists the entries that work here",
 		Lacks: name,
 	}
 	if len(lines) > 0 {

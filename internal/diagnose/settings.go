@@ -54,7 +54,7 @@ func Settings(settings map[string]string) []*Finding {
 
 func setting(name, value string) *Finding {
 	if !slices.Contains(knownSettings, name) {
-		if near := nearest(name, knownSettings); near != "" {
+		if near := nearest(name, knownSettings); near != "" && !strings.HasPrefix(name, "DAPL_MCM_") {
 			return &Finding{Cause: "the stock providers read no such variable", Fix: fmt.Sprintf("did you mean %s?", near)}
 		}
 		return nil // Another provider may know it.

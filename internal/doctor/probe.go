@@ -142,7 +142,7 @@ func probe(ctx context.Context, options Options, entry *Entry, target *launch.Ta
 			"allow more with --timeout; for cma, write an interface in place of a host name; `dmesg` shows a stuck driver")
 	case rank.Crashed():
 		entry.fail(Crash, "its process died: "+rank.Ending(),
-			fmt.Sprintf("reinstall the provider, or get a backtrace for its maintainers: dtestx pair -P %s", entry.Name))
+			"reinstall the provider, or get a backtrace for its maintainers from "+diagnose.Command("check -P NAME"))
 	case outcome.Err() != nil:
 		entry.fail(Unusable, outcome.Err().Error(), "")
 	case result.Usable:

@@ -96,7 +96,7 @@ func (p *page) report(r Report) {
 	p.linef("%d of %s usable, %s", len(withVerdict(r.Entries, Usable)), count(len(r.Entries), "entry", "entries"),
 		count(r.ProblemCount(), "problem", "problems"))
 	if soft := names(withVerdict(r.Soft, Usable)); !r.Usable() && len(soft) > 0 {
-		p.linef("These need no hardware and no dat.conf: %s. Try: dtestx pair -P %s", strings.Join(soft, ", "), soft[0])
+		p.linef("These need no hardware and no dat.conf: %s. Try %s.", strings.Join(soft, ", "), diagnose.Command("pair -P "+soft[0]))
 	}
 }
 
