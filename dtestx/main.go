@@ -13,7 +13,7 @@ import (
 func main() {
 	worker.MainIfWorker()
 	ctx := exit.OnSignal()
-	err := run(ctx, os.Args)
+	err := forBisect(os.Args, run(ctx, os.Args))
 	if message := exit.Message(err); message != "" {
 		fmt.Fprintln(os.Stderr, programName()+":", report.Text(message))
 	}

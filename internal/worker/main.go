@@ -70,6 +70,7 @@ func run(rank *Rank, request Request) {
 			finish(nil, err)
 			select {} // No verdict may come from the wrong library.
 		}
+		rank.mapped.Store(&mapped)
 		rank.note(Note{Mapped: &mapped})
 	})
 	finish(job(rank.Context(), rank, request.Params))

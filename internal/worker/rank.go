@@ -2,11 +2,14 @@ package worker
 
 import (
 	"encoding/json"
+	"os"
+	"sync/atomic"
 
 	"github.com/sirupsen/logrus"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/group"
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 // Rank is what a job receives: its place in the group, and its line to the launcher.
@@ -17,6 +20,18 @@ type Rank struct {
 	Log *logrus.Entry
 
 	member *group.Member
+	mapped atomic.Pointer[Mapped]
+}
+
+// Describe identifies the libraries and settings in use. Call it once a provider has been opened.
+func (r *Rank) Describe() result.ProviderInfo {
+	var mapped Mapped
+	if found := r.mapped.Load(); found != nil {
+		mapped = *found
+	}
+	info := result.Describe(r.Provider, mapped.Provider, mapped.DATLibrary)
+	info.Settings = result.Settings(os.Environ())
+	return info
 }
 
 // Print hands the launcher a result line to show at once.

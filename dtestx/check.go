@@ -1,0 +1,120 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/urfave/cli/v2"
+
+	_ "github.com/daplharness/dtestx/internal/cases"
+	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/runner"
+	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/version"
+)
+
+func init() { register(checkCommand) }
+
+func checkCommand() *cli.Command {
+	return &cli.Command{
+		Name:  "check",
+		Usage: "run the regression suite",
+		Description: `Each case runs in fresh processes, under the ledger. A verdict of fail, crash or hang is exit 1.
+
+Examples:
+   dtestx check                                        all three providers, on the software fabric
+   dtestx check -P soft-ucm --provider-lib ./libdaploucm.so.2 --junit check.xml
+   dtestx check -P ofa-v2-mlx4_0-1u --html check.html  on hardware
+   dtestx check --run '^ud/' --repeat 20               look for flaky cases
+   dtestx check --list`,
+		Flags: slices.Concat([]cli.Flag{
+			&cli.StringSliceFlag{Name: "provider", Aliases: []string{"P"}, Usage: "test the provider `NAME`; may be repeated (default: every soft one)"},
+			&cli.StringFlag{Name: "run", Usage: "run the cases whose names match `REGEX`"},
+			&cli.StringFlag{Name: "skip", Usage: "leave out the cases whose names match `REGEX`"},
+			&cli.BoolFlag{Name: "list", Usage: "list the cases and their rules, and run nothing"},
+			&cli.BoolFlag{Name: "thorough", Usage: "add the long sweeps"},
+			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: defaultJobs(), DefaultText: "4 a core, at most 32", Usage: "run `N` cases at once"},
+			&cli.IntFlag{Name: "repeat", Value: 1, Usage: "run each case `N` times, and name the flaky ones"},
+			&cli.BoolFlag{Name: "fail-fast", Usage: "stop at the first failure"},
+			&cli.Float64Flag{Name: "timeout-scale", Value: 1, Usage: "multiply every deadline by `FACTOR`"},
+			&cli.StringSliceFlag{Name: "known", TakesFile: true, Usage: "lay the known findings in `FILE` over the built-in ones; off drops those"},
+			&cli.StringFlag{Name: "write-known", TakesFile: true, Usage: "draft known findings for this run's failures in `FILE`"},
+			&cli.BoolFlag{Name: "strict", Usage: "fail on known findings too"},
+			&cli.BoolFlag{Name: "bisect", Usage: "exit as git bisect run expects: 125 when there is no verdict"},
+			&cli.BoolFlag{Name: "v", Usage: "print every case, and leave the providers' logging on"},
+		}, libraryFlags(), reportFlags("json", "junit", "html"), fabricFlags()),
+		Action: runCheck,
+	}
+}
+
+// defaultJobs is well above the number of cores, because many cases mostly wait on timers.
+func defaultJobs() int { return min(4*runtime.NumCPU(), 32) }
+
+func runCheck(c *cli.Context) error {
+	cases, err := runner.Select(c.String("run"), c.String("skip"), c.Bool("thorough"))
+	if err != nil {
+		return err
+	}
+	if c.Bool("list") {
+		return listCases(os.Stdout, cases)
+	}
+	files, draft := reportFiles(c), c.String("write-known")
+	if err := files.Check(draft); err != nil {
+		return err
+	}
+	plan, err := checkPlan(c, cases)
+	if err != nil {
+		return err
+	}
+
+	run := result.Start[result.Case]("check", version.String())
+	run.Arguments, run.Seed, run.Strict = os.Args[1:], plan.Settings.Seed, plan.Strict
+	for _, subject := range plan.Subjects {
+		run.Environment.Providers = append(run.Environment.Providers, subject.Info...)
+	}
+	terminal := report.NewTerminal(textOutput(files), c.Bool("v"))
+	terminal.Begin(run, plan.Total(), os.Stderr)
+	var stopped error
+	run.Results, stopped = plan.Run(c.Context, terminal.Add)
+	run.Finish(stopped)
+	terminal.End(run)
+
+	unwritten := files.Write(run)
+	if draft != "" {
+		unwritten = errors.Join(unwritten, report.WriteFile(draft, func(w io.Writer) error { return plan.Known.WriteDraft(w, run) }))
+	}
+	if errors.Is(stopped, runner.ErrFailFast) {
+		stopped = nil
+	}
+	if err := errors.Join(stopped, unwritten); err != nil {
+		return err
+	}
+	return runner.Verdict(run.Results, plan.Strict)
+}
+
+func listCases(out io.Writer, cases []suite.Case) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, c := range cases {
+		fmt.Fprintf(table, "%s\t%s [%s]\n", c.Name, c.Rule, c.Basis)
+	}
+	return table.Flush()
+}
+
+// cannotTell makes git bisect run skip a commit. It would take exit status 2 for "bad".
+const cannotTell = 125
+
+// forBisect applies --bisect to the end of any run, even one whose flags were refused.
+func forBisect(args []string, err error) error {
+	asked := slices.Contains(args, "--bisect") || slices.Contains(args, "--bisect=true")
+	if asked && args[1] == "check" && exit.Status(err) == exit.CannotRun {
+		return &exit.Error{Status: cannotTell, Cause: err}
+	}
+	return err
+}

@@ -1,0 +1,110 @@
+package main
+
+import (
+	"os"
+	"slices"
+	"strconv"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/urfave/cli/v2"
+
+	"github.com/daplharness/dtestx/internal/diagnose"
+	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/known"
+	"github.com/daplharness/dtestx/internal/launch"
+	"github.com/daplharness/dtestx/internal/runner"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+// Limits of check's flags.
+const (
+	maxJobs         = 256
+	maxRepeat       = 10000
+	minTimeoutScale = 0.01
+	maxTimeoutScale = 1000
+)
+
+// checkPlan reads check's flags, and makes sure that each provider opens.
+func checkPlan(c *cli.Context, cases []suite.Case) (*runner.Plan, error) {
+	plan := &runner.Plan{
+		Cases: cases, FailFast: c.Bool("fail-fast"), Strict: c.Bool("strict"), Rerun: rerunCommand,
+		Settings:   suite.Settings{Seed: c.Uint64("seed"), TimeoutScale: c.Float64("timeout-scale"), Thorough: c.Bool("thorough")},
+		Conditions: runner.Conditions{Verbose: c.Bool("v")},
+	}
+	if scale := plan.Settings.TimeoutScale; !(scale >= minTimeoutScale && scale <= maxTimeoutScale) {
+		return nil, exit.CannotRunf("--timeout-scale %v: it must be from %v to %v", scale, minTimeoutScale, maxTimeoutScale)
+	}
+	var err error
+	if plan.Jobs, err = intWithin(c, "jobs", 1, maxJobs); err != nil {
+		return nil, err
+	}
+	if plan.Repeat, err = intWithin(c, "repeat", 1, maxRepeat); err != nil {
+		return nil, err
+	}
+	if plan.Conditions.Fabric, plan.Conditions.CallFaults, err = fabricOptions(c); err != nil {
+		return nil, err
+	}
+	if plan.Known, err = known.Load(c.StringSlice("known")...); err != nil {
+		return nil, err
+	}
+	if draft := c.String("write-known"); draft != "" {
+		if err := plan.Known.CheckDraftPath(draft); err != nil {
+			return nil, err
+		}
+	}
+	warnOfSettings()
+	plan.Subjects, err = checkSubjects(c, plan.Conditions)
+	return plan, err
+}
+
+func checkSubjects(c *cli.Context, conditions runner.Conditions) ([]*runner.Subject, error) {
+	names := c.StringSlice("provider")
+	if c.IsSet("provider-lib") && len(names) != 1 {
+		return nil, exit.CannotRunf("--provider-lib needs exactly one -P, whose library it replaces")
+	}
+	if len(names) == 0 {
+		names = diagnose.SoftNames
+	}
+	var subjects []*runner.Subject
+	for i, name := range names {
+		if slices.Contains(names[:i], name) {
+			return nil, exit.CannotRunf("-P %s is given twice", name)
+		}
+		target, err := resolveProvider(c, name)
+		if err != nil {
+			return nil, err
+		}
+		subject, err := runner.Probe(c.Context, []*launch.Target{target}, conditions)
+		if err != nil {
+			return nil, err
+		}
+		// A provider that nobody named may sit out a device profile that it cannot use.
+		if subject.Unfit != "" && c.IsSet("provider") {
+			return nil, exit.CannotRunf("%s", subject.Unfit)
+		}
+		subjects = append(subjects, subject)
+	}
+	return subjects, nil
+}
+
+// rerunKeeps are the flags that can change a case's verdict.
+var rerunKeeps = []string{
+	"provider-lib", "dat-lib", "thorough", "timeout-scale", "known", "strict", "v", "fault", "profile", "ranks-per-node",
+}
+
+func rerunCommand(subject *runner.Subject, c suite.Case, seed uint64) string {
+	words := []string{os.Args[0], "check", "-P", subject.Name, "--run", runner.Exactly(c.Name)}
+	if seed != 1 {
+		words = append(words, "--seed", strconv.FormatUint(seed, 10))
+	}
+	for _, option := range typed.Options {
+		switch {
+		case !slices.Contains(rerunKeeps, option.Name):
+		case option.Value == "true":
+			words = append(words, spelled(option.Name))
+		default:
+			words = append(words, "--"+option.Name+"="+option.Value)
+		}
+	}
+	return shellescape.QuoteCommand(words)
+}
