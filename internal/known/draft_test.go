@@ -1,0 +1,48 @@
+package known
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/result"
+)
+
+func TestADraftAccountsForItsRunAndNoMore(t *testing.T) {
+	set := loaded(t, sample)
+	odd := result.Failure{Step: "read", What: "name \"*\" \\ \x1b\xff\x7f", Actual: "''' \n[[finding]]"}
+	run := &result.Run[result.Case]{Results: []result.Case{
+		judged(set, ucm, "ud/ah-free", leak(1)),
+		judged(set, ucm, "ud/new", leak(5)), judged(set, scm, "ud/new", leak(5)),
+		judged(set, vendor, "ep/odd", odd),
+		judged(set, cma, "cr/race", leak(0)), judged(set, cma, "cr/race"),
+	}}
+	for _, provider := range []harness.Provider{ucm, scm, cma, vendor} {
+		run.Environment.Providers = append(run.Environment.Providers, result.ProviderInfo{Provider: provider})
+	}
+	var draft strings.Builder
+	require.NoError(t, set.WriteDraft(&draft, run))
+	assert.Equal(t, 3, strings.Count(draft.String(), "\nid = "), "providers that fail alike share a finding:\n%s", draft.String())
+
+	set = loaded(t, sample, saved(t, draft.String()))
+	assert.Equal(t, result.Known, judged(set, scm, "ud/new", leak(5)).Verdict)
+	assert.Equal(t, result.Fail, judged(set, scm, "ud/new", leak(6)).Verdict)
+	assert.Equal(t, result.Fixed, judged(set, scm, "ud/new").Verdict)
+	assert.Equal(t, result.Fail, judged(set, cma, "ud/new", leak(5)).Verdict)
+	assert.Equal(t, result.Known, judged(set, vendor, "ep/odd", odd).Verdict)
+	assert.Equal(t, result.Known, judged(set, cma, "cr/race").Verdict)
+
+	run.Results = []result.Case{judged(set, cma, "cr/race", odd)}
+	draft.Reset()
+	require.NoError(t, set.WriteDraft(&draft, run))
+	assert.Contains(t, draft.String(), `id = "cma-cr-race-2"`, "a second draft must not displace the first")
+}
+
+func TestADraftDoesNotReplaceALoadedFile(t *testing.T) {
+	set := loaded(t, sample)
+	assert.ErrorContains(t, set.CheckDraftPath("./"+sample), "would replace")
+	assert.NoError(t, set.CheckDraftPath(saved(t, "")))
+}

@@ -1,0 +1,110 @@
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sys/unix"
+)
+
+func saying(text string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}
+}
+
+func content(t *testing.T, path string) string {
+	text, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return string(text)
+}
+
+func TestAFailedWriteKeepsTheEarlierFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, WriteFile("run.json", saying("earlier")))
+	assert.Error(t, WriteFile("run.json", func(w io.Writer) error { return errors.Join(saying("half")(w), io.ErrUnexpectedEOF) }))
+
+	// A limit on file size fails a write part of the way through, as a full disk does.
+	var limit unix.Rlimit
+	require.NoError(t, unix.Getrlimit(unix.RLIMIT_FSIZE, &limit))
+	require.NoError(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: probeSize - 1, Max: limit.Max}))
+	early, late := Writable("run.json"), WriteFile("run.json", saying(strings.Repeat("x", probeSize)))
+	require.NoError(t, unix.Setrlimit(unix.RLIMIT_FSIZE, &limit))
+	assert.EqualError(t, early, "cannot write run.json: file too large")
+	assert.EqualError(t, late, "cannot write run.json: file too large")
+
+	assert.Equal(t, "earlier", content(t, "run.json"))
+	left, err := os.ReadDir(".")
+	require.NoError(t, err)
+	assert.Len(t, left, 1)
+}
+
+func TestLinksAndPermissionsSurvive(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.Mkdir("runs", 0o700))
+	require.NoError(t, os.Symlink("today.json", "runs/latest.json"))
+	require.NoError(t, WriteFile("runs/latest.json", saying("one")))
+	require.NoError(t, os.Chmod("runs/today.json", 0o640))
+	require.NoError(t, WriteFile("runs/latest.json", saying("two")))
+	assert.Equal(t, "two", content(t, "runs/today.json"))
+	info, err := os.Stat("runs/today.json")
+	require.NoError(t, err)
+	assert.Equal(t, os.FileMode(0o640), info.Mode())
+	assert.ErrorContains(t, Files{JSON: "runs/latest.json", HTML: "./runs/today.json"}.Check(), "two reports")
+	assert.ErrorContains(t, Files{JSON: "runs/latest.json"}.Spare("runs/today.json"), "would replace")
+}
+
+func TestStreamsAreWrittenInPlace(t *testing.T) {
+	t.Chdir(t.TempDir())
+	log, err := os.Create("log")
+	require.NoError(t, err)
+	require.NoError(t, saying("before ")(log))
+	require.NoError(t, WriteFile(fmt.Sprint("/dev/fd/", log.Fd()), saying("report")))
+	require.NoError(t, saying(" after")(log))
+	require.NoError(t, log.Close())
+	assert.Equal(t, "before report after", content(t, "log"))
+
+	require.NoError(t, unix.Mkfifo("pipe", 0o600))
+	require.NoError(t, Writable("pipe"), "the check does not wait for a reader")
+	written := make(chan error)
+	go func() { written <- WriteFile("pipe", saying("report")) }()
+	assert.Equal(t, "report", content(t, "pipe"))
+	assert.NoError(t, <-written)
+
+	assert.True(t, Files{JSON: "-"}.UsesStdout())
+	assert.True(t, Files{HTML: "/dev/stdout"}.UsesStdout())
+	assert.False(t, Files{JSON: "/dev/stderr", JUnit: "log"}.UsesStdout())
+	assert.ErrorContains(t, Files{JSON: "-", JUnit: "/dev/stdout"}.Check(), "two reports")
+	assert.NoError(t, Files{JSON: os.DevNull, JUnit: os.DevNull}.Check())
+}
+
+func TestBadPathsAreFoundEarly(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.Symlink("loop", "loop"))
+	for path, want := range map[string]string{
+		"absent/run.json": "does not exist",
+		"absent/":         "does not exist",
+		".":               "is a directory",
+		"loop":            "too many levels",
+		"/dev/full":       "no space left",
+		"/dev/fd/999":     "bad file descriptor",
+	} {
+		assert.ErrorContains(t, Files{HTML: path}.Check(), want, path)
+	}
+	require.NoError(t, Files{JSON: "run.json"}.Check("draft.toml"))
+	assert.NoFileExists(t, "run.json")
+}
+
+func TestOneBadPathDoesNotCostTheOtherReports(t *testing.T) {
+	page := filepath.Join(t.TempDir(), "run.html")
+	assert.ErrorContains(t, Files{JSON: "/dev/full", HTML: page}.Write(sample(t)), "no space left")
+	assert.Contains(t, content(t, page), "</html>")
+}
