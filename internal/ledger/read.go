@@ -25,6 +25,9 @@ func ReadDir(dir string) ([]Record, error) {
 	if err != nil {
 		return nil, err
 	}
+	if lost, _ := filesIn(dir, C.LEDGER_LOST_SUFFIX); len(lost) > 0 {
+		return nil, fmt.Errorf("%s: a process could not write its record; is the file system full?", lost[0])
+	}
 	var records []Record
 	for _, path := range paths {
 		m, err := readImage(path)

@@ -70,6 +70,7 @@ enum call_class {
 	X(rdma_get_cm_event, "RDMACM_1.0", CLASS_POLL)                                                       \
 	X(alloc, NULL, CLASS_ALLOC)
 
+/* clang-format off */
 /* DAT functions of which the ledger notes only that they are in progress. */
 #define DAT_PLAIN_CALLS(X)                                                                                   \
 	X(dat_cno_create) X(dat_cno_free) X(dat_cno_modify_agent) X(dat_cno_query) X(dat_cno_wait)           \
@@ -93,9 +94,12 @@ enum call_class {
 	X(dat_extension_op) X(dat_ib_post_fetch_and_add) X(dat_ib_post_cmp_and_swap)                         \
 	X(dat_ib_post_rdma_write_immed) X(dat_ib_post_send_ud) X(dat_ib_ud_cm_free) X(dat_ib_ud_ah_free)     \
 	X(dat_ib_open_query) X(dat_ib_close_query)
+/* clang-format on */
 
 #define CALL_ID(name, version, class) CALL_##name,
-enum call { VERBS_CALLS(CALL_ID) CALL_COUNT };
+enum call {
+	VERBS_CALLS(CALL_ID) CALL_COUNT
+};
 
 /* What a thread is doing: the DAT call in progress, if any. */
 #define ACTIVITY_ID(name) IN_##name,

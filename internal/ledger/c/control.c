@@ -1,1 +1,29 @@
-#include "record.h"
+/* What a process may ask of its own ledger. */
+#include "ledger.h"
+
+#include <string.h>
+
+static void snapshot(struct totals *totals, struct attributes *seen)
+{
+	activate();
+	LOCKED();
+	*totals = record->totals;
+	*seen = attributes;
+}
+
+static void copy(struct record *out)
+{
+	activate();
+	LOCKED();
+	memcpy(out, record, sizeof(*out));
+}
+
+EXPORT const struct control dtestx_ledger_control = {
+	.version = LEDGER_VERSION,
+	.size = sizeof(struct record),
+	.snapshot = snapshot,
+	.copy = copy,
+	.arm = fault_arm,
+	.inspect = fault_inspect,
+	.finish = mark_exited,
+};

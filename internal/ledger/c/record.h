@@ -14,6 +14,7 @@
 #define LEDGER_FAULTS_VARIABLE "DTESTX_LEDGER_FAULTS"
 #define LEDGER_RECORD_SUFFIX ".ledger"
 #define LEDGER_ROLL_SUFFIX ".started"
+#define LEDGER_LOST_SUFFIX ".lost" /* a record for which there was no room */
 
 enum {
 	MAX_MODULES = 256,
@@ -108,7 +109,12 @@ struct incidents {
 };
 
 /* A fault's target is an enum call, or one of these. */
-enum { TARGET_ANY = CALL_COUNT, TARGET_SETUP, TARGET_RELEASE, TARGET_COUNT };
+enum {
+	TARGET_ANY = CALL_COUNT,
+	TARGET_SETUP,
+	TARGET_RELEASE,
+	TARGET_COUNT
+};
 
 struct fault {
 	uint16_t target, armed, keep_errno;

@@ -1,0 +1,126 @@
+/* The provider's descriptors. Those of the device belong to its objects, and are counted as those. */
+#include "ledger.h"
+
+#include <fcntl.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Linux's default ceiling. Only the pages that are touched cost anything. */
+enum {
+	MAX_DESCRIPTORS = 1 << 20
+};
+
+static uint16_t sites[MAX_DESCRIPTORS];
+static int limit;
+
+void descriptors_forget(void)
+{
+	memset(sites, 0, limit * sizeof(sites[0]));
+	limit = 0;
+}
+
+static void replace(int fd, uint16_t site)
+{
+	uint16_t old = __atomic_exchange_n(&sites[fd], site, __ATOMIC_ACQ_REL);
+
+	if (old)
+		count_freed(old, 0);
+}
+
+static int track(int fd, uintptr_t caller)
+{
+	if (fd < 0 || fd >= MAX_DESCRIPTORS || !is_provider(caller))
+		return fd;
+	struct frame by = locate(caller);
+	LOCKED();
+	uint16_t site = site_locked(KIND_DESCRIPTOR, by);
+
+	replace(fd, site);
+	count_made(site, 0);
+	if (fd >= limit)
+		STORE(limit, fd + 1);
+	return fd;
+}
+
+static int track_pair(int status, const int fds[2], uintptr_t caller)
+{
+	if (status == 0) {
+		track(fds[0], caller);
+		track(fds[1], caller);
+	}
+	return status;
+}
+
+EXPORT int close(int fd)
+{
+	/* A child of vfork shares this memory, but has descriptors of its own. */
+	if (fd >= 0 && fd < LOAD(limit) && LOAD(sites[fd]) && record->pid == getpid())
+		replace(fd, 0);
+	return NEXT(close)(fd);
+}
+
+/* The first call of close must not be the one in a signal handler: it has to look up the real one. */
+__attribute__((constructor)) static void resolve_close(void)
+{
+	KEEP_ERRNO();
+	close(-1);
+}
+
+EXPORT int open(const char *path, int flags, ...)
+{
+	va_list rest;
+
+	va_start(rest, flags);
+	mode_t mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0;
+	va_end(rest);
+	return track(NEXT(open)(path, flags, mode), CALLER);
+}
+
+EXPORT int socket(int domain, int type, int protocol)
+{
+	return track(NEXT(socket)(domain, type, protocol), CALLER);
+}
+
+EXPORT int accept(int listener, __SOCKADDR_ARG address, socklen_t *restrict size)
+{
+	return track(NEXT(accept)(listener, address, size), CALLER);
+}
+
+EXPORT int accept4(int listener, __SOCKADDR_ARG address, socklen_t *restrict size, int flags)
+{
+	return track(NEXT(accept4)(listener, address, size, flags), CALLER);
+}
+
+EXPORT int dup(int fd)
+{
+	return track(NEXT(dup)(fd), CALLER);
+}
+
+EXPORT int eventfd(unsigned count, int flags)
+{
+	return track(NEXT(eventfd)(count, flags), CALLER);
+}
+
+EXPORT int epoll_create1(int flags)
+{
+	return track(NEXT(epoll_create1)(flags), CALLER);
+}
+
+EXPORT int socketpair(int domain, int type, int protocol, int fds[2])
+{
+	return track_pair(NEXT(socketpair)(domain, type, protocol, fds), fds, CALLER);
+}
+
+EXPORT int pipe(int fds[2])
+{
+	return track_pair(NEXT(pipe)(fds), fds, CALLER);
+}
+
+EXPORT int pipe2(int fds[2], int flags)
+{
+	return track_pair(NEXT(pipe2)(fds, flags), fds, CALLER);
+}

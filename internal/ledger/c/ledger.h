@@ -1,0 +1,115 @@
+/* What the parts of the ledger share. The ledger lives in other people's processes, so it keeps
+ * errno as it found it, and takes its own memory from mmap, away from the heap that it watches. */
+#pragma once
+
+/* The ledger defines functions that these would redirect or inline. */
+#undef _FORTIFY_SOURCE
+#undef _FILE_OFFSET_BITS
+
+#include <errno.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "record.h"
+
+#define EXPORT __attribute__((visibility("default")))
+#define ON_EXIT(function) __attribute__((cleanup(function)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
+#define ADD(place, value) __atomic_add_fetch(&(place), (value), __ATOMIC_ACQ_REL)
+
+/* An address inside the instruction that called the current function. */
+#define CALLER ((uintptr_t)__builtin_return_address(0) - 1)
+
+static inline void restore_errno(const int *saved)
+{
+	errno = *saved;
+}
+#define KEEP_ERRNO() ON_EXIT(restore_errno) const int saved_errno = errno
+
+/* state.c */
+
+struct thread {
+	uint16_t activity;
+	uint16_t depth; /* of wrapped verbs and rdmacm calls */
+	bool resolving;
+};
+extern __thread struct thread self;
+
+/* NULL until the process first calls DAT, verbs or rdmacm. */
+extern struct record *record;
+
+void activate(void);
+void mark_exited(void);
+void note_name(struct names *names, const char *name);
+
+bool lock(void);
+void unlock(const bool *unused);
+/* Holds the one lock to the end of the block. Functions whose names end in _locked need it. */
+#define LOCKED() ON_EXIT(unlock) const bool locked = lock()
+
+/* storage.c */
+
+void storage_configure(void);
+struct record *storage_create(void);
+void *map_memory(size_t size);
+
+/* real.c */
+
+/* The next definition of a function of the C library. */
+void *next_in_libc(const char *name);
+#define NEXT(name)                                                                                           \
+	({                                                                                                   \
+		static __typeof__(&name) next_;                                                              \
+		if (!LOAD(next_))                                                                            \
+			STORE(next_, (__typeof__(&name))next_in_libc(#name));                                \
+		LOAD(next_);                                                                                 \
+	})
+/* The next definition of a function of a library that may be loaded and unloaded, or NULL. */
+void *next_in_library(const char *name, const char *version, const char *soname);
+
+/* modules.c */
+
+void modules_refresh(void);
+void modules_forget(void);
+/* Safe in a signal handler. It knows only what the last refresh saw. */
+struct frame frame_at(uintptr_t address);
+/* Refreshes if need be, so the lock must not be held. */
+struct frame locate(uintptr_t address);
+enum role role_of(struct frame frame);
+bool is_provider(uintptr_t address);
+
+/* sites.c */
+
+void sites_reset(void);
+uint16_t site_locked(enum kind kind, struct frame frame);
+void count_made(uint16_t site, size_t bytes);
+void count_freed(uint16_t site, size_t bytes);
+void report_locked(struct incident incident);
+
+/* faults.c */
+
+void faults_configure(void);
+void faults_load_locked(void);
+int fault_arm(const struct fault *fault);
+void fault_inspect(int slot, int disarm, struct fault *fault);
+/* Counts a call. If it is to fail, returns the error, and sets errno unless the fault says not to. */
+int fault_check(enum call call, uintptr_t caller);
+
+/* attributes.c */
+
+extern struct attributes attributes;
+void note_qp(enum ibv_qp_type type, const struct ibv_qp_cap *cap);
+void note_qp_change(enum ibv_qp_type type, const struct ibv_qp_attr *attr, int mask);
+
+/* signals.c */
+
+void signals_install(void);
+void signals_unblock(void);
+
+/* heap.c and descriptors.c */
+
+void heap_forget(void);
+void real_free(void *block);
+void descriptors_forget(void);

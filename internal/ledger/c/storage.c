@@ -1,0 +1,102 @@
+/* The files that a process leaves in the ledger's folder. */
+#include "ledger.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+static char dir[PATH_MAX], host[NAME_SIZE];
+
+void *map_memory(size_t size)
+{
+	KEEP_ERRNO();
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+/* The roll tells a program that used no device from one that never loaded the ledger. */
+static void sign_roll(void)
+{
+	char path[PATH_MAX + 2 * NAME_SIZE];
+
+	snprintf(path, sizeof(path), "%s/%s" LEDGER_ROLL_SUFFIX, dir, host);
+	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
+	if (fd < 0)
+		return;
+	dprintf(fd, "%d\n", (int)getpid());
+	close(fd);
+}
+
+void storage_configure(void)
+{
+	const char *value = getenv(LEDGER_DIR_VARIABLE);
+
+	gethostname(host, sizeof(host) - 1);
+	for (char *slash; (slash = strchr(host, '/'));)
+		*slash = '_';
+	snprintf(dir, sizeof(dir), "%s", value ? value : "");
+	if (dir[0])
+		sign_roll();
+}
+
+/* The space is reserved first, since a write to a mapping on a full disk would kill the process. */
+static struct record *map_file(int fd)
+{
+	int error = posix_fallocate(fd, 0, sizeof(struct record));
+
+	if (error) {
+		errno = error;
+		return NULL;
+	}
+	void *memory = mmap(NULL, sizeof(struct record), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static struct record *create_file(void)
+{
+	char path[PATH_MAX + 2 * NAME_SIZE], lost[sizeof(path) + sizeof(LEDGER_LOST_SUFFIX)];
+	struct timespec now;
+
+	/* The time tells apart the programs that one process runs, and processes that share an id. */
+	clock_gettime(CLOCK_REALTIME, &now);
+	snprintf(path, sizeof(path), "%s/%s-%d-%llx%08lx" LEDGER_RECORD_SUFFIX, dir, host, (int)getpid(),
+		 (long long)now.tv_sec, now.tv_nsec);
+	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	struct record *created = fd < 0 ? NULL : map_file(fd);
+
+	if (!created) {
+		dprintf(STDERR_FILENO, "dtestx ledger: cannot write %s: %m\n", path);
+		snprintf(lost, sizeof(lost), "%s" LEDGER_LOST_SUFFIX, path);
+		rename(path, lost);
+	}
+	if (fd >= 0)
+		close(fd);
+	return created;
+}
+
+struct record *storage_create(void)
+{
+	struct record *created = NULL;
+
+	if (dir[0]) {
+		sign_roll(); /* a child of fork has not signed yet */
+		created = create_file();
+	}
+	if (!created && !(created = map_memory(sizeof(*created))))
+		abort();
+	created->version = LEDGER_VERSION;
+	created->size = sizeof(*created);
+	created->pid = getpid();
+	created->modules_used = 1;
+	memcpy(created->host, host, sizeof(host));
+	snprintf(created->program, sizeof(created->program), "%s", program_invocation_short_name);
+	__atomic_thread_fence(__ATOMIC_RELEASE);
+	memcpy(created->magic, LEDGER_MAGIC, sizeof(created->magic));
+	return created;
+}
