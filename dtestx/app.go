@@ -11,6 +11,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/manual"
 	"github.com/daplharness/dtestx/internal/version"
 )
 
@@ -60,7 +61,7 @@ func newApp() *cli.App {
 		HelpName:                  programName(),
 		Usage:                     "test uDAPL providers, with or without RDMA hardware",
 		UsageText:                 fmt.Sprintf("%[1]s [-s|-c] [flags]\n%[1]s COMMAND [flags]", programName()),
-		Description:               rootDescription,
+		Description:               manual.Rename(rootDescription, programName()),
 		Version:                   version.String(),
 		Flags:                     rootFlags(),
 		Action:                    rootAction,
@@ -70,6 +71,7 @@ func newApp() *cli.App {
 	}
 	for _, build := range commands {
 		command := build()
+		command.Description = manual.Rename(command.Description, programName())
 		command.HideHelpCommand = true
 		command.OnUsageError = usageError
 		app.Commands = append(app.Commands, command)

@@ -1,0 +1,45 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/daplharness/dtestx/internal/testenv"
+)
+
+func TestAMistakenCommandLineIsExit2AndNamesTheMistake(t *testing.T) {
+	for typed, cause := range map[string]string{
+		"chekc":                       `unknown command "chekc"; did you mean check?`,
+		"--version check":             "flags go after the command",
+		"check stray":                 `unexpected word "stray"`,
+		"check --fial-fast":           "did you mean --fail-fast?",
+		"check --run":                 "--run needs a value",
+		"check -j x":                  `invalid value "x" for --jobs: give a number`,
+		"check -j0":                   "--jobs 0: it must be from 1 to 256",
+		"check --timeout-scale NaN":   "--timeout-scale NaN",
+		"check --run no-such-case":    "matches no case",
+		"check -P soft-ucn":           "soft-ucm",
+		"check --provider-lib x.so":   "exactly one -P",
+		"check --json /no/such/dir/f": "/no/such/dir",
+		"check --fault drop:rtx":      "rtx",
+		"check --profile tiny":        "tiny",
+		"sim":                         "sim needs a command",
+		"check -P soft-ucm --provider-lib /dev/null": "cannot be read as a shared object",
+	} {
+		ran := testenv.Dtestx(t, strings.Fields(typed)...)
+		assert.Equal(t, 2, ran.Status, typed)
+		assert.Contains(t, ran.Stderr, cause, typed)
+		assert.Empty(t, ran.Stdout, typed)
+	}
+}
+
+func TestEveryCommandHasHelpWithExamples(t *testing.T) {
+	for _, command := range newApp().VisibleCommands() {
+		ran := testenv.Dtestx(t, command.Name, "--help")
+		assert.Zero(t, ran.Status, command.Name)
+		assert.Contains(t, ran.Stdout, "Examples:", command.Name)
+		assert.Equal(t, ran, testenv.Dtestx(t, "help", command.Name))
+	}
+}
