@@ -52,7 +52,7 @@ func providerFacts(p result.ProviderInfo, env result.Environment) []Fact {
 	return stated(
 		Fact{"library", cmp.Or(p.Path, p.Library)}, Fact{"build id", cmp.Or(p.BuildID, "unknown")},
 		Fact{"device", device(p)}, Fact{"host", p.Host}, Fact{"kernel", p.Kernel},
-		Fact{"libdat2", p.DATLibrary}, Fact{"libdat2 build id", p.DATBuildID}, Fact{"settings", settings(p.Settings)},
+		Fact{"libdat2", p.DATLibrary}, Fact{"libdat2 id", p.DATBuildID}, Fact{"settings", settings(p.Settings)},
 	)
 }
 

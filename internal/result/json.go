@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
+	"time"
 
 	"github.com/daplharness/dtestx/internal/textfile"
 )
@@ -91,7 +93,10 @@ func DecodeCases(file *File) (*Run[Case], error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, c := range run.Results {
+	for i := range run.Results {
+		c := &run.Results[i]
+		c.Provider, c.Case = strings.TrimSpace(c.Provider), strings.TrimSpace(c.Case)
+		c.Verdict = Verdict(strings.ToLower(strings.TrimSpace(string(c.Verdict))))
 		if c.Provider == "" || c.Case == "" {
 			return nil, fmt.Errorf(`%s: result %d lacks its "provider" or its "case"`, file.Path, i+1)
 		}
@@ -107,7 +112,10 @@ func (f *File) explain(err error) error {
 		return fmt.Errorf("%s:%d: not valid JSON: %w", f.Path, textfile.Line(f.text, int(syntax.Offset)-1), err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s:%d: %q cannot be a JSON %s", f.Path, textfile.Line(f.text, int(wrong.Offset)-1), wrong.Field, wrong.Value)
+		return fmt.Errorf("%s:%d: %q cannot be a JSON %s", f.Path, textfile.Line(f.text, int(wrong.Offset)-1), strings.ToLower(wrong.Field), wrong.Value)
+	}
+	if date, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("%s: %q is not an RFC 3339 time, such as 2026-01-02T03:04:05Z", f.Path, date.Value)
 	}
 	return fmt.Errorf("%s: %w", f.Path, err)
 }

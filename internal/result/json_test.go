@@ -54,10 +54,11 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	}
 }
 
-func TestCommandIsInferredAndNewKeysAreIgnored(t *testing.T) {
-	run, err := readCases(t, `{"schema":1,"later":1,"results":[{"provider":"p","case":"c","verdict":"pass","later":[]}]}`)
+func TestAFileWithFewerKeysNewKeysAndBlanksIsRead(t *testing.T) {
+	run, err := readCases(t, `{"schema":1,"later":1,"results":[{"provider":"p","case":"c ","verdict":" pass ","later":[]}]}`)
 	require.NoError(t, err)
 	assert.Equal(t, "check", run.Command)
+	assert.Equal(t, []Case{{Provider: "p", Case: "c", Verdict: Pass}}, run.Results)
 }
 
 func TestAFigureThatIsNotFiniteIsLeftOut(t *testing.T) {

@@ -14,7 +14,7 @@
       <property name="provider.build_id" value="a1b2a1b2a1b2a1b2a1b2a1b2a1b2a1b2a1b2a1b2"></property>
       <property name="provider.device" value="soft0 1 (software fabric)"></property>
       <property name="provider.libdat2" value="/usr/lib/libdat2.so.2.0.0"></property>
-      <property name="provider.libdat2_build_id" value="d47d47d47d47d47d47d47d47d47d47d47d47d470"></property>
+      <property name="provider.libdat2_id" value="d47d47d47d47d47d47d47d47d47d47d47d47d470"></property>
       <property name="provider.settings" value="DAPL_DBG_TYPE=0"></property>
     </properties>
     <testcase classname="soft-ucm.atomic" name="atomic/wrap" time="0.040"></testcase>
@@ -67,7 +67,7 @@ rerun:  dtestx check -P soft-ucm --run '^connect/lost-rtu$'
       <property name="provider.build_id" value="c3d4c3d4c3d4c3d4c3d4c3d4c3d4c3d4c3d4c3d4"></property>
       <property name="provider.device" value="soft0 1 (software fabric)"></property>
       <property name="provider.libdat2" value="/usr/lib/libdat2.so.2.0.0"></property>
-      <property name="provider.libdat2_build_id" value="d47d47d47d47d47d47d47d47d47d47d47d47d470"></property>
+      <property name="provider.libdat2_id" value="d47d47d47d47d47d47d47d47d47d47d47d47d470"></property>
       <property name="provider.settings" value="DAPL_SCM_NETDEV=lo"></property>
     </properties>
     <testcase classname="soft-scm.atomic" name="atomic/wrap" time="0.040">
