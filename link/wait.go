@@ -1,0 +1,126 @@
+package link
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/ucm"
+)
+
+// refusedPause is the time between attempts on a C server that does not listen yet.
+const refusedPause = 10 * time.Millisecond
+
+// Await returns the next event of evd. If none comes within timeout, the error wraps ErrTimeout and
+// says what was awaited. If ctx ends first, it is the context's cause.
+func Await(ctx context.Context, evd *dapl.EVD, timeout time.Duration, awaited string) (dapl.Event, error) {
+	limited, cancel := context.WithTimeoutCause(ctx, timeout, ErrTimeout)
+	defer cancel()
+	event, err := evd.Wait(limited)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return event, context.Cause(ctx)
+	case errors.Is(err, ErrTimeout):
+		return event, fmt.Errorf("%w after %v waiting for %s", ErrTimeout, timeout, awaited)
+	}
+	return event, err
+}
+
+// Await is the function Await with the link's Timeout.
+func (l *Link) Await(ctx context.Context, evd *dapl.EVD, awaited string) (dapl.Event, error) {
+	l.Progress()
+	return Await(ctx, evd, l.Timeout, awaited)
+}
+
+// AwaitCompletion returns the next event of evd, which must be a successful completion.
+func (l *Link) AwaitCompletion(ctx context.Context, evd *dapl.EVD, awaited string) (dapl.Event, error) {
+	event, err := l.Await(ctx, evd, awaited)
+	if err != nil {
+		return event, err
+	}
+	if event.Number != dapl.EventCompletion && event.Number != dapl.EventIBCompletion {
+		return event, Unexpected(event, awaited)
+	}
+	if event.DTO.Status != dapl.StatusSuccess {
+		return event, fmt.Errorf("got %v while waiting for %s", event.DTO.Status, awaited)
+	}
+	return event, nil
+}
+
+// Quiet is an error if one of the dispatchers holds an event.
+func Quiet(evds ...*dapl.EVD) error {
+	for _, evd := range evds {
+		var event dapl.Event
+		found, err := evd.Poll(&event)
+		if found {
+			return fmt.Errorf("got a surplus %v", event.Number)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Swap gives data to the other Link, and returns what that one gave.
+func (l *Link) Swap(ctx context.Context, name string, data []byte) ([]byte, error) {
+	l.Progress()
+	ctx, cancel := context.WithTimeoutCause(ctx, l.Timeout, fmt.Errorf("%w after %v", ErrTimeout, l.Timeout))
+	defer cancel()
+	all, err := l.group.Exchange(ctx, name, data)
+	if err != nil {
+		return nil, err
+	}
+	return all[l.Role.Other()], nil
+}
+
+// Sync returns once the peer has come as far. Another Link says so at a barrier; the C tool is taken
+// to have after pause, which is how long it sleeps there.
+func (l *Link) Sync(ctx context.Context, name string, pause time.Duration) error {
+	if l.WithC() {
+		return l.sleep(ctx, pause)
+	}
+	_, err := l.Swap(ctx, name, nil)
+	return err
+}
+
+func (l *Link) sleep(ctx context.Context, pause time.Duration) error {
+	l.Progress()
+	select {
+	case <-time.After(pause):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+// UntilListening runs connect. The C server listens only after the address exchange, so if that is
+// the peer and it refuses, whatever connect made is freed and it runs again, for up to Timeout.
+func (l *Link) UntilListening(ctx context.Context, connect func() error) error {
+	keep, registered, start := len(l.made), l.registered, time.Now()
+	for {
+		err := connect()
+		if !errors.Is(err, ErrRefused) || !l.WithC() || l.Role != ucm.Client {
+			return err
+		}
+		if time.Since(start) > l.Timeout {
+			return fmt.Errorf("after trying for %v: %w", l.Timeout, err)
+		}
+		l.Detailf("the server does not listen yet")
+		l.registered = registered
+		if err := errors.Join(l.unwind(keep), l.sleep(ctx, refusedPause)); err != nil {
+			return err
+		}
+	}
+}
+
+// Connecting adds the peer's service point to the error of a connect. It is nil for nil.
+func (l *Link) Connecting(err error) error {
+	if err == nil {
+		return nil
+	}
+	address, _ := ucm.ParseSockaddr(l.Peer.Bytes()) // It was made from such an address.
+	return &ConnectError{Address: address, Qualifier: l.PeerQualifier, Cause: err}
+}
