@@ -11,7 +11,7 @@ import (
 
 // Report is the verdict on any number of processes.
 type Report struct {
-	// Processes called DAT, verbs or rdmacm; Users are those of them that opened a device.
+	// Processes is how many were seen; Users are those of them that opened a device.
 	Processes int      `json:"processes"`
 	Users     int      `json:"processes_with_device"`
 	Hosts     []string `json:"hosts"`

@@ -9,6 +9,7 @@ import "C"
 import (
 	"embed"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/daplharness/dtestx/internal/fault"
@@ -36,7 +37,8 @@ type Options struct {
 }
 
 // Env returns the variables that carry options, without LD_PRELOAD. It always sets all of them,
-// so that a process does not inherit the faults of an outer run.
+// so that a process does not inherit the faults of an outer run. If this process is itself being
+// audited, that audit sees the records too.
 func Env(options Options) []string {
 	var faults []string
 	for _, call := range options.Faults {
@@ -47,6 +49,7 @@ func Env(options Options) []string {
 	}
 	return []string{
 		C.LEDGER_DIR_VARIABLE + "=" + options.Dir,
+		C.LEDGER_OUTER_VARIABLE + "=" + os.Getenv(C.LEDGER_DIR_VARIABLE),
 		C.LEDGER_FAULTS_VARIABLE + "=" + strings.Join(faults, ","),
 	}
 }

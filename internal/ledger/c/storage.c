@@ -10,7 +10,11 @@
 #include <time.h>
 #include <unistd.h>
 
-static char dir[PATH_MAX], host[NAME_SIZE];
+enum {
+	FILE_PATH_SIZE = PATH_MAX + 2 * NAME_SIZE + 1
+};
+
+static char dir[PATH_MAX], outer_dir[PATH_MAX], host[NAME_SIZE];
 
 void *map_memory(size_t size)
 {
@@ -23,7 +27,7 @@ void *map_memory(size_t size)
 /* The roll tells a program that used no device from one that never loaded the ledger. */
 static void sign_roll(void)
 {
-	char path[PATH_MAX + 2 * NAME_SIZE];
+	char path[FILE_PATH_SIZE];
 
 	snprintf(path, sizeof(path), "%s/%s" LEDGER_ROLL_SUFFIX, dir, host);
 	int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
@@ -35,12 +39,13 @@ static void sign_roll(void)
 
 void storage_configure(void)
 {
-	const char *value = getenv(LEDGER_DIR_VARIABLE);
+	const char *value = getenv(LEDGER_DIR_VARIABLE), *outer = getenv(LEDGER_OUTER_VARIABLE);
 
 	gethostname(host, sizeof(host) - 1);
 	for (char *slash; (slash = strchr(host, '/'));)
 		*slash = '_';
 	snprintf(dir, sizeof(dir), "%s", value ? value : "");
+	snprintf(outer_dir, sizeof(outer_dir), "%s", outer ? outer : "");
 	if (dir[0])
 		sign_roll();
 }
@@ -58,16 +63,32 @@ static struct record *map_file(int fd)
 	return memory == MAP_FAILED ? NULL : memory;
 }
 
-static struct record *create_file(void)
+/* Under an outer audit the file is in that one's folder, which lasts longer, and ours gets a link. */
+static int open_file(char path[FILE_PATH_SIZE])
 {
-	char path[PATH_MAX + 2 * NAME_SIZE], lost[sizeof(path) + sizeof(LEDGER_LOST_SUFFIX)];
+	const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
+	char name[2 * NAME_SIZE], outer_path[FILE_PATH_SIZE];
 	struct timespec now;
 
 	/* The time tells apart the programs that one process runs, and processes that share an id. */
 	clock_gettime(CLOCK_REALTIME, &now);
-	snprintf(path, sizeof(path), "%s/%s-%d-%llx%08lx" LEDGER_RECORD_SUFFIX, dir, host, (int)getpid(),
+	snprintf(name, sizeof(name), "%s-%d-%llx%08lx" LEDGER_RECORD_SUFFIX, host, (int)getpid(),
 		 (long long)now.tv_sec, now.tv_nsec);
-	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	snprintf(path, FILE_PATH_SIZE, "%s/%s", dir, name);
+	snprintf(outer_path, sizeof(outer_path), "%s/%s", outer_dir, name);
+	int fd = outer_dir[0] ? open(outer_path, flags, 0644) : -1;
+
+	if (fd >= 0 && symlink(outer_path, path) == 0)
+		return fd;
+	if (fd >= 0)
+		close(fd);
+	return open(path, flags, 0644);
+}
+
+static struct record *create_file(void)
+{
+	char path[FILE_PATH_SIZE], lost[FILE_PATH_SIZE + sizeof(LEDGER_LOST_SUFFIX)];
+	int fd = open_file(path);
 	struct record *created = fd < 0 ? NULL : map_file(fd);
 
 	if (!created) {
