@@ -19,7 +19,7 @@ const (
 	Version = 1
 	// MaxFileSize is the size of the largest file that Load reads.
 	MaxFileSize = 4 << 20
-	// Off, given to Load in place of a file, leaves out the built-in findings.
+	// Off is given to Load in place of a file to leave out the built-in findings.
 	Off = "off"
 )
 
