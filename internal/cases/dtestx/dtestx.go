@@ -1,0 +1,99 @@
+// Package dtestx registers the tests of `dtestx pair` as cases.
+package dtestx
+
+import (
+	"errors"
+	"time"
+
+	"github.com/daplharness/dtestx/atomics"
+	"github.com/daplharness/dtestx/internal/diagnose"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/link"
+	"github.com/daplharness/dtestx/ucm"
+	"github.com/daplharness/dtestx/ud"
+)
+
+const (
+	defaultBytes = 256
+	// oddLarge spans many packets, and ends in the middle of a word.
+	oddLarge = 1<<20 + 3
+	// wait is generous, so that a busy machine fails no case.
+	wait = 10 * time.Second
+)
+
+func init() {
+	basis := suite.Header("dat_ib_extensions.h")
+	suite.Register(
+		suite.Case{
+			Name: "dtestx/connected", Ranks: 2, Basis: basis, Run: Connected(defaultBytes),
+			Rule: "Write with immediate data, compare-and-swap and fetch-and-add work in both directions on one connection, with every bit in use.",
+		},
+		suite.Case{
+			Name: "dtestx/connected-large", Ranks: 2, Basis: basis, Run: Connected(oddLarge),
+			Rule: "A write with immediate data of many packets delivers every byte, and none past its end.",
+		},
+		suite.Case{
+			Name: "dtestx/ud", Ranks: 2, Needs: suite.UD, Basis: basis, Run: Datagrams(ud.Options{Endpoints: 4, Bytes: defaultBytes}),
+			Rule: "Two UD endpoints can resolve each other repeatedly, free the duplicates, and still exchange datagrams.",
+		},
+		suite.Case{
+			Name: "dtestx/ud-multi", Ranks: 2, Needs: suite.UD, Basis: basis, Run: Datagrams(ud.Options{Endpoints: 4, Multi: true, Bytes: defaultBytes}),
+			Rule: "Each address handle leads to the UD endpoint that accepted its request, and to no other.",
+		},
+		suite.Case{
+			Name: "dtestx/ud-many", Ranks: 2, Needs: suite.UD, Basis: basis, Run: Datagrams(ud.Options{Endpoints: 200, Multi: true, Bytes: defaultBytes}),
+			Rule: "With 64 resolutions outstanding in each direction, every one completes once and leads to its own endpoint.",
+		},
+	)
+}
+
+// Connected is the body of a two-rank case that runs the connected test.
+func Connected(bytes int) func(*suite.T) {
+	return func(t *suite.T) {
+		l := join(t)
+		outcomes, err := atomics.Run(t.Context(), l, atomics.Options{Bytes: bytes})
+		finish(t, l, err)
+		for _, outcome := range outcomes {
+			if outcome.Skipped != "" {
+				t.Skipf("%s: %s", outcome.Test, outcome.Skipped)
+			}
+		}
+	}
+}
+
+// Datagrams is the body of a two-rank case that runs the UD test.
+func Datagrams(options ud.Options) func(*suite.T) {
+	return func(t *suite.T) {
+		l := join(t)
+		_, err := ud.Run(t.Context(), l, options)
+		finish(t, l, err)
+	}
+}
+
+func join(t *suite.T) *link.Link {
+	observer := link.Observer{Step: t.Step, Result: func(line string) { t.Logf("%s", line) }}
+	l, err := link.New(fixture.Open(t).IA, ucm.Role(t.Rank()), t.Scale(wait), observer)
+	if errors.Is(err, link.ErrNoExtension) {
+		t.Skipf("%v", err)
+	}
+	t.Must(err)
+	t.Must(l.Listen(t.Qualifier()))
+	t.Must(l.Join(t.Context(), t.Group()))
+	return l
+}
+
+// finish skips the case if the device or the machine cannot run it, and otherwise judges err.
+func finish(t *suite.T, l *link.Link, err error) {
+	if _, unfit := errors.AsType[*link.UnfitError](err); unfit {
+		t.Skipf("%v", err)
+	}
+	if register, ok := errors.AsType[*link.RegisterError](err); ok {
+		if limit := diagnose.Memlock(register.Needed); limit != nil {
+			t.Skipf("%v", limit)
+		}
+	}
+	t.Must(err)
+	t.Step("free everything")
+	t.Must(l.Close())
+}
