@@ -13,6 +13,7 @@ import (
 
 	_ "github.com/daplharness/dtestx/internal/cases"
 	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/remote"
 	"github.com/daplharness/dtestx/internal/report"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/runner"
@@ -32,6 +33,7 @@ Examples:
    dtestx check                                        all three providers, on the software fabric
    dtestx check -P soft-ucm --provider-lib ./libdaploucm.so.2 --junit check.xml
    dtestx check -P ofa-v2-mlx4_0-1u --html check.html  on hardware
+   dtestx check -P ofa-v2-mlx4_0-1u --hosts a,b        between two hosts, over ssh
    dtestx check --run '^ud/' --repeat 20               look for flaky cases
    dtestx check --list`,
 		Flags: slices.Concat([]cli.Flag{
@@ -49,7 +51,7 @@ Examples:
 			&cli.BoolFlag{Name: "strict", Usage: "fail on known findings too"},
 			&cli.BoolFlag{Name: "bisect", Usage: "exit as git bisect run expects: 125 when there is no verdict"},
 			&cli.BoolFlag{Name: "v", Usage: "print every case, and leave the providers' logging on"},
-		}, libraryFlags(), reportFlags("json", "junit", "html"), fabricFlags()),
+		}, libraryFlags(), reportFlags("json", "junit", "html"), fabricFlags(), hostFlags(), checkRoleFlags()),
 		Action: runCheck,
 	}
 }
@@ -58,6 +60,16 @@ Examples:
 func defaultJobs() int { return min(4*runtime.NumCPU(), 32) }
 
 func runCheck(c *cli.Context) error {
+	if err := checkRole(c); err != nil {
+		return err
+	}
+	files := reportFiles(c)
+	if err := errors.Join(files.Check(c.String("write-known")), files.Spare(c.StringSlice("known")...)); err != nil {
+		return err
+	}
+	if c.Bool("s") {
+		return runCheckServer(c, files)
+	}
 	cases, err := runner.Select(c.String("run"), c.String("skip"), c.Bool("thorough"))
 	if err != nil {
 		return err
@@ -65,15 +77,34 @@ func runCheck(c *cli.Context) error {
 	if c.Bool("list") {
 		return listCases(os.Stdout, cases)
 	}
-	files, draft := reportFiles(c), c.String("write-known")
-	if err := files.Check(draft); err != nil {
-		return err
+	open := openSides
+	if c.IsSet("h") {
+		open = callCheckServer
 	}
-	plan, err := checkPlan(c, cases)
+	where, err := open(c)
 	if err != nil {
 		return err
 	}
+	defer where.Close()
 
+	run, err := runSuite(c, cases, where, files)
+	if c.IsSet("h") {
+		if unheard := where[1].Conclude(remote.Verdict{Run: run, Error: exit.Message(err)}); err == nil {
+			err = unheard
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return runner.Verdict(run.Results, run.Strict)
+}
+
+// runSuite runs the cases and writes the reports. With an error, the run is nil or no verdict.
+func runSuite(c *cli.Context, cases []suite.Case, where *sides, files report.Files) (*result.Run[result.Case], error) {
+	plan, err := checkPlan(c, cases, where)
+	if err != nil {
+		return nil, err
+	}
 	run := result.Start[result.Case]("check", version.String())
 	run.Arguments, run.Seed, run.Strict = os.Args[1:], plan.Settings.Seed, plan.Strict
 	for _, subject := range plan.Subjects {
@@ -87,16 +118,13 @@ func runCheck(c *cli.Context) error {
 	terminal.End(run)
 
 	unwritten := files.Write(run)
-	if draft != "" {
+	if draft := c.String("write-known"); draft != "" {
 		unwritten = errors.Join(unwritten, report.WriteFile(draft, func(w io.Writer) error { return plan.Known.WriteDraft(w, run) }))
 	}
 	if errors.Is(stopped, runner.ErrFailFast) {
 		stopped = nil
 	}
-	if err := errors.Join(stopped, unwritten); err != nil {
-		return err
-	}
-	return runner.Verdict(run.Results, plan.Strict)
+	return run, errors.Join(stopped, unwritten)
 }
 
 func listCases(out io.Writer, cases []suite.Case) error {

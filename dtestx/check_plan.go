@@ -25,7 +25,7 @@ const (
 )
 
 // checkPlan reads check's flags, and makes sure that each provider opens.
-func checkPlan(c *cli.Context, cases []suite.Case) (*runner.Plan, error) {
+func checkPlan(c *cli.Context, cases []suite.Case, where *sides) (*runner.Plan, error) {
 	plan := &runner.Plan{
 		Cases: cases, FailFast: c.Bool("fail-fast"), Strict: c.Bool("strict"), Rerun: rerunCommand,
 		Settings:   suite.Settings{Seed: c.Uint64("seed"), TimeoutScale: c.Float64("timeout-scale"), Thorough: c.Bool("thorough")},
@@ -52,29 +52,50 @@ func checkPlan(c *cli.Context, cases []suite.Case) (*runner.Plan, error) {
 			return nil, err
 		}
 	}
+	if c.IsSet("h") && len(plan.Conditions.CallFaults) > 0 {
+		return nil, exit.CannotRunf("--fault: a server fails no calls at its client's request")
+	}
 	warnOfSettings()
-	plan.Subjects, err = checkSubjects(c, plan.Conditions)
+	plan.Subjects, err = checkSubjects(c, where, plan.Conditions)
 	return plan, err
 }
 
-func checkSubjects(c *cli.Context, conditions runner.Conditions) ([]*runner.Subject, error) {
+// checkProviders returns the names of the providers to test.
+func checkProviders(c *cli.Context) ([]string, error) {
 	names := c.StringSlice("provider")
-	if c.IsSet("provider-lib") && len(names) != 1 {
-		return nil, exit.CannotRunf("--provider-lib needs exactly one -P, whose library it replaces")
+	for _, flag := range []string{"provider-lib", "peer-provider", "peer-provider-lib"} {
+		if c.IsSet(flag) && len(names) != 1 {
+			return nil, exit.CannotRunf("--%s needs exactly one -P", flag)
+		}
 	}
-	if len(names) == 0 {
-		names = diagnose.SoftNames
-	}
-	var subjects []*runner.Subject
 	for i, name := range names {
 		if slices.Contains(names[:i], name) {
 			return nil, exit.CannotRunf("-P %s is given twice", name)
 		}
-		target, err := resolveProvider(c, name)
+	}
+	if len(names) == 0 {
+		return diagnose.SoftNames, nil
+	}
+	return names, nil
+}
+
+func checkSubjects(c *cli.Context, where *sides, conditions runner.Conditions) ([]*runner.Subject, error) {
+	names, err := checkProviders(c)
+	if err != nil {
+		return nil, err
+	}
+	var subjects []*runner.Subject
+	for _, name := range names {
+		var targets []*launch.Target
+		if c.IsSet("h") {
+			targets, err = clientTargets(c, where[1], name)
+		} else {
+			targets, err = where.targets(c, name)
+		}
 		if err != nil {
 			return nil, err
 		}
-		subject, err := runner.Probe(c.Context, []*launch.Target{target}, conditions)
+		subject, err := runner.Probe(c.Context, targets, conditions)
 		if err != nil {
 			return nil, err
 		}
@@ -90,6 +111,7 @@ func checkSubjects(c *cli.Context, conditions runner.Conditions) ([]*runner.Subj
 // rerunKeeps are the flags that can change a case's verdict.
 var rerunKeeps = []string{
 	"provider-lib", "dat-lib", "thorough", "timeout-scale", "known", "strict", "v", "fault", "profile", "ranks-per-node",
+	"hosts", "launcher", "remote-binary", "peer-provider", "peer-provider-lib", "peer-dat-lib", "h", "port",
 }
 
 func rerunCommand(subject *runner.Subject, c suite.Case, seed uint64) string {
@@ -103,7 +125,7 @@ func rerunCommand(subject *runner.Subject, c suite.Case, seed uint64) string {
 		case option.Value == "true":
 			words = append(words, spelled(option.Name))
 		default:
-			words = append(words, "--"+option.Name+"="+option.Value)
+			words = append(words, spelled(option.Name), option.Value)
 		}
 	}
 	return shellescape.QuoteCommand(words)

@@ -29,19 +29,11 @@ func libraryFlags() []cli.Flag {
 // resolveProvider finds a provider on this machine, with the libraries of libraryFlags, and warns
 // of repaired dat.conf lines.
 func resolveProvider(c *cli.Context, name string) (*launch.Target, error) {
-	for _, flag := range []string{"provider-lib", "dat-lib"} {
-		if c.IsSet(flag) && c.String(flag) == "" { // An unset shell variable must not test the installed one.
-			return nil, exit.CannotRunf("--%s needs a path", flag)
-		}
-	}
-	target, err := launch.Resolve(name, launch.Libraries{Provider: c.String("provider-lib"), DAT: c.String("dat-lib")})
+	libraries, err := librariesOf(c, "", launch.Libraries{})
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range target.Warnings {
-		logrus.Warn(warning)
-	}
-	return target, nil
+	return resolveOn(c, nil, name, libraries)
 }
 
 // warnOfSettings names the DAPL_* variables that the providers would misread.

@@ -6,12 +6,14 @@ import (
 	"os"
 
 	"github.com/daplharness/dtestx/internal/exit"
+	"github.com/daplharness/dtestx/internal/remote"
 	"github.com/daplharness/dtestx/internal/report"
 	"github.com/daplharness/dtestx/internal/worker"
 )
 
 func main() {
 	worker.MainIfWorker()
+	remote.MainIfAgent()
 	ctx := exit.OnSignal()
 	err := forBisect(os.Args, run(ctx, os.Args))
 	if message := exit.Message(err); message != "" {

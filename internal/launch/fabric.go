@@ -47,8 +47,8 @@ func (f FabricSpec) Open() (*softib.Fabric, error) {
 func (s Spec) openFabric() (*softib.Fabric, error) {
 	first := s.Targets[0]
 	for _, target := range s.Targets {
-		if target.Software != first.Software {
-			return nil, fmt.Errorf("%s and %s cannot reach each other: only one is on the software fabric", first.Name, target.Name)
+		if err := Compatible(first, target); err != nil {
+			return nil, err
 		}
 	}
 	switch {

@@ -84,6 +84,17 @@ func Resolve(name string, libraries Libraries) (*Target, error) {
 	return target, err
 }
 
+// Compatible says why two targets cannot be the sides of one test, or is nil.
+func Compatible(a, b *Target) error {
+	switch {
+	case a.Software != b.Software:
+		return fmt.Errorf("%s and %s cannot reach each other: only one is on the software fabric", a.Name, b.Name)
+	case a.Kind != b.Kind && a.Kind != harness.Unknown && b.Kind != harness.Unknown:
+		return fmt.Errorf("%s and %s cannot reach each other: one is %s and the other %s", a.Name, b.Name, a.Kind, b.Kind)
+	}
+	return nil
+}
+
 func registered(name string, libraries Libraries) (datconf.Entry, []string, error) {
 	file, err := Registry(libraries.DAT)
 	if err != nil {

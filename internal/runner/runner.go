@@ -82,6 +82,8 @@ func Verdict(results []result.Case, strict bool) error {
 	switch {
 	case tally.Fails(strict):
 		return exit.Quiet(exit.Failed)
+	case len(results) == 0:
+		return exit.CannotRunf("nothing ran")
 	case tally[result.Skip] == len(results):
 		return exit.CannotRunf("nothing ran: every selected case was skipped (%s)", results[0].Reason)
 	}
