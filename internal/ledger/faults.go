@@ -39,7 +39,8 @@ type Fault struct {
 	Nth int `json:"nth"`
 	// Errno is the error. Zero means ENOMEM, or EIO for a call that destroys or polls.
 	Errno syscall.Errno `json:"errno,omitempty"`
-	// KeepErrno reports the error by the return value alone, as drivers do on the data path.
+	// KeepErrno reports the error by the return value alone, as drivers do on the data path. It
+	// leaves errno at 0, so that the outcome does not depend on what failed earlier.
 	KeepErrno bool `json:"keep_errno,omitempty"`
 }
 

@@ -91,8 +91,7 @@ static int fire_locked(struct fault *fault, enum call call, struct frame by)
 	fault->at = site_locked(KIND_CONTEXT, by);
 	report_locked((struct incident){
 		.what = INCIDENT_INJECTED_FAILURE, .call = call, .at = fault->at, .code = error});
-	if (!fault->keep_errno)
-		errno = error;
+	errno = fault->keep_errno ? 0 : error;
 	return error;
 }
 
