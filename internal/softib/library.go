@@ -32,7 +32,7 @@ var files embed.FS
 var Library = &native.Library{
 	Name:  "softib",
 	Files: files,
-	Flags: []string{"-fvisibility=hidden", "-flto", "-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-z,now"},
+	Flags: []string{"-fvisibility=hidden", "-flto", "-Wno-psabi", "-Wl,-Bsymbolic", "-Wl,-z,nodelete", "-Wl,-z,now"},
 }
 
 // Loaded reports whether this process has the library.

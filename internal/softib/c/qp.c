@@ -1,0 +1,218 @@
+/* Making, failing, resetting and destroying queue pairs. */
+#include "objects.h"
+
+#define KNOWN_ATTRIBUTES                                                                                     \
+	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS |                       \
+	 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+
+static int check_support(const struct ibv_qp_init_attr_ex *attr)
+{
+	enum ibv_qp_type type = attr->qp_type;
+
+	if (type != IBV_QPT_RC && type != IBV_QPT_UD && type != IBV_QPT_XRC_SEND && type != IBV_QPT_XRC_RECV)
+		return type == IBV_QPT_UC || type == IBV_QPT_RAW_PACKET || type == IBV_QPT_DRIVER ? EOPNOTSUPP
+												  : EINVAL;
+	if (attr->comp_mask & ~KNOWN_ATTRIBUTES ||
+	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
+		return EOPNOTSUPP;
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS && attr->send_ops_flags & ~opcodes_of(type))
+		return EOPNOTSUPP;
+	return 0;
+}
+
+/* Fills in the objects and the capacities that the type of QP uses. */
+static int plan_qp(struct qp *plan, struct context *context, const struct ibv_qp_init_attr_ex *attr)
+{
+	struct ibv_qp_cap *cap = &plan->attr.cap;
+
+	if (attr->qp_type == IBV_QPT_XRC_RECV) {
+		plan->xrcd = attr->comp_mask & IBV_QP_INIT_ATTR_XRCD ? xrcd_of(attr->xrcd) : NULL;
+		return belongs(plan->xrcd, context) ? 0 : EINVAL;
+	}
+	plan->pd = attr->comp_mask & IBV_QP_INIT_ATTR_PD ? pd_of(attr->pd) : NULL;
+	plan->send_cq = cq_of(attr->send_cq);
+	if (!belongs(plan->pd, context) || !belongs(plan->send_cq, context))
+		return EINVAL;
+	*cap = attr->cap;
+	if (attr->qp_type != IBV_QPT_XRC_SEND) {
+		plan->recv_cq = cq_of(attr->recv_cq);
+		plan->srq = srq_of(attr->srq);
+		if (!belongs(plan->recv_cq, context) ||
+		    (attr->srq && (!belongs(plan->srq, context) || plan->srq->xrcd)))
+			return EINVAL;
+	}
+	if (!plan->recv_cq || plan->srq)
+		cap->max_recv_wr = cap->max_recv_sge = 0;
+	if (MAX(cap->max_send_wr, cap->max_recv_wr) > sib.profile.max_qp_wr ||
+	    MAX(cap->max_send_sge, cap->max_recv_sge) > sib.profile.max_sge ||
+	    cap->max_inline_data > sib.profile.max_inline)
+		return EINVAL;
+	return 0;
+}
+
+static void count_uses(struct qp *qp, int change)
+{
+	object_use(qp->pd, change);
+	object_use(qp->send_cq, change);
+	object_use(qp->recv_cq, change);
+	object_use(qp->srq, change);
+	object_use(qp->xrcd, change);
+}
+
+static void set_up(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
+{
+	qp->type = attr->qp_type;
+	qp->signal_all = attr->sq_sig_all;
+	qp->receives = (struct receive_queue){
+		.max_wr = qp->attr.cap.max_recv_wr,
+		.max_sge = qp->attr.cap.max_recv_sge,
+		.pd = qp->pd,
+	};
+	qp->verbs.qp_base = (struct ibv_qp){
+		.context = verbs_of(&qp->object),
+		.qp_context = attr->qp_context,
+		.pd = qp->pd ? attr->pd : NULL,
+		.send_cq = qp->send_cq ? attr->send_cq : NULL,
+		.recv_cq = qp->recv_cq ? attr->recv_cq : NULL,
+		.srq = qp->srq ? attr->srq : NULL,
+		.handle = qp->number,
+		.qp_num = qp->number,
+		.state = IBV_QPS_RESET,
+		.qp_type = qp->type,
+	};
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
+		qp->extended = true;
+		qp->send_ops = attr->send_ops_flags;
+		batch_install(&qp->verbs);
+	}
+	if (qp->type == IBV_QPT_UD) {
+		qp->first_ud = !qp->object.context->has_made_ud_qp;
+		qp->object.context->has_made_ud_qp = true;
+	}
+	count_uses(qp, 1);
+}
+
+struct ibv_qp *create_qp_ex(struct ibv_context *handle, struct ibv_qp_init_attr_ex *attr)
+{
+	struct qp plan = {0};
+
+	sib_lock();
+	struct context *context = context_of(handle);
+	int error = check_support(attr);
+	if (error || (error = plan_qp(&plan, context, attr)))
+		return sib_unlock_made(NULL, error);
+	struct qp *qp = object_new(KIND_QP, sizeof(*qp), context);
+	if (!qp || !(plan.number = number_take(&qp->object))) {
+		if (qp)
+			object_free(&qp->object);
+		return sib_unlock_made(NULL, ENOMEM);
+	}
+	plan.object = qp->object;
+	*qp = plan;
+	set_up(qp, attr);
+	attr->cap = qp->attr.cap;
+	return sib_unlock_made(&qp->verbs.qp_base, 0);
+}
+
+SIB_EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+{
+	struct ibv_qp_init_attr_ex extended = {
+		.qp_context = attr->qp_context,
+		.send_cq = attr->send_cq,
+		.recv_cq = attr->recv_cq,
+		.srq = attr->srq,
+		.cap = attr->cap,
+		.qp_type = attr->qp_type,
+		.sq_sig_all = attr->sq_sig_all,
+		.comp_mask = IBV_QP_INIT_ATTR_PD,
+		.pd = pd,
+	};
+	struct ibv_qp *qp = create_qp_ex(pd ? pd->context : NULL, &extended);
+
+	attr->cap = extended.cap;
+	return qp;
+}
+
+SIB_EXPORT struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *handle)
+{
+	struct qp *qp = qp_of(handle);
+
+	return qp && qp->extended ? &qp->verbs : NULL;
+}
+
+SIB_EXPORT int ibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask,
+			    struct ibv_qp_init_attr *init)
+{
+	(void)mask; /* It is a hint, and the least that the caller wants. */
+	sib_lock();
+	struct qp *qp = qp_of(handle);
+	if (!qp)
+		return sib_unlock_with(EINVAL);
+	links_settle();
+	*attr = qp->attr;
+	*init = (struct ibv_qp_init_attr){
+		.qp_context = handle->qp_context,
+		.send_cq = handle->send_cq,
+		.recv_cq = handle->recv_cq,
+		.srq = handle->srq,
+		.cap = qp->attr.cap,
+		.qp_type = qp->type,
+		.sq_sig_all = qp->signal_all,
+	};
+	return sib_unlock_with(0);
+}
+
+void qp_set_state(struct qp *qp, enum ibv_qp_state state)
+{
+	qp->attr.qp_state = qp->attr.cur_qp_state = state;
+	sib_store(&qp->verbs.qp_base.state, state);
+}
+
+void qp_fail(struct qp *qp)
+{
+	if (qp->attr.qp_state == IBV_QPS_ERR)
+		return;
+	qp_set_state(qp, IBV_QPS_ERR);
+	qp->attr.sq_draining = 0;
+	requester_rewind(qp);
+	send_flush(qp);
+	responder_abandon(qp, true);
+	receive_flush(qp);
+	if (qp->srq)
+		raise_event(&qp->object, IBV_EVENT_QP_LAST_WQE_REACHED);
+}
+
+void qp_reset(struct qp *qp)
+{
+	requester_rewind(qp);
+	responder_abandon(qp, false);
+	list_remove(&qp->requester.timer_node);
+	qp->requester = (struct requester){.epoch = qp->requester.epoch};
+	qp->responder = (struct responder){0};
+	send_clear(qp);
+	receive_clear(&qp->receives);
+	cq_purge(qp->send_cq, qp->number);
+	cq_purge(qp->recv_cq, qp->number);
+	qp->attr = (struct ibv_qp_attr){.cap = qp->attr.cap};
+	qp->overrun = false;
+	qp_set_state(qp, IBV_QPS_RESET);
+}
+
+void qp_destroy(struct object *object)
+{
+	struct qp *qp = container_of(object, struct qp, object);
+
+	links_settle();
+	requester_spill(qp);
+	qp_reset(qp);
+	number_release(qp->number);
+	event_queue_purge(&object->context->events, object);
+	count_uses(qp, -1);
+	object_free(object);
+}
+
+SIB_EXPORT int ibv_destroy_qp(struct ibv_qp *handle)
+{
+	sib_lock();
+	return sib_unlock_with(object_destroy(qp_of(handle), qp_destroy));
+}
