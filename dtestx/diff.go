@@ -27,6 +27,7 @@ type comparison struct {
 var comparisons = map[string]comparison{
 	"check": {compare: compareCases},
 	"pair":  {compare: compareCases},
+	"side":  {compare: compareCases},
 }
 
 func init() { register(diffCommand) }
