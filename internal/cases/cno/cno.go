@@ -1,0 +1,221 @@
+// Package cno holds the cases for consumer notification objects.
+package cno
+
+import (
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	suite.Register(
+		suite.Case{
+			Name: "cno/query", Basis: suite.Manual("dat_cno_query"), Run: query,
+			Rule: "A CNO reports its adapter, and each dispatcher reports its CNO.",
+		},
+		suite.Case{
+			Name: "cno/wait-timeout", Basis: suite.Manual("dat_cno_wait"), Run: waitTimeout,
+			Rule: "A wait with no notification lasts its timeout, then gives DAT_QUEUE_EMPTY and a null handle.",
+		},
+		suite.Case{
+			Name: "cno/remembers-a-trigger", Basis: suite.Manual("dat_cno_wait"), Run: remembersATrigger,
+			Rule: "An event that came before the wait ends it at once, and stays on its dispatcher.",
+		},
+		suite.Case{
+			Name: "cno/wakes-a-waiter", Basis: suite.Manual("dat_cno_wait"), Run: wakesAWaiter,
+			Rule: "Each event wakes a thread that waits on the CNO, and names its dispatcher.",
+		},
+		suite.Case{
+			Name: "cno/connection-events", Basis: suite.Manual("dat_cno_wait"), Run: connectionEvents,
+			Rule: "Requests and connection events trigger the CNO of their dispatcher.",
+		},
+		suite.Case{
+			Name: "cno/completions", Basis: suite.Manual("dat_cno_wait"), Run: completions,
+			Rule: "Every completion triggers the CNO of its dispatcher, not only the first.",
+		},
+		suite.Case{
+			Name: "cno/keeps-apart", Basis: suite.Manual("dat_cno_wait"), Run: keepsApart,
+			Rule: "An event triggers its own dispatcher's CNO and no other.",
+		},
+		suite.Case{
+			Name: "cno/disabled-dispatcher", Basis: suite.Manual("dat_evd_disable"), Run: disabledDispatcher,
+			Rule: "A disabled dispatcher does not trigger its CNO, and does again once it is enabled.",
+		},
+		suite.Case{
+			Name: "cno/enabled-again-for-completions", Basis: suite.Manual("dat_evd_enable"), Run: enabledAgainForCompletions,
+			Rule: "Completions trigger the CNO again after some arrived while their dispatcher was disabled.",
+		},
+		suite.Case{
+			Name: "cno/direct-waiter-preempts", Basis: suite.Manual("dat_evd_wait"), Run: directWaiterPreempts,
+			Rule: "An event that goes to a thread waiting on its dispatcher does not trigger the CNO.",
+		},
+		suite.Case{
+			Name: "cno/unwaitable-dispatcher", Basis: suite.Manual("dat_evd_set_unwaitable"), Run: unwaitableDispatcher,
+			Rule: "An unwaitable dispatcher still triggers its CNO.",
+		},
+		suite.Case{
+			Name: "cno/free-in-use", Basis: suite.Manual("dat_cno_free"), Run: freeInUse,
+			Rule: "A CNO cannot be freed until the last of its dispatchers is, and works on after the refusal.",
+		},
+		suite.Case{
+			Name: "cno/last-dispatcher-freed", Basis: suite.Manual("dat_cno_wait"), Run: lastDispatcherFreed,
+			Rule: "Freeing the last dispatcher of a CNO wakes its waiter, with a null handle.",
+		},
+		suite.Case{
+			Name: "cno/last-dispatcher-freed-wakes-all", Basis: suite.Manual("dat_cno_wait"), Run: lastDispatcherFreedWakesAll,
+			Rule: "Freeing the last dispatcher of a CNO wakes all of its waiters, not one.",
+		},
+		suite.Case{
+			Name: "cno/churn", Basis: suite.Robustness, Run: churn,
+			Rule: "Creating and freeing CNOs leaves nothing behind.",
+		},
+	)
+}
+
+func query(t *suite.T) {
+	fixture.Open(t) // so that the first adapter's handle is not the right answer
+	a := fixture.Open(t)
+	cno := a.CNO()
+	param := fixture.Get(cno.Query())(t)
+	fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
+	suite.Equal(t, "agent", dapl.NoAgent, param.Agent)
+	fixture.Same(t, "cno_handle", cno.Handle(), fixture.Get(a.QueueOn(cno, 4, dapl.StreamSoftware).Query())(t).CNO)
+}
+
+func waitTimeout(t *suite.T) {
+	const timeout = 8 * time.Millisecond
+	_, cno, _ := attached(t)
+	silent(t, "with no timeout", cno)
+	start := time.Now()
+	var evd dapl.Handle
+	var err error
+	t.Returns("dat_cno_wait", 5*time.Second, func() { evd, err = cno.WaitRaw(timeout) })
+	if waited := time.Since(start); waited < timeout {
+		t.Mismatch("time waited", "at least "+timeout.String(), waited.String())
+	}
+	t.ErrorIs("wait", err, dapl.ErrQueueEmpty)
+	fixture.Same(t, "evd_handle", 0, evd)
+}
+
+func remembersATrigger(t *suite.T) {
+	_, cno, q := attached(t)
+	t.Must(q.PostSoftware(7))
+	notified(t, cno, q)
+	suite.Equal(t, "the event", 7, fixture.Get(q.Dequeue())(t).Software)
+	silent(t, "once the event is taken", cno)
+}
+
+func wakesAWaiter(t *suite.T) {
+	a, cno, first := attached(t)
+	second := a.QueueOn(cno, 4, dapl.StreamSoftware)
+	for _, q := range []*fixture.Queue{second, first, first, second} {
+		wakes(t, cno, q, func() { t.Must(q.PostSoftware(1)) })
+		q.Expect(dapl.EventSoftware)
+	}
+}
+
+func connectionEvents(t *suite.T) {
+	a := fixture.Open(t)
+	cno := a.CNO()
+	listener := a.ListenOn(t.Qualifier(), a.QueueOn(cno, 4, dapl.StreamCR))
+	client, server := a.Endpoint(fixture.WithQueues(nil, nil, a.QueueOn(cno, 4, dapl.StreamConnection))), a.Endpoint()
+	wakes(t, cno, listener.Requests, func() { client.Dial(listener.Target, nil) })
+	wakes(t, cno, client.Conn, func() { listener.Accept(server) })
+	client.Expect(dapl.EventEstablished)
+}
+
+func completions(t *suite.T) {
+	a := fixture.Open(t)
+	cno := a.CNO()
+	stream := newStream(t, a, a.QueueOn(cno, fixture.Depth, dapl.StreamDTO))
+	for range 5 {
+		stream.send()
+		stream.awaitThrough(cno)
+	}
+}
+
+func keepsApart(t *suite.T) {
+	a, cno, _ := attached(t)
+	other := a.CNO()
+	elsewhere, nowhere := a.QueueOn(other, 4, dapl.StreamSoftware), a.Queue(4, dapl.StreamSoftware)
+	t.Must(nowhere.PostSoftware(1))
+	t.Must(elsewhere.PostSoftware(1))
+	silent(t, "the first CNO", cno)
+	notified(t, other, elsewhere)
+}
+
+func disabledDispatcher(t *suite.T) {
+	_, cno, q := attached(t)
+	t.Must(q.Disable())
+	t.Must(q.PostSoftware(1))
+	silent(t, "while disabled", cno)
+	fixture.Get(q.Dequeue())(t)
+	t.Must(q.Enable())
+	t.Must(q.PostSoftware(2))
+	notified(t, cno, q)
+}
+
+func enabledAgainForCompletions(t *suite.T) {
+	a := fixture.Open(t)
+	cno := a.CNO()
+	stream := newStream(t, a, a.QueueOn(cno, fixture.Depth, dapl.StreamDTO))
+	t.Must(stream.q.Disable())
+	stream.send()
+	fixture.Eventually(t, "the completion", stream.take)
+	silent(t, "while disabled", cno)
+	t.Must(stream.q.Enable())
+	stream.send()
+	stream.awaitThrough(cno)
+}
+
+func directWaiterPreempts(t *suite.T) {
+	_, cno, q := attached(t)
+	waiter, _ := q.Waiter(1)
+	t.Must(q.PostSoftware(1))
+	t.Must(waiter.Result("dat_evd_wait"))
+	silent(t, "the CNO", cno)
+}
+
+func unwaitableDispatcher(t *suite.T) {
+	_, cno, q := attached(t)
+	t.Must(q.SetUnwaitable())
+	silent(t, "before the event", cno)
+	t.Must(q.PostSoftware(1))
+	notified(t, cno, q)
+}
+
+func freeInUse(t *suite.T) {
+	a, cno, first := attached(t)
+	second := a.QueueOn(cno, 4, dapl.StreamSoftware)
+	t.Must(first.Close())
+	t.ErrorIs("free with a dispatcher", cno.Close(), dapl.ErrInvalidState)
+	t.Must(second.PostSoftware(1))
+	notified(t, cno, second)
+	t.Must(second.Close())
+	t.NoError("free with none", cno.Close())
+}
+
+func lastDispatcherFreed(t *suite.T) {
+	_, cno, q := attached(t)
+	waiter, evd := waitOn(t, cno)
+	t.Must(q.Close())
+	t.Must(waiter.Result("dat_cno_wait"))
+	fixture.Same(t, "evd_handle", 0, *evd)
+}
+
+func lastDispatcherFreedWakesAll(t *suite.T) {
+	_, cno, q := attached(t)
+	first, _ := waitOn(t, cno)
+	second, _ := waitOn(t, cno)
+	t.Must(q.Close())
+	if first.Stuck() || second.Stuck() {
+		t.Fatalf("both waiters wake", "the first returned: %v; the second: %v", first.Returned(), second.Returned())
+	}
+}
+
+func churn(t *suite.T) {
+	a := fixture.Open(t)
+	fixture.Churn(t, 50, func() { t.Must(a.CNO().Close()) })
+}

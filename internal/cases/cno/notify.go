@@ -1,0 +1,81 @@
+package cno
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+// attached opens an adapter with a CNO and one dispatcher of software events on it.
+func attached(t *suite.T) (*fixture.Adapter, *dapl.CNO, *fixture.Queue) {
+	a := fixture.Open(t)
+	cno := a.CNO()
+	return a, cno, a.QueueOn(cno, 4, dapl.StreamSoftware)
+}
+
+// silent checks that the CNO is not triggered now.
+func silent(t *suite.T, what string, cno *dapl.CNO) {
+	t.ErrorIs(what, fixture.Err(cno.WaitRaw(0)), dapl.ErrQueueEmpty)
+}
+
+// notified awaits a notification, which must name q.
+func notified(t *suite.T, cno *dapl.CNO, q *fixture.Queue) {
+	fixture.Same(t, "the notifying dispatcher", q.Handle(), fixture.Get(cno.Wait(t.Wait()))(t))
+}
+
+// waitOn blocks a thread on the CNO. The dispatcher's handle is stored when it returns.
+func waitOn(t *suite.T, cno *dapl.CNO) (*fixture.Call, *dapl.Handle) {
+	evd := new(dapl.Handle)
+	return fixture.Block(t, func() (err error) {
+		*evd, err = cno.WaitRaw(dapl.Forever)
+		return err
+	}), evd
+}
+
+// wakes checks that cause wakes a thread which waits on the CNO, in the name of q.
+func wakes(t *suite.T, cno *dapl.CNO, q *fixture.Queue, cause func()) {
+	waiter, evd := waitOn(t, cno)
+	cause()
+	t.Must(waiter.Result("dat_cno_wait"))
+	fixture.Same(t, "the notifying dispatcher", q.Handle(), *evd)
+}
+
+// stream is a connection whose receives complete on q.
+type stream struct {
+	t              *suite.T
+	q              *fixture.Queue
+	client, server *fixture.Endpoint
+	out, in        *fixture.Buffer
+	sent           uint64
+}
+
+func newStream(t *suite.T, a *fixture.Adapter, q *fixture.Queue) *stream {
+	s := &stream{t: t, q: q, client: a.Endpoint(), server: a.Endpoint(fixture.WithQueues(q, nil, nil)), out: a.Buffer(8), in: a.Buffer(8)}
+	fixture.Connect(s.client, s.server)
+	return s
+}
+
+func (s *stream) send() {
+	s.sent++
+	s.t.Must(s.server.PostRecv(s.sent, 0, s.in.All()))
+	s.t.Must(s.client.PostSend(s.sent, 0, s.out.All()))
+	s.client.Sent(s.sent)
+}
+
+// take dequeues the completion of the last message, if it is there.
+func (s *stream) take() bool {
+	var event dapl.Event
+	found := fixture.Get(s.q.Poll(&event))(s.t)
+	if found {
+		suite.Equal(s.t, "cookie", s.sent, event.DTO.Cookie)
+	}
+	return found
+}
+
+// awaitThrough takes the completion of the last message, looking only after a notification. A
+// notification is a hint, so it may take several.
+func (s *stream) awaitThrough(cno *dapl.CNO) {
+	for notified(s.t, cno, s.q); !s.take(); {
+		notified(s.t, cno, s.q)
+	}
+}

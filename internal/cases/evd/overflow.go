@@ -1,0 +1,52 @@
+package evd
+
+import (
+	"fmt"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	suite.Register(
+		suite.Case{
+			Name: "evd/overflow-is-reported", Basis: suite.Header("dat.h"), Run: overflowIsReported,
+			Rule: "A connection event that finds its dispatcher full raises DAT_ASYNC_ERROR_EVD_OVERFLOW, and the queued events survive.",
+		},
+		suite.Case{
+			Name: "evd/overflow-names-the-dispatcher", Basis: suite.Header("dat.h"), Run: overflowNamesTheDispatcher,
+			Rule: "An overflow event names the dispatcher that overflowed, or its adapter, by the consumer's handle.",
+		},
+	)
+}
+
+func overflowIsReported(t *suite.T) {
+	a := fixture.Open(t)
+	q, length := overflow(t, a)
+	a.Async.Expect(dapl.EventAsyncEVDOverflow)
+	drain(t, q, length)
+}
+
+func overflowNamesTheDispatcher(t *suite.T) {
+	a := fixture.Open(t)
+	q, _ := overflow(t, a)
+	if named := a.Async.Expect(dapl.EventAsyncEVDOverflow).Async.Handle; named != q.Handle() && named != a.IA.Handle() {
+		t.Mismatch("dat_handle", fmt.Sprint(q.Handle(), " or ", a.IA.Handle()), named.String())
+	}
+}
+
+// overflow establishes a connection whose event finds its dispatcher full of software events.
+func overflow(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
+	if !a.Provider.StreamMerging[0][3] {
+		t.Skipf("the provider does not merge software events with connection events")
+	}
+	q = a.Queue(2, dapl.StreamSoftware|dapl.StreamConnection)
+	length = fixture.Get(q.Query())(t).Length
+	post(t, q, 0, length)
+	client, server, listener := a.Endpoint(fixture.WithQueues(nil, nil, q)), a.Endpoint(), a.Listen()
+	client.Dial(listener.Target, nil)
+	t.Must(listener.Request().Reject(nil))
+	t.Must(server.Close())
+	return q, length
+}

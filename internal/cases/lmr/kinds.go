@@ -1,0 +1,117 @@
+package lmr
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+// unsupported are the answers to a kind of region that a provider does not have.
+var unsupported = []error{dapl.ErrModelNotSupported, dapl.ErrNotImplemented}
+
+func init() {
+	suite.Register(
+		suite.Case{
+			Name: "lmr/from-region", Basis: suite.Manual("dat_lmr_create"), Run: fromRegion,
+			Rule: "If the provider announces DAT_MEM_TYPE_LMR, a region can be made from another, and leads to the same bytes.",
+		},
+		suite.Case{
+			Name: "lmr/shared-virtual", Basis: suite.Manual("dat_lmr_create"), Run: sharedVirtual,
+			Rule: "Shared memory is refused as unsupported unless the provider announces it; private memory is never taken for it.",
+		},
+		suite.Case{
+			Name: "lmr/zero-based", Basis: suite.Header("dat.h"), Run: zeroBased,
+			Rule: "Zero-based addressing is refused as unsupported unless the adapter announces it, and is never ignored.",
+		},
+		suite.Case{
+			Name: "lmr/invalid-type", Basis: suite.Manual("dat_lmr_create"), Run: invalidType,
+			Rule: "A memory type that DAT does not define is refused.",
+		},
+		suite.Case{
+			Name: "lmr/unmapped", Basis: suite.Manual("dat_lmr_create"), Run: unmapped,
+			Rule: "Memory that is not mapped is refused, and the failure neither leaks nor holds the zone.",
+		},
+		suite.Case{
+			Name: "lmr/length-has-64-bits", Basis: suite.Manual("dat_lmr_create"), Run: lengthHas64Bits,
+			Rule: "A length is not cut to 32 bits: one that reaches far past the mapping is refused, however small its low half.",
+		},
+	)
+}
+
+func fromRegion(t *suite.T) {
+	client, server := fixture.Pair(t)
+	a, out, original := server.Adapter, client.Buffer(64).Fill(1), server.Buffer(64)
+	region, err := a.IA.CreateLMR(dapl.Region{Type: dapl.MemoryLMR, LMR: original.LMR, PZ: a.PZ, Privileges: dapl.PrivAll})
+	if a.Provider.MemoryTypes&dapl.MemoryLMR == 0 {
+		t.ErrorIs("a type that is not announced", err, unsupported...)
+		return
+	}
+	t.Must(err)
+	a.Own(region)
+	write(t, client, region.Remote(0, 64), out.All())
+	fixture.Ping(client, server)
+	original.Holds("the memory", 1)
+}
+
+func sharedVirtual(t *suite.T) {
+	a := fixture.Open(t)
+	region := virtual(a, a.Buffer(4096))
+	region.Type, region.SharedID[0] = dapl.MemorySharedVirtual, 1
+	if a.Provider.MemoryTypes&dapl.MemorySharedVirtual == 0 {
+		refused(t, a, "a type that is not announced", region, unsupported...)
+	} else {
+		refused(t, a, "memory that is not shared", region, dapl.ErrInvalidState)
+	}
+}
+
+func zeroBased(t *suite.T) {
+	a := fixture.Open(t)
+	region := virtual(a, a.Buffer(4096))
+	region.Addressing = dapl.AddressingZB
+	if !a.Limits.ZeroBasedSupported && !a.Device().Ethernet {
+		refused(t, a, "addressing that is not announced", region, unsupported...)
+	} else if made, err := a.IA.CreateLMR(region); err != nil {
+		t.ErrorIs("zero-based addressing", err, unsupported...)
+		suite.Equal(t, "zb_supported", false, a.Limits.ZeroBasedSupported)
+	} else {
+		a.Own(made)
+		suite.Equal(t, "va_type", dapl.AddressingZB, fixture.Get(made.Query())(t).Addressing)
+	}
+}
+
+func invalidType(t *suite.T) {
+	a := fixture.Open(t)
+	region := virtual(a, a.Buffer(64))
+	region.Type = 0x40
+	refused(t, a, "memory type 0x40", region, dapl.ErrInvalidParameter, dapl.ErrModelNotSupported)
+}
+
+func unmapped(t *suite.T) {
+	a := fixture.Open(t)
+	// The first page of a process is never mapped.
+	region := dapl.Region{Address: 64, Length: 64, PZ: a.PZ, Privileges: dapl.PrivAll}
+	refused(t, a, "the first page", region, dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
+	t.NoError("free of the zone", a.PZ.Close())
+}
+
+func lengthHas64Bits(t *suite.T) {
+	a := fixture.Open(t)
+	region := virtual(a, a.Buffer(4096))
+	region.Length += 1 << 46
+	refused(t, a, "64 TiB and a page", region, dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
+}
+
+func virtual(a *fixture.Adapter, b *fixture.Buffer) dapl.Region {
+	return dapl.Region{Address: b.All().Address, Length: uint64(len(b.Data)), PZ: a.PZ, Privileges: dapl.PrivAll}
+}
+
+// refused checks that the registration fails with one of the errors, and leaves nothing behind.
+func refused(t *suite.T, a *fixture.Adapter, what string, region dapl.Region, errs ...error) {
+	fixture.Churn(t, 1, func() {
+		made, err := a.IA.CreateLMR(region)
+		t.ErrorIs(what, err, errs...)
+		if err == nil {
+			t.Must(made.Close())
+		}
+	})
+}
