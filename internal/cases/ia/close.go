@@ -1,0 +1,174 @@
+package ia
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	suite.Register(
+		suite.Case{
+			Name: "ia/close-graceful", Basis: suite.Manual("dat_ia_close"), Run: closeGraceful,
+			Rule: "Once the consumer has freed its objects, a graceful close succeeds and leaves no verbs object.",
+		},
+		suite.Case{
+			Name: "ia/close-graceful-after-traffic", Basis: suite.Manual("dat_ia_close"), Run: closeGracefulAfterTraffic,
+			Rule: "A graceful close succeeds after a connection was made, used, ended and freed.",
+		},
+		suite.Case{
+			Name: "ia/close-graceful-refused", Basis: suite.Manual("dat_ia_close"), Run: closeGracefulRefused,
+			Rule: "A graceful close is refused while a zone, a dispatcher or a service point is left, and destroys nothing.",
+		},
+		suite.Case{
+			Name: "ia/close-graceful-with-cno", Basis: suite.Manual("dat_ia_close"), Run: closeGracefulWithCNO,
+			Rule: "A graceful close is refused while a CNO is left.",
+		},
+		suite.Case{
+			Name: "ia/close-abrupt", Basis: suite.Manual("dat_ia_close"), Run: closeAbrupt,
+			Rule: "An abrupt close frees every object that the consumer left.",
+		},
+		suite.Case{
+			Name: "ia/close-abrupt-with-srq", Basis: suite.Manual("dat_ia_close"), Run: closeAbruptWithSRQ,
+			Rule: "An abrupt close frees a shared receive queue that the consumer left.",
+		},
+		suite.Case{
+			Name: "ia/close-abrupt-connected", Basis: suite.Manual("dat_ia_close"), Run: closeAbruptConnected,
+			Rule:  "An abrupt close ends the adapter's connections, and the peer is told.",
+			Ranks: 2,
+		},
+		suite.Case{
+			Name: "ia/close-frees-the-qualifier", Basis: suite.Manual("dat_ia_close"), Run: closeFreesTheQualifier,
+			Rule: "An abrupt close stops the adapter's listeners, so that another open can have their qualifiers.",
+		},
+		suite.Case{
+			Name: "ia/close-aborts-a-waiter", Basis: suite.Manual("dat_ia_close"), Run: closeAbortsAWaiter,
+			Rule: "An abrupt close wakes a thread that waits on one of the adapter's dispatchers, with DAT_ABORT.",
+		},
+		suite.Case{
+			Name: "ia/close-invalid-flags", Basis: suite.Manual("dat_ia_close"), Run: closeInvalidFlags,
+			Rule: "A close with undefined flags is refused, and leaves the adapter working.",
+		},
+		suite.Case{
+			Name: "ia/closed-handle", Basis: suite.Manual("dat_ia_close"), Run: closedHandle,
+			Rule: "The handle of a closed adapter is invalid.",
+		},
+	)
+}
+
+func closeGraceful(t *suite.T) {
+	a := fixture.Open(t)
+	populate(a)
+	a.FreeObjects()
+	t.Must(a.IA.CloseWith(dapl.Graceful))
+	fixture.NoObjects(t, "left by the close")
+}
+
+func closeGracefulAfterTraffic(t *suite.T) {
+	client, server := fixture.Pair(t)
+	fixture.Ping(client, server)
+	fixture.Disconnect(client, server, dapl.Graceful)
+	client.Adapter.FreeObjects()
+	t.Must(client.Adapter.IA.CloseWith(dapl.Graceful))
+	fixture.NoObjects(t, "left by the close")
+}
+
+func closeGracefulRefused(t *suite.T) {
+	a := fixture.Open(t)
+	refused := func(what string) {
+		if !t.ErrorIs(what, a.IA.CloseWith(dapl.Graceful), dapl.ErrInvalidState) {
+			t.Fatalf(what, "the adapter is gone")
+		}
+	}
+	refused("close with a zone")
+	t.Must(a.PZ.Close())
+	q := a.Queue(4, dapl.StreamSoftware)
+	refused("close with a dispatcher")
+	t.Must(q.PostSoftware(1))
+	q.Expect(dapl.EventSoftware)
+	t.Must(q.Close())
+	listener := a.Listen()
+	refused("close with a service point")
+	a.PZ = a.Zone()
+	client, server := a.Endpoint(), a.Endpoint()
+	listener.Join(client, server)
+	refused("close with a connection")
+	fixture.Ping(client, server)
+}
+
+func closeGracefulWithCNO(t *suite.T) {
+	a := fixture.Open(t)
+	a.FreeObjects()
+	a.CNO()
+	t.ErrorIs("close", a.IA.CloseWith(dapl.Graceful), dapl.ErrInvalidState)
+}
+
+func closeAbrupt(t *suite.T) {
+	a := fixture.Open(t)
+	populate(a)
+	t.Must(a.IA.Close())
+	fixture.NoObjects(t, "left by the close")
+}
+
+func closeAbruptWithSRQ(t *suite.T) {
+	a := fixture.Open(t)
+	a.SRQ(4)
+	t.Must(a.IA.Close())
+	fixture.NoObjects(t, "left by the close")
+}
+
+func closeAbruptConnected(t *suite.T) {
+	e := fixture.Across(t)
+	fixture.PingAcross(e)
+	t.Must(e.PostRecv(1, 0, e.Buffer(8).All()))
+	t.Barrier("ready")
+	if t.Rank() == fixture.Client {
+		t.Must(e.Adapter.IA.Close())
+		fixture.NoObjects(t, "left by the close")
+	} else {
+		e.Expect(dapl.EventDisconnected, dapl.EventBroken)
+	}
+}
+
+func closeFreesTheQualifier(t *suite.T) {
+	first, second := fixture.Open(t), fixture.Open(t)
+	qualifier := first.Listen().Target.Qualifier
+	t.Must(first.IA.Close())
+	client, server := second.Endpoint(), second.Endpoint()
+	second.ListenOn(qualifier, second.Queue(4, dapl.StreamCR)).Join(client, server)
+	fixture.Ping(client, server)
+}
+
+func closeAbortsAWaiter(t *suite.T) {
+	fixture.Open(t) // keeps the provider loaded under the waiter
+	a := fixture.Open(t)
+	waiter, _ := a.Queue(4, dapl.StreamConnection).Waiter(1)
+	t.Must(fixture.Start(t, a.IA.Close).PromptResult("dat_ia_close"))
+	t.ErrorIs("the wait", waiter.PromptResult("dat_evd_wait"), dapl.ErrAbort)
+}
+
+func closeInvalidFlags(t *suite.T) {
+	client, server := fixture.Pair(t)
+	t.ErrorIs("close", client.Adapter.IA.CloseWith(0x40), dapl.ErrInvalidParameter)
+	fixture.Ping(client, server)
+}
+
+func closedHandle(t *suite.T) {
+	other, a := fixture.Open(t), fixture.Open(t)
+	a.Close()
+	stale := dapl.As[dapl.IA](a.IA.Handle())
+	t.ErrorIs("query", fixture.Err(stale.Query()), dapl.ErrInvalidHandle)
+	t.ErrorIs("creation of a zone", fixture.Err(stale.CreatePZ()), dapl.ErrInvalidHandle)
+	t.ErrorIs("close", stale.Close(), dapl.ErrInvalidHandle)
+	t.NoError("query of another adapter", fixture.Err(other.IA.Query()))
+}
+
+// populate gives the adapter an object of each common kind.
+func populate(a *fixture.Adapter) {
+	a.QueueOn(a.CNO(), 8, dapl.StreamDTO)
+	a.Listen()
+	e := a.Endpoint(fixture.WithZone(a.Zone()))
+	a.T.Must(e.PostRecv(1, 0, e.Buffer(64).All()))
+	reserved, requests := a.Endpoint(), a.Queue(4, dapl.StreamCR)
+	a.Own(fixture.Get(a.IA.CreateRSP(a.T.Qualifier(), reserved.EP, requests.EVD))(a.T))
+}

@@ -1,0 +1,99 @@
+package ia
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/device"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	suite.Register(
+		suite.Case{
+			Name: "ia/query-identity", Basis: suite.Manual("dat_ia_query"), Run: queryIdentity,
+			Rule: "The attributes name the adapter and the provider, and give the API version that was opened.",
+		},
+		suite.Case{
+			Name: "ia/query-is-stable", Basis: suite.Manual("dat_ia_query"), Run: queryIsStable,
+			Rule: "The attributes are the same after the adapter has been used, and from a second open.",
+		},
+		suite.Case{
+			Name: "ia/query-one-half", Basis: suite.Manual("dat_ia_query"), Run: queryOneHalf,
+			Rule: "Either half of the attributes can be asked for alone, with no room given for the other.",
+		},
+		suite.Case{
+			Name: "ia/query-invalid-mask", Basis: suite.Manual("dat_ia_query"), Run: queryInvalidMask,
+			Rule: "A mask of adapter attributes with undefined bits is refused.",
+		},
+		suite.Case{
+			Name: "ia/address", Basis: suite.Manual("dat_ia_query"), Run: address,
+			Rule: "The adapter's address is an IP address of this host, or on ucm carries the port's LID and a QP number.",
+		},
+	)
+}
+
+func queryIdentity(t *suite.T) {
+	a := fixture.Open(t)
+	suite.Equal(t, "adapter_name is set", true, a.Limits.AdapterName != "")
+	if name, _, _ := strings.Cut(t.Provider.Device, " "); t.Provider.Kind == harness.UCM || t.Provider.Kind == harness.SCM {
+		fixture.Same(t, "adapter_name", name, a.Limits.AdapterName)
+	}
+	suite.Equal(t, "provider_name is set", true, a.Provider.Name != "")
+	suite.Equal(t, "DAPL version", dapl.DefaultOpenOptions().Version, a.Provider.DAPLVersion)
+	suite.Equal(t, "is_thread_safe", dapl.DefaultOpenOptions().ThreadSafe, a.Provider.ThreadSafe)
+	suite.Equal(t, "optimal_buffer_alignment divides DAT_OPTIMAL_ALIGNMENT", true, a.Provider.OptimalBufferAlignment > 0 && 256%a.Provider.OptimalBufferAlignment == 0)
+	suite.Equal(t, "max_private_data_size is positive", true, a.Provider.MaxPrivateDataSize > 0)
+}
+
+func queryIsStable(t *suite.T) {
+	a := fixture.Open(t)
+	before := fmt.Sprintf("%+v %+v", a.Limits, a.Provider)
+	fixture.Ping(a.Pair())
+	for what, ia := range map[string]*dapl.IA{"after use": a.IA, "from a second open": fixture.Open(t).IA} {
+		now := fixture.Get(ia.Query())(t)
+		fixture.Same(t, "attributes "+what, before, fmt.Sprintf("%+v %+v", now.IA, now.Provider))
+	}
+}
+
+func queryOneHalf(t *suite.T) {
+	a := fixture.Open(t)
+	fixture.Same(t, "the adapter's", fmt.Sprint(a.Limits), fmt.Sprint(fixture.Get(a.IA.QueryMask(dapl.AllIAFields, 0))(t).IA))
+	fixture.Same(t, "the provider's", fmt.Sprint(a.Provider), fmt.Sprint(fixture.Get(a.IA.QueryMask(0, dapl.AllProviderFields))(t).Provider))
+	fixture.Same(t, "neither", a.Async.Handle(), fixture.Get(a.IA.QueryMask(0, 0))(t).AsyncEVD)
+	t.Step("a mask bit above the low 32")
+	const extensionVersion = 1 << 33
+	suite.Equal(t, "extension_version", a.Limits.ExtensionVersion, fixture.Get(a.IA.QueryMask(extensionVersion, 0))(t).IA.ExtensionVersion)
+}
+
+func queryInvalidMask(t *suite.T) {
+	a := fixture.Open(t)
+	t.ErrorIs("query", fixture.Err(a.IA.QueryMask(dapl.AllIAFields|1<<62, 0)), dapl.ErrInvalidParameter)
+}
+
+func address(t *suite.T) {
+	a := fixture.Open(t)
+	if t.Provider.Kind == harness.UCM {
+		fixture.Same(t, "LID", a.Device().LID, int(a.Address.AddrPort().Port()))
+		suite.Equal(t, "the QP number is set", true, binary.BigEndian.Uint32(a.Address[4:]) != 0)
+		return
+	}
+	if family := a.Address.Family(); family != unix.AF_INET6 {
+		suite.Require(t, "family", unix.AF_INET, family)
+	}
+	interfaces, err := device.Interfaces()
+	if err != nil {
+		t.CannotRun(err)
+	}
+	ip := a.Address.AddrPort().Addr()
+	if ip.Is4() && !slices.ContainsFunc(interfaces, func(i device.Interface) bool { return slices.Contains(i.IPv4, ip) }) {
+		t.Errorf("the address is this host's", "no interface has %v", ip)
+	}
+}
