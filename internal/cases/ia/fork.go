@@ -25,7 +25,7 @@ func forkAndExit(t *suite.T) {
 	a := fixture.Open(t)
 	client, server := a.Pair()
 	t.Step("the child exits")
-	child, err := forkAndExit()
+	child, err := forkExitingChild()
 	if err != nil {
 		t.CannotRun(err)
 	}

@@ -11,9 +11,9 @@ package ia
 // }
 import "C"
 
-// forkAndExit forks a child that calls exit at once, as a C program's would. Unlike a child of Go's,
+// forkExitingChild forks a child that calls exit at once, as a C program's would. Unlike a child of Go's,
 // it runs the fork handlers and the destructors of the loaded libraries.
-func forkAndExit() (int, error) {
+func forkExitingChild() (int, error) {
 	child, err := C.fork_and_exit()
 	if child < 0 {
 		return 0, err

@@ -18,7 +18,7 @@ func init() {
 			Rule: "A provider that has shared receive queues says so, and gives their limits.",
 		},
 		suite.Case{
-			Name: "srq/counts", Basis: suite.Manual("dat_srq_query"), Run: counts,
+			Name: "srq/counts", Basis: suite.Manual("dat_srq_query"), Run: countsBuffers,
 			Rule: "Posted buffers count as outstanding until their completions are taken.",
 		},
 		suite.Case{
@@ -79,7 +79,7 @@ func announced(t *suite.T) {
 	suite.Equal(t, "max_recv_per_srq is positive", true, a.Limits.MaxRecvPerSRQ > 0)
 }
 
-func counts(t *suite.T) {
+func countsBuffers(t *suite.T) {
 	p := newPool(t, 8)
 	client, server := p.connect()
 	p.post(5)
