@@ -51,7 +51,9 @@ func (p *page) cluster(reports []Report) {
 		switch {
 		case group.Report.Error != "":
 			p.linef("== not examined: %s", hosts)
-			p.finding("  ", &diagnose.Finding{Cause: group.Report.Error})
+			for line := range strings.SplitSeq(group.Report.Error, "\n") {
+				p.linef("  %s", line)
+			}
 		case i == 0:
 			p.linef("== %s alike: %s", count(len(group.Hosts), "host", "hosts"), hosts)
 			p.report(group.Report)
