@@ -39,6 +39,8 @@ type Requested struct {
 	// MRAccess and MRLength describe the latest memory region.
 	MRAccess Access `json:"mr_access"`
 	MRLength uint64 `json:"mr_length"`
+	// SendFlags are those of the latest send, RDMA or atomic request on a connected queue pair.
+	SendFlags SendFlags `json:"send_flags"`
 }
 
 // QPAttributes come from ibv_create_qp and ibv_modify_qp. Through rdmacm, the read depths and
@@ -88,4 +90,15 @@ const (
 	RemoteRead
 	RemoteAtomic
 	WindowBind
+)
+
+// SendFlags is a set of ibv_send_flags.
+type SendFlags uint32
+
+// The send flags.
+const (
+	SendFence SendFlags = 1 << iota
+	SendSignaled
+	SendSolicited
+	SendInline
 )

@@ -80,7 +80,7 @@ func (m image) decode() Record {
 		}
 	}
 	for i, site := range used(c.sites[:], c.sites_used) {
-		if site.live > 0 {
+		if i > 0 && site.live > 0 {
 			resource := nameAt(harness.Resources(), int(site.kind))
 			record.Held = append(record.Held, Holding{resource, int64(site.live), int64(site.live_bytes), *m.site(C.uint16_t(i))})
 		}

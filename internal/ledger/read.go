@@ -81,7 +81,11 @@ func filesIn(dir, suffix string) ([]string, error) {
 
 func readImage(path string) (image, error) {
 	m := newImage()
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	info, err := os.Stat(path)
+	if err != nil {
+		return m, err
+	}
+	if !info.Mode().IsRegular() {
 		return m, fmt.Errorf("%s: not a ledger record", path)
 	}
 	file, err := os.Open(path)
@@ -104,6 +108,8 @@ func readImage(path string) (image, error) {
 	case m.c.version != C.LEDGER_VERSION || m.c.size != C.sizeof_struct_record:
 		return m, fmt.Errorf("%s: record format %d of %d bytes, but this dtestx reads format %d of %d bytes",
 			path, m.c.version, m.c.size, C.LEDGER_VERSION, C.sizeof_struct_record)
+	case info.Size() > C.sizeof_struct_record:
+		return m, fmt.Errorf("%s: longer than a record can be", path)
 	}
 	return m, nil
 }

@@ -17,6 +17,20 @@ static struct device_ops *find(const struct ibv_context *context)
 	return NULL;
 }
 
+static void hook_extended(struct verbs_context *extended, struct device_ops *saved)
+{
+#define HOOK(operation)                                                                                      \
+	if (verbs_get_ctx_op(&extended->context, operation)) {                                               \
+		saved->operation = extended->operation;                                                      \
+		STORE(extended->operation, operation);                                                       \
+	}
+	HOOK(query_port)
+	HOOK(create_cq_ex)
+	HOOK(create_srq_ex)
+	HOOK(create_qp_ex)
+#undef HOOK
+}
+
 static void hook(struct ibv_context *context)
 {
 	LOCKED();
@@ -36,7 +50,7 @@ static void hook(struct ibv_context *context)
 	STORE(saved->context, context);
 	hook_data_path(&context->ops);
 	if (verbs_get_ctx(context))
-		hook_extended_creation(verbs_get_ctx(context), saved);
+		hook_extended(verbs_get_ctx(context), saved);
 }
 
 void context_watch(const struct wrapped *call, struct ibv_context *context)

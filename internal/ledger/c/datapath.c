@@ -20,6 +20,8 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 
 	if (!ops && bad)
 		*bad = wr;
+	if (ops && wr && qp->qp_type == IBV_QPT_RC)
+		STORE(attributes.send_flags, wr->send_flags);
 	return end_call(&call, ops ? ops->basic.post_send(qp, wr, bad) : 0);
 }
 

@@ -53,18 +53,31 @@ EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_attr 
 	return status;
 }
 
-EXPORT int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *attr)
+static int end_port_query(struct wrapped *call, int status, const void *attr)
 {
-	WRAP(ibv_query_port, {KIND_CONTEXT, context});
-	int status = end_call(&call, admit(&call) ? REAL(ibv_query_port)(context, port, attr) : 0);
-
-	if (status == 0 && !is_internal(&call)) {
+	status = end_call(call, status);
+	if (status == 0 && !is_internal(call)) {
 		LOCKED();
 		/* The caller's structure may be the old one, which ends here. */
 		memcpy(&attributes.port, attr, offsetof(struct ibv_port_attr, link_layer) + 1);
 		attributes.port_queried = 1;
 	}
 	return status;
+}
+
+EXPORT int ibv_query_port(struct ibv_context *context, uint8_t port, struct _compat_ibv_port_attr *attr)
+{
+	WRAP(ibv_query_port, {KIND_CONTEXT, context});
+	return end_port_query(&call, admit(&call) ? REAL(ibv_query_port)(context, port, attr) : 0, attr);
+}
+
+/* The header's ibv_query_port prefers this operation to the function, where a context has it. */
+int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr, size_t size)
+{
+	WRAP(ibv_query_port, {KIND_CONTEXT, context});
+	const struct device_ops *ops = admit(&call) ? device_ops(&call, context) : NULL;
+
+	return end_port_query(&call, ops ? ops->query_port(context, port, attr, size) : 0, attr);
 }
 
 EXPORT int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)

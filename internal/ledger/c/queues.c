@@ -33,7 +33,7 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int entries, vo
 	return end_create(&call, KIND_CQ, cq);
 }
 
-static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
 	WRAP(ibv_create_cq_ex, {KIND_CONTEXT, context}, {KIND_COMP_CHANNEL, attr->channel});
 	const struct device_ops *ops = admit(&call) ? device_ops(&call, context) : NULL;
@@ -62,7 +62,7 @@ EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_att
 	return end_create(&call, KIND_SRQ, admit(&call) ? REAL(ibv_create_srq)(pd, attr) : NULL);
 }
 
-static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr)
+struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr)
 {
 	WRAP(ibv_create_srq_ex, {KIND_PD, attr->comp_mask & IBV_SRQ_INIT_ATTR_PD ? attr->pd : NULL});
 	const struct device_ops *ops = admit(&call) ? device_ops(&call, context) : NULL;
@@ -99,7 +99,7 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
 	return end_create(&call, KIND_QP, admitted ? REAL(ibv_create_qp)(pd, attr) : NULL);
 }
 
-static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
 	WRAP(ibv_create_qp_ex, {KIND_PD, PD_OF_EX(attr)}, QUEUES_OF(attr));
 	const struct device_ops *ops =
@@ -128,17 +128,4 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 {
 	WRAP(ibv_destroy_qp, {KIND_QP, qp});
 	return end_destroy(&call, admit_destroy(&call) ? REAL(ibv_destroy_qp)(qp) : 0);
-}
-
-void hook_extended_creation(struct verbs_context *extended, struct device_ops *saved)
-{
-#define HOOK(operation)                                                                                      \
-	if (verbs_get_ctx_op(&extended->context, operation)) {                                               \
-		saved->operation = extended->operation;                                                      \
-		STORE(extended->operation, operation);                                                       \
-	}
-	HOOK(create_cq_ex)
-	HOOK(create_srq_ex)
-	HOOK(create_qp_ex)
-#undef HOOK
 }

@@ -172,7 +172,7 @@ struct attributes {
 	struct ibv_port_attr port;
 	struct qp_request rc, ud;
 	struct ibv_ah_attr ah;
-	uint32_t mr_access;
+	uint32_t send_flags, mr_access;
 	uint64_t mr_length;
 };
 

@@ -67,6 +67,7 @@ struct device_ops {
 	struct ibv_context *context;
 	bool closing;
 	struct ibv_context_ops basic;
+	int (*query_port)(struct ibv_context *, uint8_t, struct ibv_port_attr *, size_t);
 	struct ibv_cq_ex *(*create_cq_ex)(struct ibv_context *, struct ibv_cq_init_attr_ex *);
 	struct ibv_qp *(*create_qp_ex)(struct ibv_context *, struct ibv_qp_init_attr_ex *);
 	struct ibv_srq *(*create_srq_ex)(struct ibv_context *, struct ibv_srq_init_attr_ex *);
@@ -79,8 +80,11 @@ void context_closed(const struct ibv_context *context);
 /* The device's own operations. If the context is closed, it refuses the call and returns NULL. */
 const struct device_ops *device_ops(struct wrapped *call, const struct ibv_context *context);
 
-/* The hooks, in datapath.c and queues.c. */
+/* The hooks, in datapath.c, device.c and queues.c. */
 
 void hook_data_path(struct ibv_context_ops *ops);
 bool is_hooked(const struct ibv_context_ops *ops);
-void hook_extended_creation(struct verbs_context *extended, struct device_ops *saved);
+int query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr, size_t size);
+struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);
+struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
+struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr);
