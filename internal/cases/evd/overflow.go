@@ -36,7 +36,7 @@ func overflowNamesTheDispatcher(t *suite.T) {
 	}
 }
 
-// overflow establishes a connection whose event finds its dispatcher full of software events.
+// overflow rejects a request whose endpoint has a dispatcher full of software events.
 func overflow(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
 	if !a.Provider.StreamMerging[0][3] {
 		t.Skipf("the provider does not merge software events with connection events")
@@ -44,9 +44,8 @@ func overflow(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
 	q = a.Queue(2, dapl.StreamSoftware|dapl.StreamConnection)
 	length = fixture.Get(q.Query())(t).Length
 	post(t, q, 0, length)
-	client, server, listener := a.Endpoint(fixture.WithQueues(nil, nil, q)), a.Endpoint(), a.Listen()
+	client, listener := a.Endpoint(fixture.WithQueues(nil, nil, q)), a.Listen()
 	client.Dial(listener.Target, nil)
 	t.Must(listener.Request().Reject(nil))
-	t.Must(server.Close())
 	return q, length
 }

@@ -10,7 +10,7 @@ func init() {
 	suite.Register(
 		suite.Case{
 			Name: "evd/resize-grows", Basis: suite.Manual("dat_evd_resize"), Run: resizeGrows,
-			Rule: "A dispatcher that was made longer reports the new length, and holds that many events.",
+			Rule: "A dispatcher that was made longer reports the new length.",
 		},
 		suite.Case{
 			Name: "evd/resize-by-one", Basis: suite.Manual("dat_evd_resize"), Run: resizeByOne,
@@ -36,14 +36,17 @@ func init() {
 			Name: "evd/resize-dto", Basis: suite.Manual("dat_evd_resize"), Run: resizeDTO,
 			Rule: "A dispatcher of completions can be made longer, and then serves an endpoint.",
 		},
+		suite.Case{
+			Name: "evd/resize-makes-room", Basis: suite.Manual("dat_evd_resize"), Run: resizeMakesRoom,
+			Rule: "A dispatcher that was made longer holds that many events.",
+		},
 	)
 }
 
 func resizeGrows(t *suite.T) {
 	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
 	resize(t, q, 100)
-	post(t, q, 0, 100)
-	drain(t, q, 100)
+	q.Empty("afterwards")
 }
 
 func resizeByOne(t *suite.T) {
@@ -97,4 +100,11 @@ func resizeDTO(t *suite.T) {
 func resize(t *suite.T, q *fixture.Queue, length int) {
 	t.Must(q.Resize(length))
 	suite.Equal(t, "the reported length is enough", true, fixture.Get(q.Query())(t).Length >= length)
+}
+
+func resizeMakesRoom(t *suite.T) {
+	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
+	resize(t, q, 2000)
+	post(t, q, 0, 2000)
+	drain(t, q, 2000)
 }

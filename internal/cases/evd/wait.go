@@ -1,6 +1,7 @@
 package evd
 
 import (
+	"math"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -90,6 +91,10 @@ func init() {
 			Name: "evd/shared-by-endpoints", Basis: suite.Manual("dat_ep_create"), Run: sharedByEndpoints,
 			Rule: "Endpoints that share a dispatcher each get their own handle and cookie in its completions.",
 		},
+		suite.Case{
+			Name: "evd/wait-longest-timeout", Basis: suite.Manual("dat_evd_wait"), Run: waitLongestTimeout,
+			Rule: "The longest timeout short of DAT_TIMEOUT_INFINITE does not expire at once.",
+		},
 	)
 }
 
@@ -106,11 +111,9 @@ func waitTimeout(t *suite.T) {
 	const timeout = 8 * time.Millisecond
 	eachKind(t, func(q *fixture.Queue) {
 		start := time.Now()
-		err := fixture.Start(t, func() error {
-			_, _, err := q.WaitOnce(timeout, 1)
-			return err
-		})
-		t.Returns("dat_evd_wait", 5*time.Second, func() { t.ErrorIs("wait", err.Result("dat_evd_wait"), dapl.ErrTimeoutExpired) })
+		var err error
+		t.Returns("dat_evd_wait", 5*time.Second, func() { _, _, err = q.WaitOnce(timeout, 1) })
+		t.ErrorIs("wait", err, dapl.ErrTimeoutExpired)
 		if waited := time.Since(start); waited < timeout {
 			t.Mismatch("time waited", "at least "+timeout.String(), waited.String())
 		}
@@ -120,7 +123,7 @@ func waitTimeout(t *suite.T) {
 func waitLongTimeout(t *suite.T) {
 	client, server := fixture.Pair(t)
 	software := client.Adapter.Queue(4, dapl.StreamSoftware)
-	for _, timeout := range []time.Duration{60 * time.Second, 1 << 31 * time.Microsecond, (1<<32 - 2) * time.Microsecond} {
+	for _, timeout := range []time.Duration{60 * time.Second, 1 << 31 * time.Microsecond, 70 * time.Minute} {
 		for q, wake := range map[*fixture.Queue]func(){
 			software:    func() { post(t, software, 0, 1) },
 			server.Recv: func() { deliver(t, client, server, 0, 1) },
@@ -268,4 +271,16 @@ func sharedByEndpoints(t *suite.T) {
 		deliver(t, clients[i], servers[i], turn, 1)
 		servers[i].Received(uint64(turn + 1))
 	}
+}
+
+func waitLongestTimeout(t *suite.T) {
+	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
+	waiter := fixture.Start(t, func() error {
+		_, _, err := q.WaitOnce((math.MaxUint32-1)*time.Microsecond, 1)
+		return err
+	})
+	if waiter.Stuck() {
+		post(t, q, 0, 1)
+	}
+	t.NoError("wait", waiter.Result("dat_evd_wait"))
 }

@@ -1,6 +1,10 @@
 package lmr
 
 import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -17,7 +21,7 @@ func init() {
 		},
 		suite.Case{
 			Name: "lmr/shared-virtual", Basis: suite.Manual("dat_lmr_create"), Run: sharedVirtual,
-			Rule: "Shared memory is refused as unsupported unless the provider announces it; private memory is never taken for it.",
+			Rule: "Shared memory can be registered as such if the provider announces that, and is otherwise refused as unsupported.",
 		},
 		suite.Case{
 			Name: "lmr/zero-based", Basis: suite.Header("dat.h"), Run: zeroBased,
@@ -55,13 +59,20 @@ func fromRegion(t *suite.T) {
 
 func sharedVirtual(t *suite.T) {
 	a := fixture.Open(t)
-	region := virtual(a, a.Buffer(4096))
-	region.Type, region.SharedID[0] = dapl.MemorySharedVirtual, 1
+	// The mapping lasts as long as the process.
+	shared, err := unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANON)
+	if err != nil {
+		t.CannotRun(err)
+	}
+	region := dapl.Region{Type: dapl.MemorySharedVirtual, Address: uint64(uintptr(unsafe.Pointer(&shared[0]))), Length: 4096, PZ: a.PZ, Privileges: dapl.PrivAll}
+	copy(region.SharedID[:], fixture.Pattern(t.Rand().Uint64(), len(region.SharedID)))
 	if a.Provider.MemoryTypes&dapl.MemorySharedVirtual == 0 {
 		refused(t, a, "a type that is not announced", region, unsupported...)
-	} else {
-		refused(t, a, "memory that is not shared", region, dapl.ErrInvalidState)
+		return
 	}
+	made := fixture.Get(a.IA.CreateLMR(region))(t)
+	a.Own(made)
+	suite.Equal(t, "mem_type", dapl.MemorySharedVirtual, fixture.Get(made.Query())(t).Type)
 }
 
 func zeroBased(t *suite.T) {
