@@ -47,10 +47,12 @@ type Port struct {
 
 // Interface is a network interface.
 type Interface struct {
-	Name     string       `json:"name"`
-	Up       bool         `json:"up"`
-	Loopback bool         `json:"loopback,omitempty"`
-	IPv4     []netip.Addr `json:"ipv4,omitempty"`
+	Name string `json:"name"`
+	Up   bool   `json:"up"`
+	// NoCarrier is true if it is up, but its link is not.
+	NoCarrier bool         `json:"no_carrier,omitempty"`
+	Loopback  bool         `json:"loopback,omitempty"`
+	IPv4      []netip.Addr `json:"ipv4,omitempty"`
 }
 
 // Interfaces lists this host's network interfaces.
@@ -62,6 +64,7 @@ func Interfaces() ([]Interface, error) {
 	var interfaces []Interface
 	for _, one := range found {
 		described := Interface{Name: one.Name, Up: one.Flags&net.FlagUp != 0, Loopback: one.Flags&net.FlagLoopback != 0}
+		described.NoCarrier = described.Up && one.Flags&net.FlagRunning == 0
 		addresses, err := one.Addrs()
 		if err != nil {
 			return nil, err

@@ -28,6 +28,7 @@ func testHost() Host {
 			{Name: "lo", Up: true, Loopback: true, IPv4: []netip.Addr{netip.MustParseAddr("127.0.0.1")}},
 			{Name: "ib0", Up: true, IPv4: []netip.Addr{netip.MustParseAddr("192.0.2.5")}},
 			{Name: "ib1", Up: true},
+			{Name: "ib7", Up: true, NoCarrier: true, IPv4: []netip.Addr{netip.MustParseAddr("192.0.2.7")}},
 		},
 	}
 }
@@ -61,6 +62,7 @@ func TestUnfit(t *testing.T) {
 		{harness.CMA, "ib0 0", true, "no unreliable datagrams"},
 		{harness.CMA, "192.0.2.6 0", false, "192.0.2.6, which is not on this host"},
 		{harness.CMA, "ib1 0", false, "ib1 has no IPv4 address"},
+		{harness.CMA, "192.0.2.7 0", false, "ib7 has no carrier"},
 		{harness.CMA, "ib2 0", false, "needs interface ib2"},
 		{harness.Unknown, "anything", true, ""},
 	} {

@@ -57,28 +57,20 @@ func (h Host) cmaUnfit(provider harness.Provider, word string, datagrams bool) *
 }
 
 func (h Host) cmaAddress(provider harness.Provider, word string) *Finding {
-	if len(h.Interfaces) == 0 {
-		return nil
-	}
-	if address, err := netip.ParseAddr(word); err == nil {
-		owns := func(i device.Interface) bool {
-			return slices.Contains(i.IPv4, address) || i.Loopback && address.IsLoopback()
-		}
-		if !address.Is4() || slices.ContainsFunc(h.Interfaces, owns) {
-			return nil
-		}
+	address, _ := netip.ParseAddr(word)
+	at := slices.IndexFunc(h.Interfaces, func(i device.Interface) bool {
+		return i.Name == word || slices.Contains(i.IPv4, address) || i.Loopback && address.IsLoopback()
+	})
+	switch {
+	case len(h.Interfaces) == 0:
+	case at >= 0:
+		return interfaceUnfit(h.Interfaces[at])
+	case address.Is4():
 		return &Finding{
 			Cause: fmt.Sprintf("%s names the address %s, which is not on this host", provider.Name, word),
 			Fix:   "write the adapter's interface in its place, which outlasts a change of address: " + h.addresses(),
 		}
-	}
-	i := slices.IndexFunc(h.Interfaces, func(i device.Interface) bool { return i.Name == word })
-	switch {
-	case i >= 0 && len(h.Interfaces[i].IPv4) == 0:
-		return &Finding{Cause: fmt.Sprintf("interface %s has no IPv4 address", word), Fix: "give it one: ip address add ADDRESS/PREFIX dev " + word}
-	case i >= 0 && !h.Interfaces[i].Up:
-		return &Finding{Cause: fmt.Sprintf("interface %s is down", word), Fix: "ip link set " + word + " up"}
-	case i < 0 && interfaceLike.MatchString(word):
+	case interfaceLike.MatchString(word):
 		return &Finding{
 			Cause: fmt.Sprintf("%s needs interface %s, which this host does not have", provider.Name, word),
 			Fix:   "name the adapter's interface (on InfiniBand, ib_ipoib provides it): " + h.addresses(),
@@ -86,6 +78,21 @@ func (h Host) cmaAddress(provider harness.Provider, word string) *Finding {
 		}
 	}
 	return nil // Any other word is a host name, which only the provider looks up.
+}
+
+func interfaceUnfit(i device.Interface) *Finding {
+	switch {
+	case len(i.IPv4) == 0:
+		return &Finding{Cause: fmt.Sprintf("interface %s has no IPv4 address", i.Name), Fix: "give it one: ip address add ADDRESS/PREFIX dev " + i.Name}
+	case !i.Up:
+		return &Finding{Cause: fmt.Sprintf("interface %s is down", i.Name), Fix: "ip link set " + i.Name + " up"}
+	case i.NoCarrier:
+		return &Finding{
+			Cause: fmt.Sprintf("interface %s has no carrier", i.Name),
+			Fix:   "if its port is down, check the cable; if the port is initializing, start a subnet manager",
+		}
+	}
+	return nil
 }
 
 func (h Host) addresses() string {
