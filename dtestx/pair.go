@@ -25,10 +25,10 @@ Examples:
    dtestx pair -P soft-scm -U 1000 -m   a thousand UD endpoints a side
    dtestx pair -u --fault drop:rtu:1    lose a connection message
    dtestx pair -u --cycles 10 --json -  what the provider keeps from one run to the next
-   dtestx pair -P ofa-v2-mlx4_0-1u      on hardware`,
+   dtestx pair -P ofa-v2-mlx4_0-1u      on hardware; add --hosts node1,node2 to cross the fabric`,
 		Flags: slices.Concat(testFlags("soft-ucm"), []cli.Flag{
 			&cli.IntFlag{Name: "cycles", Value: 1, Usage: "run the test `N` times in the same processes; the JSON has each cycle's growth"},
-		}, fabricFlags()),
+		}, fabricFlags(), hostFlags()),
 		Action: runPair,
 	}
 }
@@ -51,8 +51,14 @@ func runPair(c *cli.Context) error {
 	if len(spec.CallFaults) > 0 && !spec.Audit {
 		return exit.CannotRunf("the ledger injects fail: faults, so they cannot go with --no-audit")
 	}
-	if spec.Targets, err = testTargets(c); err != nil {
+	where, err := openSides(c)
+	if err != nil {
 		return err
 	}
+	defer where.Close()
+	if spec.Targets, err = where.targets(c, c.String("provider")); err != nil {
+		return err
+	}
+	warnOfSettings()
 	return side.Run(c.Context, request)
 }

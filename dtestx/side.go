@@ -44,10 +44,12 @@ func runSide(c *cli.Context) error {
 	if request.Params.Meeting, err = meeting(c, request.Params); err != nil {
 		return err
 	}
-	if request.Launch.Targets, err = testTargets(c); err != nil {
+	target, err := resolveProvider(c, c.String("provider"))
+	if err != nil {
 		return err
 	}
-	request.Launch.Fabric.Shared = true
+	warnOfSettings()
+	request.Launch.Targets, request.Launch.Fabric.Shared = []*launch.Target{target}, true
 	if c.Bool("q") {
 		return side.Query(c.Context, launch.Spec{Targets: request.Launch.Targets, Verbose: c.Bool("v")}, os.Stdout)
 	}

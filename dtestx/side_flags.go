@@ -61,16 +61,6 @@ func testRequest(c *cli.Context) (side.Request, error) {
 	return request, files.Check()
 }
 
-// testTargets finds the provider of testFlags.
-func testTargets(c *cli.Context) ([]*launch.Target, error) {
-	target, err := resolveProvider(c, c.String("provider"))
-	if err != nil {
-		return nil, err
-	}
-	warnOfSettings()
-	return []*launch.Target{target}, nil
-}
-
 func positiveDuration(c *cli.Context, name string) (time.Duration, error) {
 	value := c.Duration(name)
 	if value <= 0 {

@@ -10,8 +10,10 @@ import (
 	"github.com/daplharness/dtestx/ucm"
 )
 
-// refusedPause is the time between attempts on a C server that does not listen yet.
-const refusedPause = 10 * time.Millisecond
+// listenPause comes before each attempt on a C server, even the first. After one refusal scm tries
+// again by itself, with a request of an older size; if the server has just begun to listen, it takes
+// the surplus bytes for a bad handshake and exits.
+const listenPause = 200 * time.Millisecond
 
 // Await returns the next event of evd. If none comes within timeout, the error wraps ErrTimeout and
 // says what was awaited. If ctx ends first, it is the context's cause.
@@ -99,10 +101,16 @@ func (l *Link) sleep(ctx context.Context, pause time.Duration) error {
 // UntilListening runs connect. The C server listens only after the address exchange, so if that is
 // the peer and it refuses, whatever connect made is freed and it runs again, for up to Timeout.
 func (l *Link) UntilListening(ctx context.Context, connect func() error) error {
+	if !l.WithC() || l.Role != ucm.Client {
+		return connect()
+	}
 	keep, registered, start := len(l.made), l.registered, time.Now()
 	for {
+		if err := l.sleep(ctx, listenPause); err != nil {
+			return err
+		}
 		err := connect()
-		if !errors.Is(err, ErrRefused) || !l.WithC() || l.Role != ucm.Client {
+		if !errors.Is(err, ErrRefused) {
 			return err
 		}
 		if time.Since(start) > l.Timeout {
@@ -110,8 +118,13 @@ func (l *Link) UntilListening(ctx context.Context, connect func() error) error {
 		}
 		l.Detailf("the server does not listen yet")
 		l.registered = registered
-		if err := errors.Join(l.unwind(keep), l.sleep(ctx, refusedPause)); err != nil {
+		if err := l.unwind(keep); err != nil {
 			return err
+		}
+		for found := true; found; { // Freeing an endpoint that was refused can post a disconnect.
+			if found, err = l.Events.Poll(new(dapl.Event)); err != nil {
+				return err
+			}
 		}
 	}
 }

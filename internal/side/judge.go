@@ -3,6 +3,7 @@ package side
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +16,9 @@ import (
 
 // outputLines is how much of the end of a worker's output a failure shows.
 const outputLines = 10
+
+// goTraceback is the line after which a dying worker's output is the Go runtime's. The JSON has it.
+var goTraceback = regexp.MustCompile(`(?m)^(SIG[A-Z]+|fatal error|panic): .*`)
 
 // judge turns an outcome into a verdict, and an error unless that is a pass. If the error's status
 // says that the test could not run, there is no verdict.
@@ -71,9 +75,14 @@ func (f *follower) seenFromOutside(report launch.Report, rank int) []result.Fail
 		_, places, _ := strings.Cut(finding.Text, "\n")
 		switch {
 		case finding.Kind == audit.Crash:
-			died, death.Actual, death.Backtrace = true, finding.Signature, places
+			died = true
 		case finding.Kind != audit.LeftOpen || report.Finished:
 			failures = append(failures, result.Failure{Rank: rank, Step: ledgerStep, What: finding.Signature, Backtrace: places})
+		}
+	}
+	for _, record := range report.Records {
+		if crash := record.Crash; crash != nil {
+			death.Actual, death.Backtrace = crash.Signal+" "+crash.Site(), crash.String()
 		}
 	}
 	switch {
@@ -116,7 +125,11 @@ func (f *follower) prefix(rank int) string {
 
 // lastOutput is the end of what the provider printed, unless the user has seen it.
 func (f *follower) lastOutput(report launch.Report, rank int) string {
-	output := strings.TrimSpace(report.Output)
+	output := report.Output
+	if at := goTraceback.FindStringIndex(output); at != nil {
+		output = output[:at[1]]
+	}
+	output = strings.TrimSpace(output)
 	if output == "" || f.Params.Verbose {
 		return ""
 	}

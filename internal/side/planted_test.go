@@ -10,9 +10,14 @@ import (
 	"github.com/daplharness/dtestx/internal/testenv"
 )
 
+// planter builds the library that plants the bug named by $PLANTED_BUG.
+func planter(t *testing.T) string {
+	return testenv.CC(t, "testdata/planted.c", "-shared", "-fPIC", "-ldl")
+}
+
 func TestPlantedBugsFailThePair(t *testing.T) {
 	t.Parallel()
-	preload := "LD_PRELOAD=" + testenv.CC(t, "testdata/planted.c", "-shared", "-fPIC", "-ldl")
+	preload := "LD_PRELOAD=" + planter(t)
 	tests := map[string]func(*testing.T){}
 	for _, c := range []struct{ bug, flags, says string }{
 		{"top-bit", "", "compare and swap: this side's word after the peer's operation is"},
@@ -23,7 +28,7 @@ func TestPlantedBugsFailThePair(t *testing.T) {
 		{"failing-ah-free", "-u", "dat_ib_ud_ah_free: DAT_INTERNAL_ERROR"},
 		{"idle-cm-free", "-u -P soft-scm", "ledger: .*destroyed twice"},
 		{"crash", "", "write with immediate data: the process died: .*SIGABRT"},
-		{"hang", "--timeout=3s", "write with immediate data: a call into the provider has not returned after 13s"},
+		{"hang", "--timeout=2s", "write with immediate data: a call into the provider has not returned after 7s"},
 	} {
 		tests[c.bug+" "+c.flags] = func(t *testing.T) {
 			run := stage{t, []string{preload, "PLANTED_BUG=" + c.bug}}.start(append([]string{"pair", patient}, strings.Fields(c.flags)...)...)

@@ -122,7 +122,9 @@ func (f *follower) onEvent(rank int, encoded json.RawMessage) {
 
 func (f *follower) addProvider(info result.ProviderInfo) {
 	providers := &f.run.Environment.Providers
-	if slices.ContainsFunc(*providers, func(known result.ProviderInfo) bool { return known.Host == info.Host }) {
+	if slices.ContainsFunc(*providers, func(known result.ProviderInfo) bool {
+		return known.Provider == info.Provider && known.Host == info.Host && known.Path == info.Path && known.DATLibrary == info.DATLibrary
+	}) {
 		return
 	}
 	if profile := f.Launch.Fabric.Profile; info.Software && profile != "" {

@@ -82,6 +82,9 @@ func (s *session) run(ctx context.Context) *trouble {
 func (s *session) prepare(ctx context.Context) (err error) {
 	s.step("open the adapter")
 	provider := s.rank.Provider
+	if s.test.UD() && provider.Kind == harness.CMA {
+		return errors.New("cma has no UD; use a ucm or scm provider for -u and -U")
+	}
 	if s.ia, err = dapl.Open(provider.Name); err != nil {
 		return diagnose.Open(provider, err)
 	}
@@ -112,9 +115,6 @@ func (s *session) prepare(ctx context.Context) (err error) {
 
 // checkFit refuses a test that this provider, on this port, cannot run.
 func (s *session) checkFit() error {
-	if s.test.UD() && s.rank.Provider.Kind == harness.CMA {
-		return errors.New("cma has no UD; use a ucm or scm provider for -u and -U")
-	}
 	if err := diagnose.Ready(s.rank.Provider, s.test.UD()); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package side
 
 import (
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -94,13 +93,10 @@ func TestSettingsThatDifferAreNamedOnBothSides(t *testing.T) {
 func TestMemlockIsExplainedOnBothSides(t *testing.T) {
 	s := newStage(t, "")
 	server, port := s.server()
-	limited := []string{"prlimit", "--memlock=2000000"}
-	if os.Getuid() == 0 {
-		limited = append(limited, "setpriv", "--bounding-set=-ipc_lock")
-	}
-	client := s.run(limited[0], append(limited[1:], testenv.Binary(t), "-Psoft-ucm", "-h", loopback, "--port", port, "-b4000000", patient)...)
+	client := s.with("LD_PRELOAD="+planter(t), "PLANTED_BUG=memlock").run(
+		"prlimit", "--memlock=65536", testenv.Binary(t), "-Psoft-ucm", "-h", loopback, "--port", port, "-b4000000", patient)
 	for _, side := range []*process{client, server} {
-		side.ends(exit.CannotRun, "the memlock limit is 2000000 bytes", "ulimit -l")
+		side.ends(exit.CannotRun, "the memlock limit is 65536 bytes", "ulimit -l")
 		assert.Regexp(t, `8000\d+ bytes must be locked`, side.text())
 	}
 }

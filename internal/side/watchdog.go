@@ -9,7 +9,7 @@ import (
 
 const (
 	// stuckMargin is how far past the timeout of a wait a side counts as stuck in the provider.
-	stuckMargin = 10 * time.Second
+	stuckMargin = 5 * time.Second
 	watchPeriod = time.Second
 )
 

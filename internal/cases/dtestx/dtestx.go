@@ -88,7 +88,7 @@ func finish(t *suite.T, l *link.Link, err error) {
 	if _, unfit := errors.AsType[*link.UnfitError](err); unfit {
 		t.Skipf("%v", err)
 	}
-	if register, ok := errors.AsType[*link.RegisterError](err); ok {
+	if register, ok := errors.AsType[*link.RegisterError](err); ok && !t.Provider.Software {
 		if limit := diagnose.Memlock(register.Needed); limit != nil {
 			t.Skipf("%v", limit)
 		}

@@ -1,10 +1,11 @@
-/* Preloaded, this plants the bug that $PLANTED_BUG names in the real provider's extension calls. */
+/* Preloaded, this plants the bug that $PLANTED_BUG names in the calls to a real provider. */
 #include <dlfcn.h>
 #include <netinet/in.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <dat2/udat.h>
@@ -13,6 +14,8 @@
 
 /* Every argument of an extension call fits a word. These are the places of those that matter. */
 enum { COMPARE = 0, ADDEND = 0, LOCAL_IOV = 1, IMMEDIATE = 4, ARGUMENTS = 7 };
+
+enum { LATE_CLIENT_MICROSECONDS = 300000 };
 
 static int planted(const char *bug)
 {
@@ -23,6 +26,36 @@ static int planted(const char *bug)
 static void flip_last_byte(const DAT_LMR_TRIPLET *iov)
 {
 	((char *)(uintptr_t)iov->virtual_address)[iov->segment_length - 1] ^= 1;
+}
+
+/* The software fabric locks no memory, so this refuses a region as a device's driver would. */
+DAT_RETURN dat_lmr_create(DAT_IA_HANDLE ia, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region, DAT_VLEN length,
+			  DAT_PZ_HANDLE pz, DAT_MEM_PRIV_FLAGS privileges, DAT_VA_TYPE addressing, DAT_LMR_HANDLE *lmr,
+			  DAT_LMR_CONTEXT *local_key, DAT_RMR_CONTEXT *remote_key, DAT_VLEN *size, DAT_VADDR *address)
+{
+	struct rlimit limit;
+	if (planted("memlock") && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && length > limit.rlim_cur)
+		return DAT_INSUFFICIENT_RESOURCES;
+	__typeof__(dat_lmr_create) *real = dlsym(RTLD_NEXT, "dat_lmr_create");
+	return real(ia, type, region, length, pz, privileges, addressing, lmr, local_key, remote_key, size, address);
+}
+
+/* The C tool calls these two right after the address exchange: the first as server, the second as client. */
+DAT_RETURN dat_psp_create(DAT_IA_HANDLE ia, DAT_CONN_QUAL qualifier, DAT_EVD_HANDLE evd, DAT_PSP_FLAGS flags,
+			  DAT_PSP_HANDLE *psp)
+{
+	if (planted("late-server"))
+		sleep(1);
+	__typeof__(dat_psp_create) *real = dlsym(RTLD_NEXT, "dat_psp_create");
+	return real(ia, qualifier, evd, flags, psp);
+}
+
+DAT_RETURN dat_pz_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE *pz)
+{
+	if (planted("late-client"))
+		usleep(LATE_CLIENT_MICROSECONDS);
+	__typeof__(dat_pz_create) *real = dlsym(RTLD_NEXT, "dat_pz_create");
+	return real(ia, pz);
 }
 
 DAT_RETURN dat_extension_op(DAT_HANDLE handle, DAT_EXTENDED_OP op, ...)
