@@ -29,7 +29,7 @@ func say(t *testing.T, conn net.Conn, message string) {
 	if message != "" {
 		_, err := io.WriteString(conn, message)
 		require.NoError(t, err)
-		require.NoError(t, conn.(*net.TCPConn).CloseWrite())
+		_ = conn.(*net.TCPConn).CloseWrite() // The other side may have hung up first.
 	}
 }
 
