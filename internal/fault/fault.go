@@ -4,7 +4,7 @@
 //
 //	ACTION:MESSAGE[:WHEN][:OPTION=VALUE]...   a wire fault, for example drop:rtu:1
 //	no-errno[:WHEN][:from=RANK]               a failed post leaves errno at 0
-//	fail:FUNCTION:N                           a call fault, for example fail:ibv_create_qp:2
+//	fail:FUNCTION:N[:no-errno]                a call fault, for example fail:ibv_create_qp:2
 package fault
 
 import (
@@ -40,13 +40,22 @@ func (p Plan) String() string {
 // Alloc is the Call.Function that stands for any allocation by the provider.
 const Alloc = "alloc"
 
-// Call fails the Nth call, counted from 1, of a verbs or rdmacm function, or of Alloc.
+// Call fails the Nth call, counted from 1, of a verbs or rdmacm function, or of Alloc. The
+// ledger knows which names exist.
 type Call struct {
 	Function string
 	Nth      int
+	// KeepErrno reports the failure by the return value alone.
+	KeepErrno bool
 }
 
-func (c Call) String() string { return fmt.Sprintf("fail:%s:%d", c.Function, c.Nth) }
+func (c Call) String() string {
+	text := fmt.Sprintf("fail:%s:%d", c.Function, c.Nth)
+	if c.KeepErrno {
+		text += ":" + string(NoErrno)
+	}
+	return text
+}
 
 // Action is what a wire fault does to a matching message.
 type Action string
@@ -164,6 +173,6 @@ func (w Wire) String() string {
 
 // Validate checks a fault that was built without Parse.
 func (w Wire) Validate() error {
-	_, err := Parse(w.String())
+	_, err := parser{w.String()}.wire(field{text: w.String()}.split(":"))
 	return err
 }

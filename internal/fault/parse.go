@@ -19,7 +19,7 @@ const (
 var (
 	actions      = []Action{Drop, Duplicate, Delay, Reorder, ErrorCompletion, PortDown, Partition, NoErrno}
 	messages     = []Message{REQ, REP, RTU, REJ, DREQ, DREP, CM, Data, Any}
-	functionName = regexp.MustCompile(`^(alloc|(ibv|rdma)_[a-z0-9_]+)$`)
+	functionName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
 )
 
 // SyntaxError says where a spec is wrong.
@@ -93,17 +93,19 @@ func (p parser) call(fields []field) (Call, error) {
 	if len(fields) < 3 {
 		return Call{}, p.errorf(fields[len(fields)-1].end(), "a call fault is fail:FUNCTION:N")
 	}
-	if len(fields) > 3 {
-		return Call{}, p.errorf(fields[3], "nothing may follow fail:FUNCTION:N")
+	for i, extra := range fields[3:] {
+		if i > 0 || extra.word() != string(NoErrno) {
+			return Call{}, p.errorf(extra, "only %s may follow fail:FUNCTION:N", NoErrno)
+		}
 	}
 	if !functionName.MatchString(fields[1].text) {
-		return Call{}, p.errorf(fields[1], "%q is not an ibv_ or rdma_ function, or %s", fields[1].text, Alloc)
+		return Call{}, p.errorf(fields[1], "%q is not a function name such as ibv_create_qp, or %s", fields[1].text, Alloc)
 	}
 	nth, ok := number(fields[2].text, 1)
 	if !ok {
 		return Call{}, p.errorf(fields[2], "%q is not a call number; the first call is 1", fields[2].text)
 	}
-	return Call{Function: fields[1].text, Nth: nth}, nil
+	return Call{Function: fields[1].text, Nth: nth, KeepErrno: len(fields) > 3}, nil
 }
 
 func (p parser) wire(fields []field) (Wire, error) {
