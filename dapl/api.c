@@ -5,14 +5,17 @@
 
 struct dat_functions dapl_go_functions;
 
-static char *load_error(const char *fallback)
+/* dlerror's text belongs to the thread, which the goroutine may have left by the time it is read. */
+static const char *load_error(const char *fallback)
 {
+	static char copy[1024];
 	const char *message = dlerror();
 
-	return strdup(message ? message : fallback);
+	snprintf(copy, sizeof(copy), "%s", message ? message : fallback);
+	return copy;
 }
 
-char *dapl_go_load(const char *library)
+const char *dapl_go_load(const char *library)
 {
 	if (!dlopen(library, RTLD_NOW | RTLD_GLOBAL))
 		return load_error(library);

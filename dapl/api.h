@@ -40,8 +40,8 @@ extern struct dat_functions {
 } dapl_go_functions;
 #define DAT dapl_go_functions
 
-/* Opens the library and fills DAT. Returns NULL, or a message that the caller frees. */
-char *dapl_go_load(const char *library);
+/* Opens the library and fills DAT. Returns NULL or an error message. Call it once. */
+const char *dapl_go_load(const char *library);
 
 /*
  * An adapter's handle is a small integer typed as a pointer, which the Go runtime rejects when it

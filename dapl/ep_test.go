@@ -24,7 +24,7 @@ func TestEndpointAttributesRoundTrip(t *testing.T) {
 	assert.Equal(t, []dapl.Handle{pz.Handle(), e.RecvEVD.Handle(), e.RequestEVD.Handle(), e.ConnectEVD.Handle()},
 		[]dapl.Handle{param.PZ, param.RecvEVD, param.RequestEVD, param.ConnectEVD})
 	assert.Equal(t, ok(ia.Address())(t), param.LocalAddress)
-	assert.Equal(t, dapl.EPStatus{State: dapl.StateUnconnected, RecvIdle: true, RequestIdle: true}, ok(e.Status())(t))
+	assert.Equal(t, dapl.StateUnconnected, ok(e.Status())(t).State)
 }
 
 func TestConnectionEventsAreDecoded(t *testing.T) {

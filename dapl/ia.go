@@ -12,7 +12,6 @@ import (
 	"fmt"
 	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/daplharness/dtestx/internal/loadhook"
 )
@@ -139,11 +138,11 @@ func queryAttributes(iaMask, providerMask uint64, invoke func(*C.DAT_IA_ATTR, *C
 	var provider *C.DAT_PROVIDER_ATTR
 	if iaMask != 0 {
 		adapter = newC[C.DAT_IA_ATTR]()
-		defer C.free(unsafe.Pointer(adapter))
+		defer freeC(adapter)
 	}
 	if providerMask != 0 {
 		provider = newC[C.DAT_PROVIDER_ATTR]()
-		defer C.free(unsafe.Pointer(provider))
+		defer freeC(provider)
 	}
 	attributeQueries.Lock()
 	defer attributeQueries.Unlock()

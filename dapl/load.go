@@ -26,6 +26,5 @@ var load = sync.OnceValue(func() error {
 	if message == nil {
 		return nil
 	}
-	defer C.free(unsafe.Pointer(message))
 	return fmt.Errorf("cannot load libdat2: %s", C.GoString(message))
 })

@@ -22,8 +22,8 @@ const (
 )
 
 // callGraph tells which declarations of this module refer to which. It is type-checked from source
-// with all other imports left unresolved, and does not follow interfaces, so it errs towards too few
-// references: never towards coverage that is not there.
+// with all other imports left unresolved, and follows no interface but dapl.Object, so it errs
+// towards too few references.
 type callGraph struct {
 	t        *testing.T
 	files    *token.FileSet
@@ -127,6 +127,17 @@ func scan(root ast.Node, importPath string, info *types.Info) *node {
 	return n
 }
 
+// implementation resolves a method of dapl.Object, which has only one.
+func (g *callGraph) implementation(used types.Object) types.Object {
+	pkg := g.packages[bindings]
+	declared, _, _ := types.LookupFieldOrMethod(pkg.Scope().Lookup("Object").Type(), true, pkg, used.Name())
+	if declared != used {
+		return used
+	}
+	implemented, _, _ := types.LookupFieldOrMethod(pkg.Scope().Lookup("object").Type(), true, pkg, used.Name())
+	return implemented
+}
+
 func (g *callGraph) boundFunctions() map[string]bool {
 	bound := map[string]bool{}
 	for _, n := range g.nodes {
@@ -149,7 +160,7 @@ func (g *callGraph) reachedFrom(areas []string) map[string]bool {
 			reached[function] = true
 		}
 		for _, used := range n.uses {
-			visit(g.nodes[used])
+			visit(g.nodes[g.implementation(used)])
 		}
 	}
 	for _, area := range areas {

@@ -37,6 +37,10 @@ func init() {
 			Name: "ia/address", Basis: suite.Manual("dat_ia_query"), Run: address,
 			Rule: "The adapter's address is an IP address of this host, or on ucm carries the port's LID and a QP number.",
 		},
+		suite.Case{
+			Name: "ia/query-owns-its-strings", Basis: suite.Robustness, Run: queryOwnsItsStrings,
+			Rule: "The named attributes do not point into memory that the consumer lent to an earlier query and has since freed.",
+		},
 	)
 }
 
@@ -66,7 +70,9 @@ func queryIsStable(t *suite.T) {
 func queryOneHalf(t *suite.T) {
 	a := fixture.Open(t)
 	fixture.Same(t, "the adapter's", fmt.Sprint(a.Limits), fmt.Sprint(fixture.Get(a.IA.QueryMask(dapl.AllIAFields, 0))(t).IA))
-	fixture.Same(t, "the provider's", fmt.Sprint(a.Provider), fmt.Sprint(fixture.Get(a.IA.QueryMask(0, dapl.AllProviderFields))(t).Provider))
+	provider := fixture.Get(a.IA.QueryMask(0, dapl.AllProviderFields))(t).Provider
+	provider.Specific = a.Provider.Specific // They have a case of their own.
+	fixture.Same(t, "the provider's", fmt.Sprint(a.Provider), fmt.Sprint(provider))
 	fixture.Same(t, "neither", a.Async.Handle(), fixture.Get(a.IA.QueryMask(0, 0))(t).AsyncEVD)
 	t.Step("a mask bit above the low 32")
 	const extensionVersion = 1 << 33
@@ -95,5 +101,14 @@ func address(t *suite.T) {
 	ip := a.Address.AddrPort().Addr()
 	if ip.Is4() && !slices.ContainsFunc(interfaces, func(i device.Interface) bool { return slices.Contains(i.IPv4, ip) }) {
 		t.Errorf("the address is this host's", "no interface has %v", ip)
+	}
+}
+
+func queryOwnsItsStrings(t *suite.T) {
+	a := fixture.Open(t)
+	later := fixture.Get(a.IA.QueryMask(0, dapl.AllProviderFields))(t).Provider.Specific
+	for _, attr := range a.Provider.Specific {
+		value, _ := later.Lookup(attr.Name)
+		fixture.Same(t, attr.Name, attr.Value, value)
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
 )
@@ -106,24 +105,24 @@ func matchTheDevice(t *suite.T) {
 
 func zones(t *suite.T) {
 	a := fixture.Open(t)
-	exhaust(t, a, harness.PD, a.Limits.MaxPZs, func() (fixture.Closable, error) { return a.IA.CreatePZ() })
+	exhaust(t, a, a.Limits.MaxPZs, func() (fixture.Closable, error) { return a.IA.CreatePZ() })
 }
 
 func dispatchers(t *suite.T) {
 	a := fixture.Open(t)
-	exhaust(t, a, harness.CQ, a.Limits.MaxEVDs, func() (fixture.Closable, error) { return a.IA.CreateEVD(1, dapl.StreamDTO, nil) })
+	exhaust(t, a, a.Limits.MaxEVDs, func() (fixture.Closable, error) { return a.IA.CreateEVD(1, dapl.StreamDTO, nil) })
 }
 
 func regions(t *suite.T) {
 	a := fixture.Open(t)
 	b := a.Buffer(8)
-	exhaust(t, a, harness.MR, a.Limits.MaxLMRs, func() (fixture.Closable, error) { return a.IA.Register(a.PZ, b.Memory, b.Offset, 8, dapl.PrivAll) })
+	exhaust(t, a, a.Limits.MaxLMRs, func() (fixture.Closable, error) { return a.IA.Register(a.PZ, b.Memory, b.Offset, 8, dapl.PrivAll) })
 }
 
 func endpoints(t *suite.T) {
 	a := fixture.Open(t)
 	first := a.Endpoint(fixture.WithDepth(1))
-	exhaust(t, a, harness.QP, a.Limits.MaxEPs, func() (fixture.Closable, error) {
+	exhaust(t, a, a.Limits.MaxEPs, func() (fixture.Closable, error) {
 		return a.TryEndpoint(fixture.WithDepth(1), fixture.WithQueues(first.Recv, first.Request, first.Conn))
 	})
 }
@@ -241,15 +240,22 @@ func regionSize(t *suite.T) {
 	t.ErrorIs("one byte more", fixture.Err(a.IA.AllocLMR(a.PZ, size+1, dapl.PrivAll)), tooMuch...)
 }
 
-// exhaust creates objects until the device has limit of the resource, the provider's own included.
-func exhaust(t *suite.T, a *fixture.Adapter, resource harness.Resource, limit int, create func() (fixture.Closable, error)) {
-	const providersOwn = 8
-	left := limit - int(fixture.Live(t, resource))
-	suite.Require(t, "the provider leaves nearly all to the consumer", true, left >= limit-providersOwn)
+// exhaust creates objects until one is refused. That must be at the limit, less the few that the
+// provider, the libraries below it and the fixture hold.
+func exhaust(t *suite.T, a *fixture.Adapter, limit int, create func() (fixture.Closable, error)) {
+	const othersOwn = 8
 	var last fixture.Closable
-	for range left {
-		last = fixture.Get(create())(t)
-		a.Own(last)
+	made := 0
+	for ; made <= limit; made++ {
+		object, err := create()
+		if err != nil {
+			break
+		}
+		last = object
+		a.Own(object)
+	}
+	if made < limit-othersOwn || made > limit {
+		t.Fatalf("objects created", "%d, with a limit of %d", made, limit)
 	}
 	t.Step("at the limit")
 	fixture.Churn(t, 2, func() { t.ErrorIs("one more", fixture.Err(create()), dapl.ErrInsufficientResources) })
