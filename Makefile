@@ -7,10 +7,11 @@ TEST_PACKAGES := dapl2-utils perftest ibverbs-utils rdmacm-utils iproute2 libxml
 .DEFAULT_GOAL := build
 .PHONY: build run test build-packages test-packages help clean
 
+# The tag drops a Markdown library, whose start-up every worker would pay for.
 build: ## Build bin/dtestx; installs nothing
 	@scripts/check-headers.sh
 	$(GO) run ./scripts/prebuild
-	$(GO) build $(BUILD_FLAGS) -o bin/dtestx ./dtestx
+	$(GO) build -tags urfave_cli_no_docs $(BUILD_FLAGS) -o bin/dtestx ./dtestx
 
 run: build-packages ## Install what is missing, build, and run two pairs and the suite
 	@$(MAKE) --no-print-directory build

@@ -49,7 +49,7 @@ type row struct {
 func WriteHTML(w io.Writer, run *result.Run[result.Case]) error {
 	cases := settled(run)
 	var body strings.Builder
-	if err := templates.ExecuteTemplate(&body, "matrix.html", newMatrix(run, cases)); err != nil {
+	if err := templates().ExecuteTemplate(&body, "matrix.html", newMatrix(run, cases)); err != nil {
 		return err
 	}
 	tally := result.Count(cases)

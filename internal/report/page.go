@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"html/template"
 	"io"
+	"sync"
 
 	"github.com/daplharness/dtestx/internal/result"
 )
@@ -31,9 +32,12 @@ type Page struct {
 // TemplateFuncs are for the template of a page's body: "text" and "line" are Text and Line.
 var TemplateFuncs = template.FuncMap{"text": Text, "line": Line, "plural": Plural}
 
-var templates = template.Must(template.New("").Funcs(TemplateFuncs).Funcs(template.FuncMap{
-	"settings": settings, "rankName": rankName, "failureHeading": failureHeading, "ladder": newLadder,
-}).ParseFS(pageFiles, "page/*.html"))
+// templates are parsed on first use, since every worker is this binary too.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(TemplateFuncs).Funcs(template.FuncMap{
+		"settings": settings, "rankName": rankName, "failureHeading": failureHeading, "ladder": newLadder,
+	}).ParseFS(pageFiles, "page/*.html"))
+})
 
 type card struct {
 	Title string
@@ -48,7 +52,7 @@ func WritePage[R any](w io.Writer, run *result.Run[R], page Page) error {
 	}
 	page.Style = template.CSS(pageFile("frame.css")) + page.Style
 	hash := sha256.Sum256([]byte(page.Script))
-	return templates.ExecuteTemplate(w, "frame.html", struct {
+	return templates().ExecuteTemplate(w, "frame.html", struct {
 		Page
 		Title, Stopped, Policy string
 		Run                    []Fact
