@@ -1,0 +1,76 @@
+package connect
+
+import (
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_cr_accept")
+	suite.Register(
+		suite.Case{Name: "connect/read-depth-server-deeper", Basis: basis, Ranks: 2,
+			Run:  func(t *suite.T) { matchedDepths(t, depths{in: 4, out: 1}) },
+			Rule: "With unequal read depths, the server reading more, each side gets the depths that it asked for."},
+		suite.Case{Name: "connect/read-depth-client-deeper", Basis: basis, Ranks: 2,
+			Run:  func(t *suite.T) { matchedDepths(t, depths{in: 1, out: 4}) },
+			Rule: "With unequal read depths, the client reading more, each side gets the depths that it asked for."},
+		suite.Case{Name: "connect/read-depth-client-excess", Basis: basis, Ranks: 2,
+			Run:  func(t *suite.T) { excessDepth(t, depths{in: 4, out: 4}, depths{in: 1, out: 4}) },
+			Rule: "A client that gets connected never issues more reads at once than its server can take."},
+		suite.Case{Name: "connect/read-depth-server-excess", Basis: basis, Ranks: 2,
+			Run:  func(t *suite.T) { excessDepth(t, depths{in: 1, out: 1}, depths{in: 4, out: 4}) },
+			Rule: "A server that gets connected never issues more reads at once than its client can take."},
+	)
+}
+
+// depths are how many reads an endpoint can have outstanding as their target, and as their originator.
+type depths struct{ in, out int }
+
+// withDepths connects two ranks, and returns this one's end and what reached verbs on each.
+func withDepths(t *suite.T, client, server depths) (e *fixture.Endpoint, mine, peers harness.QPAttributes) {
+	a := fixture.Open(t)
+	if min(a.Device().MaxReadsIn, a.Device().MaxReadsOut) < 4 {
+		t.Skipf("the device has fewer than 4 outstanding reads")
+	}
+	own := [2]depths{fixture.Client: client, fixture.Server: server}[t.Rank()]
+	e = a.Endpoint(func(s *fixture.EndpointSpec) { s.Attr.MaxRDMAReadIn, s.Attr.MaxRDMAReadOut = own.in, own.out })
+	fixture.ConnectAcross(e)
+	mine = fixture.Snapshot(t).Requested.RC
+	return e, mine, fixture.Swap(t, "depths", mine)
+}
+
+func matchedDepths(t *suite.T, client depths) {
+	e, mine, _ := withDepths(t, client, depths{in: client.out, out: client.in})
+	suite.Equal(t, "reads as the target", e.Attr.MaxRDMAReadIn, mine.ReadsIn)
+	suite.Equal(t, "reads as the originator", e.Attr.MaxRDMAReadOut, mine.ReadsOut)
+	overlapReads(e)
+	stage.PartAcross(e)
+}
+
+func excessDepth(t *suite.T, client, server depths) {
+	e, mine, peers := withDepths(t, client, server)
+	if mine.ReadsOut > peers.ReadsIn {
+		t.Errorf("more reads than the peer takes", "%d against %d", mine.ReadsOut, peers.ReadsIn)
+	}
+	stage.PartAcross(e)
+}
+
+// overlapReads has each side post as many reads at once as it asked for.
+func overlapReads(e *fixture.Endpoint) {
+	const size = 8192
+	t, reads := e.Adapter.T, e.Attr.MaxRDMAReadOut
+	source := fixture.Swap(t, "source", e.Buffer(size).Fill(uint64(t.Rank())).AllRemote())
+	sinks := make([]*fixture.Buffer, reads)
+	for i := range sinks {
+		sinks[i] = e.Buffer(size)
+	}
+	for i, sink := range sinks {
+		t.Must(e.PostRDMARead(uint64(i), 0, source, sink.All()))
+	}
+	for i, sink := range sinks {
+		e.Sent(uint64(i))
+		sink.Holds("what was read", uint64(1-t.Rank()))
+	}
+}

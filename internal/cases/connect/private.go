@@ -1,0 +1,73 @@
+package connect
+
+import (
+	"math"
+	"slices"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_ep_connect")
+	suite.Register(
+		suite.Case{Name: "connect/private-data", Basis: basis, Run: privateData,
+			Rule: "A request's private data of every legal length is copied during the call, and arrives with its size or padded with zeros."},
+		suite.Case{Name: "connect/private-data-over-limit", Basis: basis, Run: privateDataOverLimit,
+			Rule: "One byte more than max_private_data_size is an invalid parameter."},
+		suite.Case{Name: "connect/private-data-negative-size", Basis: basis, Run: privateDataNegativeSize,
+			Rule: "A negative size of private data is an invalid parameter."},
+		suite.Case{Name: "connect/private-data-null", Basis: basis, Run: privateDataNull,
+			Rule: "A size without private data is an invalid parameter."},
+		suite.Case{Name: "connect/private-data-past-inline", Basis: suite.Robustness, Run: privateDataPastInline,
+			Env:  map[string]string{"DAPL_MAX_INLINE": "148"}, // The size of ucm's header.
+			Rule: "Private data arrives when it takes a request past the inline limit."},
+	)
+}
+
+func privateData(t *suite.T) {
+	exact := slices.Contains(stage.Unpadded().Kinds, t.Provider.Kind)
+	stage.EachLength(fixture.Open(t), func(l *fixture.Listener, client, _ *fixture.Endpoint, n int) {
+		lent := stage.Secret(n)
+		client.Dial(l.Target, lent)
+		clear(lent)
+		cr := l.Request()
+		param := fixture.Get(cr.Query())(t)
+		want := stage.Secret(n)
+		if !exact {
+			want = append(want, make([]byte, max(len(param.PrivateData)-n, 0))...)
+		}
+		fixture.Same(t, "private_data_size", len(want), param.PrivateDataSize)
+		fixture.SameBytes(t, "private data", want, param.PrivateData)
+		stage.Reject(cr, client)
+	})
+}
+
+func invalidData(a *fixture.Adapter, size int, data []byte) {
+	refusals(a, func(client *fixture.Endpoint, to fixture.Target) {
+		a.T.Step("connect")
+		stage.Invalid(a.T, dapl.Misuse{}.Connect(client.EP, &to.Address, to.Qualifier, dapl.Forever, size, data))
+	})
+}
+
+func privateDataOverLimit(t *suite.T) {
+	a := fixture.Open(t)
+	size := a.Provider.MaxPrivateDataSize + 1
+	invalidData(a, size, stage.Secret(size))
+}
+
+func privateDataNegativeSize(t *suite.T) {
+	invalidData(fixture.Open(t), math.MinInt32, stage.Secret(8))
+}
+
+func privateDataNull(t *suite.T) { invalidData(fixture.Open(t), 8, nil) }
+
+func privateDataPastInline(t *suite.T) {
+	a := fixture.Open(t)
+	data := stage.Secret(a.Provider.MaxPrivateDataSize)
+	p := stage.Request(a, data)
+	stage.Carries(t, data, fixture.Get(p.CR.Query())(t).PrivateData)
+	p.Complete()
+}

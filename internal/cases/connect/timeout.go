@@ -1,0 +1,131 @@
+package connect
+
+import (
+	"math"
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_ep_connect")
+	suite.Register(
+		suite.Case{Name: "connect/timeout", Basis: basis, Run: timeout,
+			Rule: "An unanswered request gets one DAT_CONNECTION_EVENT_TIMED_OUT, no sooner than asked, and is disconnected."},
+		suite.Case{Name: "connect/timeout-long", Basis: basis, Run: timeoutLong,
+			Rule: "A timeout counts with all its 32 bits, and a shorter one of another endpoint overtakes it."},
+		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, Run: timeoutAfterAnswer,
+			Rule: "Once a request is accepted or rejected, its timeout does not fire."},
+		suite.Case{Name: "connect/timeout-then-retry", Basis: basis, Run: timeoutThenRetry,
+			Rule: "An endpoint that timed out and was reset connects."},
+		suite.Case{Name: "connect/timeout-descriptors", Basis: suite.Robustness, Run: timeoutDescriptors,
+			Rule: "A connect that timed out keeps no descriptor."},
+		suite.Case{Name: "connect/timeout-idle", Basis: suite.Robustness, Run: timeoutIdle,
+			Rule: "A request whose client has timed out costs no processor time while it waits for its answer."},
+	)
+}
+
+func timeout(t *suite.T) {
+	a := fixture.Open(t)
+	listener, client := a.Listen(), a.Endpoint()
+	start := time.Now()
+	t.Must(client.Connect(a.Address, listener.Target.Qualifier, stage.ShortTimeout, nil))
+	event := client.Expect(dapl.EventTimedOut)
+	if took := time.Since(start); took < stage.ShortTimeout-time.Millisecond {
+		t.Errorf("the timeout fired early", "after %v, not %v", took, stage.ShortTimeout)
+	}
+	suite.Equal(t, "private_data_size", 0, event.Connection.PrivateDataSize)
+	client.InState("the state", dapl.StateDisconnected)
+	stage.NoMoreEvents(client)
+	stage.RejectAll(a, listener)
+}
+
+func timeoutLong(t *suite.T) {
+	a := fixture.Open(t)
+	listener, hasty := a.Listen(), a.Endpoint()
+	var patient []*stage.Pending
+	// Cut to 16, 24 or 31 bits, or taken as signed, one of these expires at once.
+	for _, microseconds := range []time.Duration{1<<28 + 1, 1<<31 + 1, math.MaxUint32 - 1} {
+		p := &stage.Pending{Client: a.Endpoint(), Server: a.Endpoint()}
+		t.Must(p.Client.Connect(a.Address, listener.Target.Qualifier, microseconds*time.Microsecond, nil))
+		p.CR = listener.Request()
+		patient = append(patient, p)
+	}
+	t.Must(hasty.Connect(a.Address, listener.Target.Qualifier, stage.ShortTimeout, nil))
+	hasty.Expect(dapl.EventTimedOut)
+	for _, p := range patient {
+		p.Complete()
+	}
+	stage.RejectAll(a, listener)
+}
+
+func timeoutAfterAnswer(t *suite.T) {
+	a := fixture.Open(t)
+	// Ample on an idle machine. On a busy one the answers may be late, and then a longer one is needed.
+	for limit := 2 * stage.ShortTimeout; ; limit *= 2 {
+		if answeredWithin(a, limit) {
+			return
+		}
+	}
+}
+
+// answeredWithin accepts one request and rejects another. If that took under limit, it outwaits
+// their timeouts.
+func answeredWithin(a *fixture.Adapter, limit time.Duration) bool {
+	t := a.T
+	accepted, rejected, server := a.Endpoint(), a.Endpoint(), a.Endpoint()
+	// Requests come in any order, so each has a listener of its own.
+	accepting, rejecting := a.Listen(), a.Listen()
+	start := time.Now()
+	t.Must(accepted.Connect(a.Address, accepting.Target.Qualifier, limit, nil))
+	t.Must(rejected.Connect(a.Address, rejecting.Target.Qualifier, limit, nil))
+	stage.Settle(a)
+	if time.Since(start) > limit/4 {
+		accepted.Expect(dapl.EventTimedOut)
+		rejected.Expect(dapl.EventTimedOut)
+		stage.RejectAll(a, accepting)
+		stage.RejectAll(a, rejecting)
+		return false
+	}
+	stage.Accept(accepting.Request(), accepted, server)
+	stage.Reject(rejecting.Request(), rejected)
+	accepted.Conn.Quiet("an event after the accept", limit)
+	rejected.Conn.Empty("an event after the reject")
+	stage.Works(accepted, server)
+	return true
+}
+
+func timeoutThenRetry(t *suite.T) {
+	p := stage.TimedOut(fixture.Open(t))
+	t.Must(p.CR.Reject(nil))
+	stage.Settle(p.Adapter)
+	t.Must(p.Client.Reset())
+	stage.Join(p.Listener, p.Client, p.Server)
+	stage.Works(p.Client, p.Server)
+	fixture.Disconnect(p.Server, p.Client, dapl.Graceful)
+}
+
+func timeoutDescriptors(t *suite.T) {
+	a := fixture.Open(t)
+	listener, crowd := a.Listen(), stage.NewCrowd(a, 8)
+	before := fixture.Snapshot(t)
+	for _, client := range crowd.Clients {
+		t.Must(client.Connect(a.Address, listener.Target.Qualifier, stage.ShortTimeout, nil))
+	}
+	stage.OneEach(crowd.ClientEvents, crowd.Clients, dapl.EventTimedOut)
+	// The listener is in this process too, and may hold one for each request that it has not answered.
+	fixture.Eventually(t, "the clients' descriptors are closed", func() bool {
+		return fixture.Snapshot(t).Since(before)[harness.Descriptors] <= int64(len(crowd.Clients))
+	})
+	stage.RejectAll(a, listener)
+}
+
+func timeoutIdle(t *suite.T) {
+	p := stage.TimedOut(fixture.Open(t))
+	stage.Idle(t)
+	t.Must(p.CR.Reject(nil))
+}

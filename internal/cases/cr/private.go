@@ -1,0 +1,166 @@
+package cr
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	accept, reject := suite.Manual("dat_cr_accept"), suite.Header("dat.h")
+	suite.Register(
+		suite.Case{Name: "cr/reply-data", Basis: accept, Run: replyData,
+			Rule: "An accept's private data of every legal length reaches the client."},
+		suite.Case{Name: "cr/reply-data-size", Basis: accept, Only: stage.Unpadded(), Run: replyDataSize,
+			Rule: "The client is told the size of the accept's private data."},
+		suite.Case{Name: "cr/reply-data-over-limit", Basis: accept, Run: replyOverLimit,
+			Rule: "An accept with one byte more than the limit is refused without effect, or delivers every byte."},
+		suite.Case{Name: "cr/reply-data-far-over-limit", Basis: accept, Run: replyFarOverLimit,
+			Rule: "An accept with more than the transport can carry is refused without effect on the request or the client."},
+		suite.Case{Name: "cr/reply-data-negative-size", Basis: accept, Run: replyNegativeSize,
+			Rule: "A negative size of private data is an invalid parameter."},
+		suite.Case{Name: "cr/refused-accept-then-connect", Basis: accept, Run: refusedAcceptThenConnect,
+			Only: suite.Only{Kinds: stage.Unpadded().Kinds, Because: "other providers' limit on a reply is not the one that they announce"},
+			Rule: "An endpoint whose accept was refused can connect instead."},
+		suite.Case{Name: "cr/reject-data", Basis: reject, Run: rejectData,
+			Rule: "A reject's private data of every legal length reaches the client."},
+		suite.Case{Name: "cr/reject-data-size", Basis: reject, Only: stage.Unpadded(), Run: rejectDataSize,
+			Rule: "The client is told the size of the reject's private data."},
+		suite.Case{Name: "cr/reject-data-padded-size", Basis: suite.Robustness, Run: rejectPaddedSize,
+			Only: suite.Only{Kinds: []harness.Kind{harness.CMA}, Because: "only cma puts a header of its own into a reject"},
+			Rule: "The size of a reject's private data does not count the provider's header."},
+		suite.Case{Name: "cr/reject-data-over-limit", Basis: reject, Run: rejectOverLimit,
+			Rule: "A reject with one byte more than the limit is refused without effect, or delivers every byte."},
+		suite.Case{Name: "cr/reject-data-far-over-limit", Basis: reject, Run: rejectFarOverLimit,
+			Rule: "A reject with more than the transport can carry is refused without effect on the request or the client."},
+	)
+}
+
+// farOver is more than an InfiniBand reply or reject can hold.
+const farOver = 200
+
+// answer sends private data back, and returns the client's event. It leaves nothing connected.
+type answer func(cr *dapl.CR, client, server *fixture.Endpoint, data []byte) (dapl.ConnectionEvent, error)
+
+func byAccept(cr *dapl.CR, client, server *fixture.Endpoint, data []byte) (dapl.ConnectionEvent, error) {
+	lent := slices.Clone(data)
+	if err := cr.Accept(server.EP, lent); err != nil {
+		return dapl.ConnectionEvent{}, err
+	}
+	clear(lent)
+	event := stage.Established(client, server)
+	fixture.Disconnect(client, server, dapl.Graceful)
+	return event.Connection, nil
+}
+
+func byReject(cr *dapl.CR, client, _ *fixture.Endpoint, data []byte) (dapl.ConnectionEvent, error) {
+	lent := slices.Clone(data)
+	if err := cr.Reject(lent); err != nil {
+		return dapl.ConnectionEvent{}, err
+	}
+	clear(lent)
+	return client.Expect(dapl.EventPeerRejected).Connection, nil
+}
+
+// longest is a request's private data that no answer equals. With it, a provider that reports the
+// request's size for the answer's, which other cases are about, still shows every byte.
+func longest(a *fixture.Adapter) []byte {
+	return bytes.Repeat([]byte{fixture.Blank}, a.Provider.MaxPrivateDataSize)
+}
+
+func everyLength(t *suite.T, send answer) {
+	a := fixture.Open(t)
+	stage.EachLength(a, func(l *fixture.Listener, client, server *fixture.Endpoint, n int) {
+		event := fixture.Get(send(stage.Ask(l, client, longest(a)), client, server, stage.Secret(n)))(t)
+		stage.Carries(t, stage.Secret(n), event.PrivateData)
+	})
+}
+
+func replyData(t *suite.T)  { everyLength(t, byAccept) }
+func rejectData(t *suite.T) { everyLength(t, byReject) }
+
+func toldSize(t *suite.T, send answer) {
+	const asked = 5
+	a := fixture.Open(t)
+	limit := a.Provider.MaxPrivateDataSize
+	for _, n := range []int{0, 1, asked, asked + 1, limit - 1, limit} {
+		p := stage.Request(a, stage.Secret(asked))
+		switch got := fixture.Get(send(p.CR, p.Client, p.Server, stage.Secret(n)))(t).PrivateDataSize; got {
+		case n:
+		case asked:
+			t.Mismatch("private_data_size is the request's", fmt.Sprint(n), fmt.Sprint(got))
+		case limit:
+			t.Mismatch("private_data_size is the limit", fmt.Sprint(n), fmt.Sprint(got))
+		default:
+			t.Mismatch("private_data_size", fmt.Sprint(n), fmt.Sprint(got))
+		}
+	}
+}
+
+func replyDataSize(t *suite.T)  { toldSize(t, byAccept) }
+func rejectDataSize(t *suite.T) { toldSize(t, byReject) }
+
+func rejectPaddedSize(t *suite.T) {
+	const inReject, header = 148, 4 // InfiniBand's private data in a REJ, and the version that cma puts first.
+	p := stage.Request(fixture.Open(t), nil)
+	if got := fixture.Get(byReject(p.CR, p.Client, nil, stage.Secret(8)))(t).PrivateDataSize; got > inReject-header {
+		suite.Equal(t, "private_data_size", inReject-header, got)
+	}
+}
+
+// tooLong answers with n bytes, which must arrive whole or be refused with one of the errors.
+func tooLong(a *fixture.Adapter, send answer, n int, refusals ...error) {
+	t, p := a.T, stage.Request(a, longest(a))
+	event, err := send(p.CR, p.Client, p.Server, stage.Secret(n))
+	if err == nil {
+		stage.Carries(t, stage.Secret(n), event.PrivateData)
+		return
+	}
+	t.ErrorIs("the refusal", err, refusals...)
+	stage.Settle(a)
+	suite.Require(t, "the client's state", dapl.StateActiveConnectionPending, p.Client.State())
+	p.Server.InState("the server's state", dapl.StateUnconnected)
+	p.Complete()
+}
+
+func replyOverLimit(t *suite.T) {
+	a := fixture.Open(t)
+	tooLong(a, byAccept, a.Provider.MaxPrivateDataSize+1, dapl.ErrInvalidParameter)
+}
+
+func replyFarOverLimit(t *suite.T) {
+	tooLong(fixture.Open(t), byAccept, farOver, dapl.ErrInvalidParameter)
+}
+
+func rejectOverLimit(t *suite.T) {
+	a := fixture.Open(t)
+	tooLong(a, byReject, a.Provider.MaxPrivateDataSize+1, dapl.ErrInvalidParameter, dapl.ErrLengthError)
+}
+
+func rejectFarOverLimit(t *suite.T) {
+	tooLong(fixture.Open(t), byReject, farOver, dapl.ErrInvalidParameter, dapl.ErrLengthError)
+}
+
+func replyNegativeSize(t *suite.T) {
+	p := stage.Request(fixture.Open(t), nil)
+	t.Step("accept")
+	stage.Invalid(t, dapl.Misuse{}.Accept(p.CR, p.Server.EP, math.MinInt32, stage.Secret(8)))
+	p.Complete()
+}
+
+func refusedAcceptThenConnect(t *suite.T) {
+	p := stage.Request(fixture.Open(t), nil)
+	stage.Invalid(t, p.CR.Accept(p.Server.EP, stage.Secret(farOver)))
+	stage.Reject(p.CR, p.Client)
+	t.Step("connect")
+	peer := p.Adapter.Endpoint()
+	stage.Join(p.Listener, p.Server, peer)
+	stage.Works(p.Server, peer)
+}

@@ -1,0 +1,107 @@
+// Package cr holds the cases of connection requests, and of the answers to them.
+package cr
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_cr_query")
+	suite.Register(
+		suite.Case{Name: "cr/arrival", Basis: suite.Header("dat.h"), Ranks: 2, Run: arrival,
+			Rule: "A request's event names the service point, its address and its qualifier; a query names the requester's address."},
+		suite.Case{Name: "cr/query-port-qualifier", Basis: suite.Manual("dat_ep_connect"), Run: queryPortQualifier,
+			Rule: "The port qualifier that a client is bound to is the one that its request and its peer report."},
+		suite.Case{Name: "cr/query-several", Basis: basis, Run: querySeveral,
+			Rule: "Each pending request keeps its own private data, however often it is queried and whatever happens to the others."},
+		suite.Case{Name: "cr/query-invalid-mask", Basis: basis, Run: queryInvalidMask,
+			Rule: "A mask with a bit that names no field is an invalid parameter."},
+		suite.Case{Name: "cr/handoff", Basis: suite.Manual("dat_cr_handoff"), Run: handoff,
+			Rule: "A request that is handed off arrives at the other service point; if the call is unsupported, it stays where it is."},
+		suite.Case{Name: "cr/handoff-nowhere", Basis: suite.Manual("dat_cr_handoff"), Run: handoffNowhere,
+			Rule: "A request cannot be handed to a qualifier without a service point, and stays where it is."},
+	)
+}
+
+func arrival(t *suite.T) {
+	a := fixture.Open(t)
+	peer := fixture.Swap(t, "address", a.Address)
+	listener, target := a.ListenAcross()
+	if listener == nil {
+		client := a.Endpoint()
+		client.Dial(target, stage.Secret(a.Provider.MaxPrivateDataSize))
+		client.Expect(dapl.EventPeerRejected)
+		return
+	}
+	request := listener.Requests.Expect(dapl.EventRequest).Request
+	fixture.Same(t, "sp_handle", listener.Handle(), request.ServicePoint)
+	fixture.Same(t, "conn_qual", target.Qualifier, request.Qualifier)
+	stage.SameNode(t, "local_ia_address_ptr", a.Address, request.LocalAddress)
+	suite.Equal(t, "truncate_flag", false, request.Truncated)
+	param := fixture.Get(request.CR.Query())(t)
+	stage.SameNode(t, "remote_ia_address_ptr", peer, param.RemoteAddress)
+	fixture.Same(t, "local_ep_handle", 0, param.LocalEP)
+	t.ErrorIs("a NULL result", dapl.Misuse{}.QueryIntoNull(request.CR), dapl.ErrInvalidParameter)
+	t.Must(request.CR.Reject(nil))
+}
+
+func queryPortQualifier(t *suite.T) {
+	p := stage.Request(fixture.Open(t), nil)
+	requested := fixture.Get(p.CR.Query())(t).RemoteQualifier
+	p.Complete()
+	bound := fixture.Get(p.Client.Query())(t).LocalQualifier
+	fixture.Same(t, "the request's remote_port_qual", bound, requested)
+	fixture.Same(t, "the server's remote_port_qual", bound, fixture.Get(p.Server.Query())(t).RemoteQualifier)
+}
+
+func querySeveral(t *suite.T) {
+	a := fixture.Open(t)
+	listener := a.Listen()
+	data := func(i int) []byte { return stage.Secret(a.Provider.MaxPrivateDataSize - i) }
+	var clients []*fixture.Endpoint
+	var requests []*dapl.CR
+	for i := range 4 {
+		clients = append(clients, a.Endpoint())
+		requests = append(requests, stage.Ask(listener, clients[i], data(i)))
+	}
+	for answered := range requests {
+		for i := answered; i < len(requests); i++ {
+			stage.Carries(t, data(i), fixture.Get(requests[i].Query())(t).PrivateData)
+		}
+		if answered%2 == 0 {
+			stage.Reject(requests[answered], clients[answered])
+		} else {
+			stage.Accept(requests[answered], clients[answered], a.Endpoint())
+		}
+	}
+}
+
+func queryInvalidMask(t *suite.T) {
+	p := stage.Request(fixture.Open(t), nil)
+	t.ErrorIs("the query", dapl.Misuse{}.QueryWithMask(p.CR, 1<<30), dapl.ErrInvalidParameter)
+	stage.Reject(p.CR, p.Client)
+}
+
+func handoff(t *suite.T) {
+	p := stage.Request(fixture.Open(t), stage.Secret(8))
+	other := p.Adapter.Listen()
+	if err := p.CR.Handoff(other.Target.Qualifier); err == nil {
+		request := other.Requests.Expect(dapl.EventRequest).Request
+		fixture.Same(t, "conn_qual", other.Target.Qualifier, request.Qualifier)
+		p.CR = request.CR
+	} else {
+		t.ErrorIs("the refusal", err, dapl.ErrNotImplemented, dapl.ErrModelNotSupported)
+	}
+	stage.Carries(t, stage.Secret(8), fixture.Get(p.CR.Query())(t).PrivateData)
+	p.Complete()
+	other.Requests.Empty("a further request")
+}
+
+func handoffNowhere(t *suite.T) {
+	p := stage.Request(fixture.Open(t), nil)
+	t.ErrorIs("the handoff", p.CR.Handoff(t.Qualifier()), dapl.ErrInvalidParameter, dapl.ErrNotImplemented, dapl.ErrModelNotSupported)
+	p.Complete()
+}

@@ -1,0 +1,156 @@
+package ep
+
+import (
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_ep_free")
+	suite.Register(
+		suite.Case{Name: "ep/free-releases", Basis: basis, Run: freeReleases,
+			Rule: "An endpoint holds its zone and its dispatchers until it is freed, and its queue pair goes with it."},
+		suite.Case{Name: "ep/free-wrong-state", Basis: basis, Run: freeInWrongState,
+			Rule: "An endpoint that a service point holds cannot be freed."},
+		suite.Case{Name: "ep/free-with-receives", Basis: basis, Run: freeWithReceives,
+			Rule: "An endpoint with posted receives can be freed, and what is left of them is flushed, never successful."},
+		suite.Case{Name: "ep/free-connected-client", Basis: basis, Run: freeConnectedClient,
+			Rule: "Freeing a connected client ends the connection, and the server is told once."},
+		suite.Case{Name: "ep/free-connected-server", Basis: basis, Run: freeConnectedServer,
+			Rule: "Freeing a connected server ends the connection, and the client is told once."},
+		suite.Case{Name: "ep/free-connected-then-close", Basis: basis, Run: freeConnectedThenClose,
+			Rule: "A server that is freed while connected leaves nothing that holds up a graceful close."},
+		suite.Case{Name: "ep/free-connecting", Basis: basis, LeavesOpen: true, Run: freeConnecting,
+			Rule: "Freeing an endpoint aborts its connect: its timeout never fires."},
+		suite.Case{Name: "ep/free-spares-others", Basis: basis, Run: freeSparesOthers,
+			Rule: "Freeing an endpoint leaves the completions of another one on a shared dispatcher."},
+		suite.Case{Name: "ep/free-in-time-wait", Basis: suite.Robustness, Run: freeInTimeWait,
+			Only: suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "only ucm has a time-wait of its own"},
+			Env:  map[string]string{"DAPL_UCM_WAIT_TIME": "2", "DAPL_UCM_TIMER": "1"},
+			Rule: "A disconnected endpoint can be freed before, as and after its time-wait expires."},
+	)
+}
+
+func freeReleases(t *suite.T) {
+	a := fixture.Open(t)
+	zone := a.Zone()
+	before := fixture.Snapshot(t)
+	e := a.Endpoint(fixture.WithZone(zone))
+	used := []struct {
+		name   string
+		object fixture.Closable
+	}{{"zone", zone}, {"receive dispatcher", e.Recv}, {"request dispatcher", e.Request}, {"connection dispatcher", e.Conn}}
+	t.Step("in use")
+	for _, u := range used {
+		t.ErrorIs(u.name, u.object.Close(), dapl.ErrInvalidState)
+	}
+	t.Step("freed")
+	t.Must(e.Close())
+	suite.Equal(t, "queue pairs left", 0, fixture.Snapshot(t).Since(before)[harness.QP])
+	for _, u := range used {
+		t.NoError(u.name, u.object.Close())
+	}
+}
+
+func freeInWrongState(t *suite.T) {
+	stage.RefusedInEach(fixture.Open(t), []dapl.EPState{dapl.StateReserved, dapl.StatePassiveConnectionPending},
+		func(e *fixture.Endpoint) error { return e.Close() })
+}
+
+func freeWithReceives(t *suite.T) {
+	e := fixture.Open(t).Endpoint()
+	receives := stage.PostReceives(e, posted)
+	t.Must(e.Close())
+	for left := posted; ; left-- {
+		event, err := e.Recv.Dequeue()
+		if err != nil {
+			t.ErrorIs("the end of the completions", err, dapl.ErrQueueEmpty)
+			break
+		}
+		suite.Require(t, "more completions than receives", false, left == 0)
+		suite.Equal(t, "completion status", dapl.StatusFlushed, event.DTO.Status)
+	}
+	receives.Untouched("the buffers")
+}
+
+func freeConnected(t *suite.T, pick func(client, server *fixture.Endpoint) (freed, peer *fixture.Endpoint)) {
+	a := fixture.Open(t)
+	var peers []*fixture.Endpoint
+	for range 4 {
+		freed, peer := pick(stage.Pair(a))
+		stage.PostReceives(peer, posted)
+		t.Step("free")
+		t.Must(freed.Close())
+		peer.Expect(dapl.EventDisconnected, dapl.EventBroken)
+		peer.InState("the peer's state", dapl.StateDisconnected)
+		stage.Flushed(peer, peer.Recv, posted)
+		peers = append(peers, peer)
+	}
+	stage.NoMoreEvents(peers...)
+}
+
+func freeConnectedClient(t *suite.T) {
+	freeConnected(t, func(client, server *fixture.Endpoint) (_, _ *fixture.Endpoint) { return client, server })
+}
+
+func freeConnectedServer(t *suite.T) {
+	freeConnected(t, func(client, server *fixture.Endpoint) (_, _ *fixture.Endpoint) { return server, client })
+}
+
+func freeConnectedThenClose(t *suite.T) {
+	a := fixture.Open(t)
+	client, server := stage.Pair(a)
+	t.Step("free")
+	t.Must(server.Close())
+	client.Expect(dapl.EventDisconnected, dapl.EventBroken)
+	stage.Settle(a)
+	stage.CloseGracefully(a)
+}
+
+func freeConnecting(t *suite.T) {
+	const timeout = 2 * stage.ShortTimeout
+	a := stage.OpenForGood(t)
+	listener, client := a.Listen(), a.Endpoint()
+	t.Must(client.Connect(a.Address, listener.Target.Qualifier, timeout, nil))
+	stage.Settle(a)
+	t.Must(client.Close())
+	for { // What came before the free is no fault.
+		if _, err := client.Conn.Dequeue(); err != nil {
+			break
+		}
+	}
+	client.Conn.Quiet("an event after the free", timeout)
+	stage.Settle(a)
+}
+
+func freeSparesOthers(t *suite.T) {
+	a := fixture.Open(t)
+	client, server := stage.Pair(a)
+	bystander := a.Endpoint(fixture.WithQueues(server.Recv, server.Request, server.Conn))
+	receives, message := stage.PostReceives(server, 1), client.Buffer(16).Fill(1)
+	t.Must(client.PostSend(1, 0, message.All()))
+	client.Sent(1)
+	t.Must(bystander.Close())
+	server.Received(1)
+	receives.HoldsOnly("the message", 0, message.Data)
+	stage.Works(client, server)
+}
+
+func freeInTimeWait(t *suite.T) {
+	a := fixture.Open(t)
+	listener := a.Listen()
+	for delay := time.Duration(0); delay < 5*time.Millisecond; delay += 500 * time.Microsecond {
+		client, server := a.Endpoint(), a.Endpoint()
+		stage.Join(listener, client, server)
+		fixture.Disconnect(client, server, dapl.Graceful)
+		time.Sleep(delay) // The delay is what the case varies.
+		t.Must(client.Close())
+		t.Must(server.Close())
+	}
+	stage.CloseGracefully(a)
+}

@@ -1,0 +1,171 @@
+package ep
+
+import (
+	"fmt"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_ep_modify")
+	suite.Register(
+		suite.Case{Name: "ep/modify-selected-only", Basis: basis, LeavesOpen: true, Run: modifySelectedOnly,
+			Rule: "The field that the mask selects takes its new value, and no other does."},
+		suite.Case{Name: "ep/modify-rdma-attributes", Basis: basis, LeavesOpen: true, Run: modifyRDMAAttributes,
+			Rule: "The largest RDMA size and the read depths can be changed before a connect."},
+		suite.Case{Name: "ep/modify-then-connect", Basis: basis, Run: modifyThenConnect,
+			Rule: "After a change of the connection dispatcher, the endpoint connects, reports there, and has let go of the old one."},
+		suite.Case{Name: "ep/modify-queues", Basis: basis, Run: modifyQueues,
+			Rule: "After a change of depths and transfer dispatchers, the endpoint holds that many receives and reports there."},
+		suite.Case{Name: "ep/modify-zone", Basis: basis, Run: modifyZone,
+			Rule: "After a change of protection zone, the endpoint has let go of the old one."},
+		suite.Case{Name: "ep/modify-fixed-fields", Basis: basis, Run: modifyFixedFields,
+			Rule: "The adapter, the state, the addresses and the port qualifiers cannot be changed."},
+		suite.Case{Name: "ep/modify-invalid-values", Basis: basis, Run: modifyInvalidValues,
+			Rule: "Values beyond the adapter's limits are invalid parameters, and change nothing."},
+		suite.Case{Name: "ep/modify-too-late", Basis: basis, Run: modifyTooLate,
+			Rule: "Once a connect has begun, the zone, the dispatchers and the attributes cannot be changed."},
+		suite.Case{Name: "ep/modify-reserved", Basis: basis, LeavesOpen: true, Run: modifyReserved,
+			Rule: "A reserved endpoint's attributes can be changed until it is accepted, but not its zone."},
+	)
+}
+
+// modifyOne asks for one change, with other values in the fields that it does not select, and
+// expects a query to show just that change.
+func modifyOne(a *fixture.Adapter, c change) {
+	a.T.Step(c.name)
+	e := a.Endpoint(distinct)
+	want := asMade(e, dapl.StateUnconnected)
+	c.apply(&want.Attr)
+	asked := asMade(a.Endpoint(), dapl.StateConnected)
+	c.apply(&asked.Attr)
+	if a.T.NoError("", e.Modify(c.field, asked)) {
+		reports(e, want)
+	}
+}
+
+func modifySelectedOnly(t *suite.T) {
+	a := stage.OpenForGood(t)
+	for _, c := range []change{
+		{"message size", dapl.EPFieldMaxMessageSize, func(a *dapl.EPAttr) { a.MaxMessageSize = 0x54321 }},
+		{"receive flags", dapl.EPFieldRecvCompletionFlags, func(a *dapl.EPAttr) { a.RecvCompletionFlags = dapl.CompletionSolicitedWait }},
+		{"request flags", dapl.EPFieldRequestCompletionFlags, func(a *dapl.EPAttr) { a.RequestCompletionFlags = dapl.CompletionUnsignalled }},
+		{"receive depth", dapl.EPFieldMaxRecvDTOs, func(a *dapl.EPAttr) { a.MaxRecvDTOs = 31 }},
+		{"request depth", dapl.EPFieldMaxRequestDTOs, func(a *dapl.EPAttr) { a.MaxRequestDTOs = 37 }},
+		{"receive segments", dapl.EPFieldMaxRecvIOV, func(a *dapl.EPAttr) { a.MaxRecvIOV = 1 }},
+		{"request segments", dapl.EPFieldMaxRequestIOV, func(a *dapl.EPAttr) { a.MaxRequestIOV = 1 }},
+		{"write segments", dapl.EPFieldMaxRDMAWriteIOV, func(a *dapl.EPAttr) { a.MaxRDMAWriteIOV = 1 }},
+	} {
+		modifyOne(a, c)
+	}
+}
+
+func modifyRDMAAttributes(t *suite.T) {
+	a := stage.OpenForGood(t)
+	modifyOne(a, change{"RDMA size", dapl.EPFieldMaxRDMASize, func(a *dapl.EPAttr) { a.MaxRDMASize = 0x65432 }})
+	modifyOne(a, change{"reads in", dapl.EPFieldMaxRDMAReadIn, func(a *dapl.EPAttr) { a.MaxRDMAReadIn = 2 }})
+	modifyOne(a, change{"reads out", dapl.EPFieldMaxRDMAReadOut, func(a *dapl.EPAttr) { a.MaxRDMAReadOut = 2 }})
+}
+
+func modifyThenConnect(t *suite.T) {
+	a := fixture.Open(t)
+	client, server := a.Endpoint(), a.Endpoint()
+	old := client.Conn
+	client.Conn = a.Queue(8, dapl.StreamConnection)
+	t.Must(client.Modify(dapl.EPFieldConnectEVD, dapl.EPParam{ConnectEVD: client.Conn.Handle()}))
+	t.NoError("freeing the old dispatcher", old.Close())
+	t.ErrorIs("freeing the new dispatcher", client.Conn.Close(), dapl.ErrInvalidState)
+	t.Step("use")
+	stage.Join(a.Listen(), client, server)
+	stage.Works(client, server)
+}
+
+func modifyQueues(t *suite.T) {
+	const depth = 16
+	a := fixture.Open(t)
+	client, server := a.Endpoint(fixture.WithDepth(1)), a.Endpoint()
+	client.Recv, client.Request = a.Queue(depth, dapl.StreamDTO), a.Queue(depth, dapl.StreamDTO)
+	client.Attr.MaxRecvDTOs = depth
+	t.Must(client.Modify(dapl.EPFieldRecvEVD|dapl.EPFieldRequestEVD|dapl.EPFieldMaxRecvDTOs, asMade(client, dapl.StateUnconnected)))
+	t.Step("use")
+	receives := stage.PostReceives(client, depth)
+	stage.Join(a.Listen(), client, server)
+	fixture.Ping(client, server)
+	stage.Delivers(server, client, receives)
+}
+
+func modifyZone(t *suite.T) {
+	a := fixture.Open(t)
+	old := a.Zone()
+	e := a.Endpoint(fixture.WithZone(old))
+	t.Must(e.Modify(dapl.EPFieldPZ, dapl.EPParam{PZ: a.PZ.Handle()}))
+	reports(e, asMade(e, dapl.StateUnconnected))
+	t.Step("free the old zone")
+	t.Must(old.Close())
+}
+
+func modifyFixedFields(t *suite.T) {
+	e := fixture.Open(t).Endpoint()
+	asked := asMade(e, dapl.StateConnected)
+	asked.Attr.MaxMessageSize = 1
+	for _, fixed := range []dapl.EPField{
+		dapl.EPFieldIA, dapl.EPFieldEPState, dapl.EPFieldLocalIAAddress, dapl.EPFieldLocalPortQual,
+		dapl.EPFieldRemoteIAAddress, dapl.EPFieldRemotePortQual,
+	} {
+		t.ErrorIs(fmt.Sprintf("mask %#x", uint64(fixed)), e.Modify(fixed|dapl.EPFieldMaxMessageSize, asked), dapl.ErrInvalidParameter)
+	}
+	t.ErrorIs("NULL parameters", dapl.Misuse{}.ModifyFromNull(e.EP), dapl.ErrInvalidParameter)
+	reports(e, asMade(e, dapl.StateUnconnected))
+}
+
+func modifyInvalidValues(t *suite.T) {
+	a := fixture.Open(t)
+	client, server := a.Endpoint(), a.Endpoint()
+	service := change{"service_type", dapl.EPFieldServiceType, func(a *dapl.EPAttr) { a.Service = 0x7fff }}
+	for _, c := range append(invalidChanges(a.Limits), service) {
+		asked := asMade(client, dapl.StateUnconnected)
+		c.apply(&asked.Attr)
+		t.ErrorIs(c.name, client.Modify(c.field, asked), dapl.ErrInvalidParameter)
+	}
+	reports(client, asMade(client, dapl.StateUnconnected))
+	stage.Join(a.Listen(), client, server)
+	stage.Works(client, server)
+}
+
+func modifyTooLate(t *suite.T) {
+	const changeable = dapl.EPFieldPZ | dapl.EPFieldRecvEVD | dapl.EPFieldRequestEVD | dapl.EPFieldConnectEVD |
+		dapl.EPFieldServiceType | dapl.EPFieldMaxMessageSize | dapl.EPFieldMaxRDMASize | dapl.EPFieldQoS |
+		dapl.EPFieldRecvCompletionFlags | dapl.EPFieldRequestCompletionFlags | dapl.EPFieldMaxRecvDTOs |
+		dapl.EPFieldMaxRequestDTOs | dapl.EPFieldMaxRecvIOV | dapl.EPFieldMaxRequestIOV
+	a := fixture.Open(t)
+	asked := asMade(a.Endpoint(distinct), dapl.StateUnconnected)
+	late := []dapl.EPState{dapl.StateActiveConnectionPending, dapl.StateConnected, dapl.StateDisconnected}
+	stage.InEach(a, late, func(e *fixture.Endpoint, state dapl.EPState) {
+		for _, f := range fields {
+			if f.bit&changeable != 0 {
+				t.ErrorIs(f.name, e.Modify(f.bit, asked), dapl.ErrInvalidState)
+			}
+		}
+		reports(e, asMade(e, state))
+	})
+}
+
+func modifyReserved(t *suite.T) {
+	a := stage.OpenForGood(t)
+	try := func(e *fixture.Endpoint, state dapl.EPState) {
+		t.Step(state.String())
+		want := asMade(e, state)
+		t.ErrorIs("pz_handle", e.Modify(dapl.EPFieldPZ, want), dapl.ErrInvalidState)
+		want.Attr.MaxMessageSize = 0x54321
+		if t.NoError("", e.Modify(dapl.EPFieldMaxMessageSize, want)) {
+			reports(e, want)
+		}
+	}
+	try(stage.Reserve(a).Server, dapl.StateReserved)
+	asked := stage.Reserve(a)
+	asked.Ask()
+	try(asked.Server, dapl.StatePassiveConnectionPending)
+}

@@ -1,0 +1,124 @@
+package psp
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_psp_free")
+	suite.Register(
+		suite.Case{Name: "psp/free-stops-listening", Basis: basis, Run: freeStopsListening,
+			Rule: "Requests to a freed service point are refused, and another one on its dispatcher goes on."},
+		suite.Case{Name: "psp/free-releases-dispatcher", Basis: basis, Run: freeReleasesDispatcher,
+			Rule: "A service point holds its dispatcher until it is freed."},
+		suite.Case{Name: "psp/free-releases-qualifier", Basis: basis, Run: freeReleasesQualifier,
+			Rule: "A freed service point's qualifier can be listened on again, with another dispatcher."},
+		suite.Case{Name: "psp/free-then-listen-at-once", Basis: basis, Run: freeThenListenAtOnce,
+			Rule: "The qualifier is free by the time that dat_psp_free returns."},
+		suite.Case{Name: "psp/free-keeps-connections", Basis: basis, Run: freeKeepsConnections,
+			Rule: "Connections outlive their service point, which takes no more requests, and end as usual."},
+		suite.Case{Name: "psp/free-keeps-requests", Basis: basis, Run: freeKeepsRequests,
+			Rule: "A request that has arrived can be accepted after its service point is freed."},
+		suite.Case{Name: "psp/free-then-reject", Basis: basis, Run: freeThenReject,
+			Rule: "A request can be rejected after its service point is freed, and nothing of either is left."},
+		suite.Case{Name: "psp/free-refusal-event", Basis: basis, Run: freeRefusalEvent,
+			Rule: "A freed service point that still has a connection refuses with DAT_CONNECTION_EVENT_NON_PEER_REJECTED."},
+		suite.Case{Name: "psp/free-and-listen-connected", Basis: basis, Run: freeAndListenConnected,
+			Rule: "A qualifier can be listened on again while a connection of its earlier service point stands."},
+	)
+}
+
+func freeStopsListening(t *suite.T) {
+	a := fixture.Open(t)
+	freed := a.Listen()
+	kept := a.ListenOn(t.Qualifier(), freed.Requests)
+	t.Must(freed.Close())
+	stage.Refused(a, freed.Target)
+	freed.Requests.Empty("a request")
+	arrives(a, kept)
+}
+
+func freeReleasesDispatcher(t *suite.T) {
+	a := fixture.Open(t)
+	for _, listener := range []*fixture.Listener{a.Listen(), listenOnAny(a)} {
+		t.ErrorIs("freeing it in use", listener.Requests.Close(), dapl.ErrInvalidState)
+		t.Must(listener.Close())
+		t.NoError("freeing it afterwards", listener.Requests.Close())
+	}
+	stage.CloseGracefully(a)
+}
+
+func freeReleasesQualifier(t *suite.T) {
+	a := fixture.Open(t)
+	old := a.Listen()
+	t.Must(old.Close())
+	stage.Settle(a)
+	arrives(a, fixture.Get(tryListen(a, old.Target.Qualifier, dapl.PSPConsumer))(t))
+	old.Requests.Empty("a request on the old dispatcher")
+}
+
+func freeThenListenAtOnce(t *suite.T) {
+	a := fixture.Open(t)
+	listener := a.Listen()
+	for range 20 {
+		t.Must(listener.Close())
+		listener = a.ListenOn(listener.Target.Qualifier, listener.Requests)
+	}
+	arrives(a, listener)
+}
+
+// outlived returns a connection whose service point has been freed.
+func outlived(t *suite.T) *stage.Pending {
+	p := stage.Request(fixture.Open(t), nil)
+	p.Complete()
+	t.Must(p.Listener.Close())
+	return p
+}
+
+// endsCleanly ends the connection, and expects a graceful close to succeed.
+func endsCleanly(p *stage.Pending) {
+	fixture.Disconnect(p.Client, p.Server, dapl.Graceful)
+	stage.CloseGracefully(p.Adapter)
+}
+
+func freeKeepsConnections(t *suite.T) {
+	p := outlived(t)
+	stage.Refused(p.Adapter, p.Listener.Target)
+	p.Listener.Requests.Empty("a request")
+	stage.Works(p.Client, p.Server)
+	endsCleanly(p)
+}
+
+func freeKeepsRequests(t *suite.T) {
+	p := stage.Request(fixture.Open(t), stage.Secret(8))
+	t.Must(p.Listener.Close())
+	stage.Carries(t, stage.Secret(8), fixture.Get(p.CR.Query())(t).PrivateData)
+	p.Complete()
+	endsCleanly(p)
+}
+
+func freeThenReject(t *suite.T) {
+	p := stage.Request(fixture.Open(t), nil)
+	t.Must(p.Listener.Close())
+	stage.Reject(p.CR, p.Client)
+	stage.CloseGracefully(p.Adapter)
+}
+
+func freeRefusalEvent(t *suite.T) {
+	p := outlived(t)
+	late := p.Adapter.Endpoint()
+	late.Dial(p.Listener.Target, nil)
+	suite.Equal(t, "event", dapl.EventNonPeerRejected, late.Conn.Next().Number)
+}
+
+func freeAndListenConnected(t *suite.T) {
+	p := outlived(t)
+	again := fixture.Get(tryListen(p.Adapter, p.Listener.Target.Qualifier, dapl.PSPConsumer))(t)
+	reports(p.Adapter, again)
+	stage.Works(p.Client, p.Server)
+	fixture.Disconnect(p.Client, p.Server, dapl.Graceful)
+	arrives(p.Adapter, again)
+}

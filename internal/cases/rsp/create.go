@@ -1,0 +1,150 @@
+// Package rsp holds the cases of reserved service points.
+package rsp
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_rsp_create")
+	suite.Register(
+		suite.Case{Name: "rsp/query", Basis: suite.Manual("dat_rsp_query"), Run: query,
+			Rule: "A service point reports the adapter, all 64 bits of the qualifier, the dispatcher and the endpoint that it was made with."},
+		suite.Case{Name: "rsp/query-invalid-mask", Basis: suite.Manual("dat_rsp_query"), Run: queryInvalidMask,
+			Rule: "A mask with a bit that names no field is an invalid parameter."},
+		suite.Case{Name: "rsp/accept", Basis: basis, Run: accept,
+			Rule: "The endpoint goes from reserved through passive to connected; the request names it, its service point and its qualifier."},
+		suite.Case{Name: "rsp/accept-other-endpoint", Basis: basis, Run: acceptOtherEndpoint,
+			Rule: "Only the reserved endpoint can accept the request."},
+		suite.Case{Name: "rsp/one-request", Basis: basis, Run: oneRequest,
+			Rule: "After its first request, a reserved service point refuses all others."},
+		suite.Case{Name: "rsp/reject", Basis: basis, LeavesOpen: true, Run: reject,
+			Rule: "A reject makes the reserved endpoint unconnected, and the client is told."},
+		suite.Case{Name: "rsp/reject-then-free", Basis: basis, Run: rejectThenFree,
+			Rule: "After a reject, the reserved endpoint can be freed."},
+		suite.Case{Name: "rsp/wrong-state", Basis: basis, Run: wrongState,
+			Rule: "Only an unconnected endpoint can be reserved."},
+		suite.Case{Name: "rsp/wrong-stream", Basis: basis, Run: wrongStream,
+			Rule: "A dispatcher that takes no requests is refused, and the endpoint stays unconnected."},
+		suite.Case{Name: "rsp/qualifier-public", Basis: basis, Run: qualifierPublic,
+			Rule: "A qualifier that a public service point has is in use, and the endpoint stays unconnected."},
+		suite.Case{Name: "rsp/qualifier-reserved", Basis: basis, LeavesOpen: true, Run: qualifierReserved,
+			Rule: "A qualifier that another reserved service point has is in use."},
+	)
+}
+
+// wide has bits in every part of a qualifier above the port.
+const wide = 0xfedc_ba98_7654_0000
+
+func query(t *suite.T) {
+	a := fixture.Open(t)
+	for _, r := range []*stage.Reservation{stage.Reserve(a), stage.ReserveOn(a, wide|t.Qualifier())} {
+		param := fixture.Get(r.Query())(t)
+		fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
+		fixture.Same(t, "conn_qual", r.Target.Qualifier, param.Qualifier)
+		fixture.Same(t, "evd_handle", r.Requests.Handle(), param.EVD)
+		fixture.Same(t, "ep_handle", r.Server.Handle(), param.EP)
+		t.ErrorIs("a NULL result", dapl.Misuse{}.QueryIntoNull(r.RSP), dapl.ErrInvalidParameter)
+	}
+}
+
+func queryInvalidMask(t *suite.T) {
+	t.ErrorIs("the query", dapl.Misuse{}.QueryWithMask(stage.Reserve(fixture.Open(t)).RSP, 1<<30), dapl.ErrInvalidParameter)
+}
+
+func accept(t *suite.T) {
+	a := fixture.Open(t)
+	r := stage.ReserveOn(a, wide|t.Qualifier())
+	r.Server.InState("the state before the request", dapl.StateReserved)
+	client, request := r.Ask()
+	r.Server.InState("the state after the request", dapl.StatePassiveConnectionPending)
+	fixture.Same(t, "sp_handle", r.Handle(), request.ServicePoint)
+	fixture.Same(t, "conn_qual", r.Target.Qualifier, request.Qualifier)
+	stage.SameNode(t, "local_ia_address_ptr", a.Address, request.LocalAddress)
+	fixture.Same(t, "local_ep_handle", r.Server.Handle(), fixture.Get(request.CR.Query())(t).LocalEP)
+	r.Complete(client, request.CR)
+	r.Server.InState("the state after the accept", dapl.StateConnected)
+	fixture.Disconnect(r.Server, client, dapl.Graceful)
+	stage.CloseGracefully(a)
+}
+
+func acceptOtherEndpoint(t *suite.T) {
+	a := fixture.Open(t)
+	r, other := stage.Reserve(a), a.Endpoint()
+	client, request := r.Ask()
+	t.ErrorIs("the accept", request.CR.Accept(other.EP, nil), dapl.ErrInvalidHandle, dapl.ErrInvalidParameter)
+	other.InState("the other's state", dapl.StateUnconnected)
+	r.Complete(client, request.CR)
+}
+
+func oneRequest(t *suite.T) {
+	a := fixture.Open(t)
+	r := stage.Reserve(a)
+	client, request := r.Ask()
+	refuses := func(step string) {
+		t.Step(step)
+		stage.Refused(a, r.Target)
+		r.Requests.Empty("a second request")
+	}
+	refuses("pending")
+	r.Complete(client, request.CR)
+	refuses("connected")
+	fixture.Disconnect(client, r.Server, dapl.Graceful)
+	refuses("disconnected")
+}
+
+func reject(t *suite.T) {
+	r := stage.Reserve(stage.OpenForGood(t))
+	client, request := r.Ask()
+	stage.Reject(request.CR, client)
+	r.Server.InState("the state", dapl.StateUnconnected)
+	stage.NoMoreEvents(r.Server, client)
+	t.NoError("", r.Close())
+}
+
+func rejectThenFree(t *suite.T) {
+	a := fixture.Open(t)
+	r := stage.Reserve(a)
+	client, request := r.Ask()
+	stage.Reject(request.CR, client)
+	t.Must(r.Close())
+	t.Step("free the endpoint")
+	t.Must(r.Server.Close())
+	stage.CloseGracefully(a)
+}
+
+func wrongState(t *suite.T) {
+	a := fixture.Open(t)
+	qualifier, requests := t.Qualifier(), a.Queue(8, dapl.StreamCR)
+	stage.RefusedInEach(a, stage.States(dapl.StateUnconnected), func(e *fixture.Endpoint) error {
+		return fixture.Err(a.IA.CreateRSP(qualifier, e.EP, requests.EVD))
+	})
+}
+
+// refused fails the case unless the creation gives that error, and leaves the endpoint and the dispatcher free.
+func refused(a *fixture.Adapter, qualifier uint64, streams dapl.EVDFlags, want error) {
+	e, requests := a.Endpoint(), a.Queue(8, streams)
+	if a.T.ErrorIs("the creation", fixture.Err(a.IA.CreateRSP(qualifier, e.EP, requests.EVD)), want) {
+		e.InState("the state", dapl.StateUnconnected)
+		a.T.NoError("freeing the dispatcher", requests.Close())
+	}
+}
+
+func wrongStream(t *suite.T) {
+	refused(fixture.Open(t), t.Qualifier(), dapl.StreamConnection, dapl.ErrInvalidHandle)
+}
+
+func qualifierPublic(t *suite.T) {
+	a := fixture.Open(t)
+	listener := a.Listen()
+	refused(a, listener.Target.Qualifier, dapl.StreamCR, dapl.ErrConnQualInUse)
+	stage.Serves(a, listener)
+}
+
+func qualifierReserved(t *suite.T) {
+	a := stage.OpenForGood(t)
+	refused(a, stage.Reserve(a).Target.Qualifier, dapl.StreamCR, dapl.ErrConnQualInUse)
+}

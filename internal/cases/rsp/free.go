@@ -1,0 +1,69 @@
+package rsp
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	basis := suite.Manual("dat_rsp_free")
+	suite.Register(
+		suite.Case{Name: "rsp/free-returns-endpoint", Basis: basis, Run: freeReturnsEndpoint,
+			Rule: "Freeing an unused service point makes its endpoint unconnected and usable, and releases its dispatcher."},
+		suite.Case{Name: "rsp/free-stops-listening", Basis: basis, Run: freeStopsListening,
+			Rule: "Requests to a freed service point are refused, and its qualifier can be reserved again."},
+		suite.Case{Name: "rsp/free-keeps-connection", Basis: basis, Run: freeKeepsConnection,
+			Rule: "The connection outlives its service point, and ends as usual."},
+		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, Run: freeKeepsRequest,
+			Rule: "A request that has arrived can be accepted after its service point is freed."},
+	)
+}
+
+func freeReturnsEndpoint(t *suite.T) {
+	a := fixture.Open(t)
+	r := stage.Reserve(a)
+	t.ErrorIs("freeing the dispatcher in use", r.Requests.Close(), dapl.ErrInvalidState)
+	t.Must(r.Close())
+	t.NoError("freeing the dispatcher afterwards", r.Requests.Close())
+	r.Server.InState("the state", dapl.StateUnconnected)
+	peer := a.Endpoint()
+	stage.Join(a.Listen(), r.Server, peer)
+	stage.Works(r.Server, peer)
+}
+
+func freeStopsListening(t *suite.T) {
+	a := fixture.Open(t)
+	old := stage.Reserve(a)
+	t.Must(old.Close())
+	stage.Refused(a, old.Target)
+	old.Requests.Empty("a request")
+	old.Server.InState("the state", dapl.StateUnconnected)
+	r := stage.ReserveOn(a, old.Target.Qualifier)
+	client, request := r.Ask()
+	r.Complete(client, request.CR)
+}
+
+func freeKeepsConnection(t *suite.T) {
+	a := fixture.Open(t)
+	r := stage.Reserve(a)
+	client, request := r.Ask()
+	r.Complete(client, request.CR)
+	t.Must(r.Close())
+	r.Server.InState("the state", dapl.StateConnected)
+	stage.Works(client, r.Server)
+	fixture.Disconnect(client, r.Server, dapl.Graceful)
+	stage.CloseGracefully(a)
+}
+
+func freeKeepsRequest(t *suite.T) {
+	a := fixture.Open(t)
+	r := stage.Reserve(a)
+	client, request := r.Ask()
+	t.Must(r.Close())
+	r.Server.InState("the state", dapl.StatePassiveConnectionPending)
+	r.Complete(client, request.CR)
+	fixture.Disconnect(client, r.Server, dapl.Graceful)
+	stage.CloseGracefully(a)
+}
