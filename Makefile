@@ -10,7 +10,7 @@ TEST_PACKAGES := dapl2-utils perftest ibverbs-utils rdmacm-utils iproute2 libxml
 # The tag drops a Markdown library, whose start-up every worker would pay for.
 build: ## Build bin/dtestx; installs nothing
 	@scripts/check-headers.sh
-	$(GO) run ./scripts/prebuild
+	$(GO) run ./scripts/prebuild $(PREBUILD_FLAGS)
 	$(GO) build -tags urfave_cli_no_docs $(BUILD_FLAGS) -o bin/dtestx ./dtestx
 
 run: build-packages ## Install what is missing, build, and run two pairs and the suite
@@ -37,3 +37,6 @@ clean: ## Remove what was built or downloaded
 	rm -rf bin dist .cache internal/*/prebuilt/*.so
 
 include $(sort $(wildcard scripts/make/*.mk))
+
+# A cached library may come from another compiler or C library, if the home folder is shared.
+package: PREBUILD_FLAGS := -fresh

@@ -9,7 +9,7 @@ lint: lint-packages $(GOLANGCI) ## Run golangci-lint, go vet, shellcheck and cla
 	$(GOLANGCI) run ./...
 	shellcheck -x .ci/run $(shell git ls-files '*.sh')
 	clang-format --dry-run --Werror $(C_FILES)
-	$(GO) run ./scripts/prebuild -werror
+	$(GO) run ./scripts/prebuild -fresh -- -Werror
 
 lint-packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) shellcheck clang-format

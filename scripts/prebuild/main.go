@@ -16,11 +16,11 @@ import (
 )
 
 func main() {
-	werror := flag.Bool("werror", false, "compile again, and fail on any warning")
+	fresh := flag.Bool("fresh", false, "compile, even if the user's cache has the library; operands are compiler flags")
 	flag.Parse()
 	var builds errgroup.Group
 	for dir, library := range map[string]*native.Library{"internal/softib": softib.Library, "internal/ledger": ledger.Library} {
-		builds.Go(func() error { return prebuild(library, filepath.Join(dir, native.PrebuiltDir), *werror) })
+		builds.Go(func() error { return prebuild(library, filepath.Join(dir, native.PrebuiltDir), *fresh, flag.Args()) })
 	}
 	if err := builds.Wait(); err != nil {
 		fmt.Fprintln(os.Stderr, "prebuild:", err)
@@ -28,16 +28,13 @@ func main() {
 	}
 }
 
-func prebuild(library *native.Library, dir string, werror bool) error {
+func prebuild(library *native.Library, dir string, fresh bool, flags []string) error {
 	name, err := library.FileName()
 	if err != nil {
 		return err
 	}
 	path := filepath.Join(dir, name)
-	var flags []string
-	if werror {
-		flags = []string{"-Werror"}
-	} else if _, err := os.Stat(path); err == nil {
+	if _, err := os.Stat(path); err == nil && !fresh {
 		return nil
 	}
 	stale, err := filepath.Glob(filepath.Join(dir, "*.so"))
@@ -50,8 +47,25 @@ func prebuild(library *native.Library, dir string, werror bool) error {
 		}
 	}
 	partial := filepath.Join(dir, "partial.so")
-	if err := library.Build(partial, flags...); err != nil {
+	if fresh {
+		err = library.Build(partial, flags...)
+	} else {
+		err = copyFromCache(library, partial)
+	}
+	if err != nil {
 		return err
 	}
 	return os.Rename(partial, path)
+}
+
+func copyFromCache(library *native.Library, to string) error {
+	cached, err := library.Path()
+	if err != nil {
+		return err
+	}
+	object, err := os.ReadFile(cached)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, object, 0o644)
 }
