@@ -15,6 +15,9 @@ import (
 // the surplus bytes for a bad handshake and exits.
 const listenPause = 200 * time.Millisecond
 
+// barrierMargin lets a peer that is held up by the provider time out first, since it can say why.
+const barrierMargin = time.Second
+
 // Await returns the next event of evd. If none comes within timeout, the error wraps ErrTimeout and
 // says what was awaited. If ctx ends first, it is the context's cause.
 func Await(ctx context.Context, evd *dapl.EVD, timeout time.Duration, awaited string) (dapl.Event, error) {
@@ -69,7 +72,8 @@ func Quiet(evds ...*dapl.EVD) error {
 // Swap gives data to the other Link, and returns what that one gave.
 func (l *Link) Swap(ctx context.Context, name string, data []byte) ([]byte, error) {
 	l.Progress()
-	ctx, cancel := context.WithTimeoutCause(ctx, l.Timeout, fmt.Errorf("%w after %v", ErrTimeout, l.Timeout))
+	limit := l.Timeout + barrierMargin
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w after %v", ErrTimeout, limit))
 	defer cancel()
 	all, err := l.group.Exchange(ctx, name, data)
 	if err != nil {

@@ -46,6 +46,13 @@ func (o Options) Check(attributes dapl.Attributes) error {
 	if mtu, err := strconv.Atoi(text); err == nil && o.Bytes > mtu {
 		return link.Unfitf("a buffer of %d bytes is past the UD MTU, which is %d bytes here", o.Bytes, mtu)
 	}
+	// ucm takes one queue pair for itself, and the first endpoint has one receive to spare.
+	if most := attributes.IA.MaxEPs - 1; o.Endpoints > most {
+		return link.Unfitf("the adapter has room for %d endpoints, not %d", most, o.Endpoints)
+	}
+	if most := attributes.IA.MaxDTOsPerEP - 1; o.receives(0) > most {
+		return link.Unfitf("one endpoint of this adapter has room for %d datagrams, not %d", most, o.Endpoints)
+	}
 	return o.Validate()
 }
 

@@ -30,6 +30,9 @@ func (f *follower) judge(outcome *launch.Outcome[ending]) (*Result, error) {
 		switch {
 		case trouble != nil && trouble.Echo && f.Params.Meeting == nil:
 			echoes = append(echoes, trouble.failure(rank))
+			if trouble.Own != "" {
+				verdict.Failures = append(verdict.Failures, result.Failure{Rank: rank, Step: trouble.Step, What: trouble.Own})
+			}
 		case report.Err != nil && exit.Status(report.Err) == exit.CannotRun && len(verdict.Failures) == 0:
 			return nil, exit.CannotRunf("%s%v%s", f.prefix(rank), report.Err, f.lastOutput(report, rank))
 		case trouble != nil && trouble.Step != ledgerStep:

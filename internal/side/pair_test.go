@@ -100,6 +100,8 @@ func TestFaults(t *testing.T) {
 		{"--fault drop:rtu:2", exit.Failed, "the fault drop:rtu:2 never fired"},
 		{"--fault fail:ibv_create_qp:99", exit.Failed, "the fault fail:ibv_create_qp:99 never fired"},
 		{"-u --fault fail:ibv_create_qp:4", exit.Failed, "create endpoints: dat_ep_create"},
+		{"-u --fault duplicate:data:1", exit.Failed, "came twice"},
+		{"-u --fault drop:data:2 --timeout 2s", exit.Failed, "timed out after 2s waiting for a datagram"},
 		{"--fault drop:req:all --timeout 2s", exit.Failed, "connect: timed out after 2s waiting for"},
 	} {
 		t.Run(c.flags, func(t *testing.T) {
@@ -140,6 +142,7 @@ func TestWhatCannotRun(t *testing.T) {
 		"pair -b 1k":                             `"1k" for -b`,
 		"pair -U 0":                              "-U 0: it must be from 1 to 1000",
 		"pair -U1001":                            "-U 1001: it must be from 1 to 1000",
+		"pair --profile small -U 500":            "the adapter has room for",
 		"pair -m":                                "add -u",
 		"pair --timeout 0s":                      "more than zero",
 		"pair --fault drop:nothing":              "--fault",

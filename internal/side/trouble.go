@@ -26,6 +26,8 @@ type trouble struct {
 	Status     int
 	// Echo is true if the side was stopped by its peer's failure or death.
 	Echo bool
+	// Own is what such a side had seen go wrong itself, if anything.
+	Own string
 }
 
 func (t *trouble) Error() string    { return t.Step + ": " + t.What }
@@ -95,6 +97,9 @@ func (s *session) echo(failure *harness.RankError, err error) *trouble {
 	}
 	if !errors.Is(err, failure) && !strings.HasSuffix(reason, err.Error()) {
 		found.What += fmt.Sprintf("\n  and on this side: %v", err)
+		if !failure.Lost && !unfit {
+			found.Own = err.Error()
+		}
 	}
 	return found
 }
