@@ -1,0 +1,146 @@
+package atomic
+
+import (
+	"math"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/cases/transfer"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	transfer.Register("atomic", transfer.FetchAndAdd, transfer.CmpAndSwap)
+	suite.Register(
+		suite.Case{Name: "atomic/add-all-bits", Basis: basis, Run: addAllBits,
+			Rule: "Fetch-and-add uses all 64 bits of its operand, returns the old value, and changes no neighbour."},
+		suite.Case{Name: "atomic/add-wraps", Basis: basis, Run: addWraps,
+			Rule: "Fetch-and-add carries through every byte, and wraps round at 64 bits without a carry into the next word."},
+		suite.Case{Name: "atomic/swap-hit", Basis: basis, Run: swapHit,
+			Rule: "Compare-and-swap stores all 64 bits of the new value in a word that is equal, and returns the old value."},
+		suite.Case{Name: "atomic/swap-miss", Basis: basis, Run: swapMiss,
+			Rule: "Compare-and-swap leaves a word that differs in any one bit, still succeeds, and returns its value."},
+		suite.Case{Name: "atomic/offsets", Basis: basis, Run: offsets,
+			Rule: "Any aligned word of a region can be the target or take the result, the first and the last too."},
+		suite.Case{Name: "atomic/misaligned", Basis: basis, Run: misaligned,
+			Rule: "An atomic operation on a word that is not aligned to 8 bytes fails, and changes nothing."},
+		suite.Case{Name: "atomic/sequence", Basis: basis, Run: sequence,
+			Rule: "Atomic operations that are outstanding together take effect in the order posted."},
+		suite.Case{Name: "atomic/after-write", Basis: basis, Run: afterWrite,
+			Rule: "An atomic operation sees the RDMA write before it, and an RDMA read sees its effect, in the same byte order."},
+		suite.Case{Name: "atomic/failure-event", Basis: basis, Run: failureEvent,
+			Rule: "The completion of a failed extension has the status DAT_IB_OP_ERR in its extension data."},
+	)
+}
+
+// mixed has eight different bytes, so that any change of their order shows.
+const mixed uint64 = 0x8192a3b4c5d6e7f8
+
+func addAllBits(t *suite.T) {
+	b := newBench(t)
+	for bit := range 64 {
+		b.check(mixed, add(1<<bit))
+	}
+	b.check(0, add(mixed))
+	b.check(mixed, add(0))
+}
+
+func addWraps(t *suite.T) {
+	b := newBench(t)
+	for bits := 8; bits <= 64; bits += 8 {
+		b.check(math.MaxUint64>>(64-bits), add(1))
+	}
+	b.check(math.MaxInt64, add(1))
+	b.check(0, add(math.MaxUint64))
+	b.check(mixed, add(math.MaxUint64))
+	b.check(mixed, add(mixed))
+}
+
+func swapHit(t *suite.T) {
+	b := newBench(t)
+	for bit := range 64 {
+		b.check(mixed, swap(mixed, 1<<bit))
+	}
+	for _, value := range []uint64{0, 1 << 31, 1 << 63, math.MaxUint64} {
+		b.check(value, swap(value, mixed))
+		b.check(mixed, swap(mixed, value))
+	}
+}
+
+func swapMiss(t *suite.T) {
+	b := newBench(t)
+	for bit := range 64 {
+		b.check(mixed, swap(mixed^1<<bit, 7))
+	}
+	b.check(mixed, swap(7, mixed)) // It would hit if the operands changed places.
+	b.check(mixed, swap(0, 7))
+	b.check(0, swap(1<<32, 7))
+	b.check(1<<32, swap(0, 7))
+}
+
+func offsets(t *suite.T) {
+	b := newBench(t)
+	for b.wordAt = 0; b.wordAt < benchSize; b.wordAt += wordSize {
+		b.resultAt = benchSize - wordSize - b.wordAt
+		b.check(mixed, add(3))
+		b.check(mixed, swap(mixed, 3))
+	}
+}
+
+func misaligned(t *suite.T) {
+	s := transfer.FetchAndAdd.Subject(t)
+	for _, by := range []int{1, 4} {
+		for _, o := range []operation{add(1), swap(0x0101010101010101*fixture.Blank, 1)} {
+			b := benchOn(s.Link())
+			b.wordAt += by
+			if err := b.post(o, 1); err != nil {
+				t.ErrorIs("the post", err, dapl.ErrInvalidParameter)
+			} else {
+				b.Near.Request.Finished(1, dapl.StatusRemoteResponder)
+				b.Broken()
+			}
+			b.words.Untouched("the words")
+			b.results.Untouched("the result")
+		}
+	}
+}
+
+func sequence(t *suite.T) {
+	b := newBench(t)
+	value := mixed
+	b.words.SetWord(b.wordAt, value)
+	var olds []uint64
+	for i := range benchSize / wordSize {
+		operand := t.Rand().Uint64()
+		o := []operation{add(operand), swap(value, operand), swap(^value, operand)}[i%3]
+		b.resultAt = i * wordSize
+		t.Must(b.post(o, uint64(i)))
+		olds, value = append(olds, value), o.after(value)
+	}
+	for i, old := range olds {
+		b.Near.Sent(uint64(i))
+		fixture.Same(t, "a result", old, b.results.Word(i*wordSize))
+	}
+	fixture.Same(t, "the word", value, b.words.Word(b.wordAt))
+}
+
+func afterWrite(t *suite.T) {
+	b := newBench(t)
+	word, local := b.words.Remote(b.wordAt, wordSize), b.Near.Buffer(2*wordSize)
+	local.SetWord(0, mixed)
+	t.Must(b.Near.PostRDMAWrite(1, 0, word, local.Segment(0, wordSize)))
+	t.Must(b.post(add(0x0108), 2))
+	t.Must(b.Near.PostRDMARead(3, dapl.CompletionBarrierFence, word, local.Segment(wordSize, wordSize)))
+	for cookie := range uint64(3) {
+		b.Near.Sent(cookie + 1)
+	}
+	fixture.Same(t, "the result", mixed, b.results.Word(b.resultAt))
+	fixture.Same(t, "what was read back", mixed+0x0108, local.Word(wordSize))
+}
+
+func failureEvent(t *suite.T) {
+	m := transfer.FetchAndAdd.Link(t).Move(wordSize)
+	if violation := m.Spoil(); m.Admitted(violation) {
+		suite.Equal(t, "extension status", dapl.ExtOpErr, m.Ends(violation.Status).Extension.Status)
+	}
+}

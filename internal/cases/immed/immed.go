@@ -1,0 +1,79 @@
+// Package immed holds the cases of dat_ib_post_rdma_write_immed.
+package immed
+
+import (
+	"math"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/cases/transfer"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	transfer.Register("immed", transfer.Immediate)
+	basis := transfer.Immediate.Basis()
+	suite.Register(
+		suite.Case{Name: "immed/all-bits", Basis: basis, Run: allBits,
+			Rule: "Each of the 32 bits of the immediate data arrives in its place, and zero is a value like any other."},
+		suite.Case{Name: "immed/leaves-receive-buffer", Basis: basis, Run: leavesReceiveBuffer,
+			Rule: "Immediate data takes a receive but writes nothing into it, and reports the write's length even if that is longer."},
+		suite.Case{Name: "immed/among-sends", Basis: basis, Run: amongSends,
+			Rule: "Immediate data and messages take the peer's receives in the order posted, and each completion is of its own kind."},
+		suite.Case{Name: "immed/data-first", Basis: basis, Run: dataFirst,
+			Rule: "When the immediate data arrives, the bytes of its write, and of the writes before it, are in place."},
+		suite.Case{Name: "immed/waits-for-receive", Basis: basis, Run: waitsForReceive,
+			Rule: "Immediate data for which the peer has no receive yet is delivered when it posts one."},
+	)
+}
+
+func allBits(t *suite.T) {
+	values := []uint32{0, math.MaxUint32, 0x01020304}
+	for bit := range 32 {
+		values = append(values, 1<<bit)
+	}
+	l := transfer.Immediate.Link(t)
+	for _, m := range []*transfer.Move{l.Move(transfer.Small), l.Scattered(0)} {
+		for _, value := range values {
+			m = m.Again()
+			m.Immediate = value
+			m.Run()
+		}
+	}
+}
+
+func leavesReceiveBuffer(t *suite.T) {
+	l := transfer.Immediate.Link(t)
+	spare := l.Far.Buffer(100)
+	for _, size := range []int{transfer.Small, transfer.Medium} {
+		m := l.Move(size)
+		m.Landing = []dapl.Segment{spare.All()}
+		m.Run()
+		spare.Untouched("the receive's buffer")
+	}
+}
+
+func amongSends(t *suite.T) {
+	l := transfer.Immediate.Link(t)
+	send, write := l.As(transfer.Send), l.As(transfer.Write)
+	transfer.Pipeline(l.Move(9000), send.Move(1), l.Move(2), write.Move(3), l.Move(0), send.Move(9000), send.Move(0), l.Move(4))
+	l.Settled()
+}
+
+func dataFirst(t *suite.T) {
+	l := transfer.Immediate.Link(t)
+	earlier, m := l.As(transfer.Write).Move(50000), l.Move(50000)
+	earlier.Post()
+	m.Post().Arrived()
+	earlier.Moved()
+	earlier.Completed()
+	m.Completed()
+}
+
+func waitsForReceive(t *suite.T) {
+	l := transfer.Immediate.Link(t)
+	m := l.Move(transfer.Small)
+	t.Must(m.Try())
+	l.Reverse().As(transfer.Read).Move(transfer.Small).Run()
+	l.Near.Request.Empty("a completion before the peer has a receive")
+	m.Offer().Finish()
+}

@@ -1,0 +1,113 @@
+// Package read holds the cases of dat_ep_post_rdma_read.
+package read
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/transfer"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	transfer.Register("read", transfer.Read)
+	basis := transfer.Read.Basis()
+	suite.Register(
+		suite.Case{Name: "read/longer-local", Basis: basis, Run: longerLocal,
+			Rule: "Local segments longer than the remote buffer are filled only as far as it goes."},
+		suite.Case{Name: "read/shorter-local", Basis: basis, Run: shorterLocal,
+			Rule: "Local segments too short for the remote buffer give DAT_LENGTH_ERROR."},
+		suite.Case{Name: "read/after-write", Basis: basis, Run: afterWrite,
+			Rule: "An RDMA read sees the RDMA write that the endpoint posted before it."},
+		suite.Case{Name: "read/fresh-data", Basis: basis, Run: freshData,
+			Rule: "Reading the same range again brings what it holds now."},
+		suite.Case{Name: "read/unequal-depths", Basis: basis, Run: unequalDepths,
+			Rule: "Overlapping reads succeed in both directions when each direction has a depth of its own."},
+		suite.Case{Name: "read/responder-depth", Basis: basis, Ranks: 2, Run: responderDepth,
+			Rule: "The device is set to serve as many reads as max_rdma_read_in allows the peer, whatever max_rdma_read_out is."},
+		suite.Case{Name: "read/initiator-depth", Basis: basis, Ranks: 2, Run: initiatorDepth,
+			Rule: "The device is set to issue max_rdma_read_out reads at once if the peer can serve them, whatever max_rdma_read_in is."},
+	)
+}
+
+func longerLocal(t *suite.T) {
+	m := transfer.Read.Link(t).Move(transfer.Medium)
+	m.Local[0].Length += 32
+	m.Run()
+}
+
+func shorterLocal(t *suite.T) {
+	m := transfer.Read.Link(t).Move(transfer.Medium)
+	m.Local[0].Length--
+	t.ErrorIs("the post", m.Try(), dapl.ErrLengthError)
+}
+
+func afterWrite(t *suite.T) {
+	l := transfer.Read.Link(t)
+	write := l.As(transfer.Write).Move(50000)
+	back := l.Near.Buffer(100)
+	write.Post()
+	t.Must(l.Near.PostRDMARead(1, 0, write.Remote.Slice(50000-100, 100), back.All()))
+	write.Completed()
+	l.Near.Sent(1)
+	back.HoldsAt("what was read back", 0, write.Payload()[50000-100:])
+}
+
+func freshData(t *suite.T) {
+	m := transfer.Read.Link(t).Move(transfer.Small)
+	for range 3 {
+		m = m.Again()
+		m.Run()
+	}
+}
+
+const shallow, deep = 1, 4
+
+func depths(a *fixture.Adapter, in, out int) fixture.Option {
+	if min(a.Limits.MaxRDMAReadPerEPIn, a.Limits.MaxRDMAReadPerEPOut) < deep {
+		a.T.Skipf("the device allows fewer than %d reads at once", deep)
+	}
+	return func(s *fixture.EndpointSpec) { s.Attr.MaxRDMAReadIn, s.Attr.MaxRDMAReadOut = in, out }
+}
+
+func unequalDepths(t *suite.T) {
+	s := transfer.Read.Subject(t)
+	reader, server := []fixture.Option{depths(s.Adapter, shallow, deep)}, []fixture.Option{depths(s.Adapter, deep, shallow)}
+	for _, l := range []transfer.Link{s.Unlinked(reader, server).Connect(), s.Unlinked(server, reader).Connect()} {
+		var moves []*transfer.Move
+		for range 2 * deep {
+			moves = append(moves, l.Move(5000), l.Reverse().Move(3000))
+		}
+		transfer.Pipeline(moves...)
+	}
+}
+
+// eachWay connects two ranks twice: the active side reads deeply, then the passive side does. It
+// passes check what this rank asked for, and what reached the device.
+func eachWay(t *suite.T, check func(side string, asked dapl.EPAttr, set harness.QPAttributes)) {
+	a := fixture.Open(t)
+	side := map[int]string{fixture.Client: "the active side's", fixture.Server: "the passive side's"}[t.Rank()]
+	for _, reader := range []int{fixture.Client, fixture.Server} {
+		in, out := deep, shallow
+		if t.Rank() == reader {
+			in, out = shallow, deep
+		}
+		e := a.Endpoint(depths(a, in, out))
+		fixture.ConnectAcross(e)
+		check(side, e.Attr, fixture.Snapshot(t).Requested.RC)
+	}
+}
+
+func responderDepth(t *suite.T) {
+	eachWay(t, func(side string, asked dapl.EPAttr, set harness.QPAttributes) {
+		if set.ReadsIn < asked.MaxRDMAReadIn {
+			suite.Equal(t, side+" max_dest_rd_atomic", asked.MaxRDMAReadIn, set.ReadsIn)
+		}
+	})
+}
+
+func initiatorDepth(t *suite.T) {
+	eachWay(t, func(side string, asked dapl.EPAttr, set harness.QPAttributes) {
+		suite.Equal(t, side+" max_rd_atomic", asked.MaxRDMAReadOut, set.ReadsOut)
+	})
+}

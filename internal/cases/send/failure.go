@@ -1,0 +1,73 @@
+package send
+
+import (
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/transfer"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	suite.Register(
+		suite.Case{Name: "send/receiver-not-ready", Basis: suite.Header("dat.h"), Run: receiverNotReady,
+			Only: suite.Only{Kinds: []harness.Kind{harness.UCM, harness.SCM}, Because: "only ucm and scm let the retries be limited"},
+			Env:  map[string]string{"DAPL_RNR_RETRY": "1", "DAPL_RNR_TIMER": "1"},
+			Rule: "A send that runs out of retries for want of a receive ends with DAT_DTO_ERR_RECEIVER_NOT_READY."},
+		suite.Case{Name: "send/failure-reaches-peer", Basis: suite.Robustness, Run: failureReachesPeer,
+			Rule: "When a failed transfer breaks a connection, the peer gets a connection event too."},
+		suite.Case{Name: "send/failure-spares-others", Basis: suite.Robustness, Run: failureSparesOthers,
+			Rule: "A failed transfer breaks its own connection, and no other that shares its zone and dispatchers."},
+		suite.Case{Name: "send/refusal-keeps-cookies", Basis: transfer.Send.Basis(), Run: refusalKeepsCookies,
+			Rule: "Refused posts do not change the completions of the requests that are outstanding."},
+	)
+}
+
+func receiverNotReady(t *suite.T) {
+	m := transfer.Send.Link(t).Move(transfer.Small)
+	t.Must(m.Try())
+	m.Ends(dapl.StatusReceiverNotReady)
+	m.Broken()
+}
+
+func failureReachesPeer(t *suite.T) {
+	m := transfer.Send.Link(t).Move(transfer.Medium)
+	violation := m.Spoil()
+	if !m.Admitted(violation) {
+		return
+	}
+	m.Ends(violation.Status)
+	m.Broken()
+	events := m.Far.Conn
+	if kind := t.Provider.Kind; kind == harness.UCM || kind == harness.SCM {
+		events = events.Within(500 * time.Millisecond) // No release of these has ever sent it.
+	}
+	t.Step("the peer")
+	events.Expect(dapl.EventDisconnected, dapl.EventBroken)
+}
+
+func failureSparesOthers(t *suite.T) {
+	s := transfer.Send.Subject(t)
+	before := s.Link()
+	shared := fixture.WithQueues(before.Near.Recv, before.Near.Request, before.Near.Conn)
+	m, after := s.Link(shared).Move(transfer.Medium), s.Link(shared)
+	m.Fails(m.Spoil())
+	for _, l := range []transfer.Link{before, after} {
+		l.Near.InState("the state of another endpoint", dapl.StateConnected)
+		l.Move(transfer.Medium).Run()
+	}
+}
+
+func refusalKeepsCookies(t *suite.T) {
+	const depth = 4
+	l := transfer.Send.Link(t, fixture.WithDepth(depth))
+	waiting, refused := l.Move(transfer.Small), l.Move(transfer.Small)
+	t.Must(waiting.Try())
+	refused.Local = transfer.Overlong(l.Adapter, refused.Here)
+	for range 2 * depth {
+		suite.Require(t, "an overlong list is refused", true, refused.Try() != nil)
+	}
+	waiting.Offer().Finish()
+}

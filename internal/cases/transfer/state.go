@@ -1,0 +1,107 @@
+package transfer
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+var stateRules = []rule{
+	{name: "unconnected", run: unconnected,
+		text: "A request is refused until the endpoint is connected, and is not carried out later."},
+	{name: "disconnected", run: disconnected,
+		text: "A request on a disconnected endpoint is accepted, and flushed to the request dispatcher."},
+	{name: "flush", run: flush, basis: suite.Manual("dat_ep_disconnect"),
+		text: "An abrupt disconnect flushes the outstanding requests in order, suppressed ones too, and none has an effect."},
+	{name: "failure-breaks-connection", run: failureBreaksConnection, basis: suite.Robustness,
+		text: "After a failed transfer the later ones are flushed, the connection is reported broken once, and the adapter closes gracefully."},
+}
+
+func unconnected(s Subject) {
+	l := s.Unlinked(nil, nil)
+	m := l.Move(Small)
+	refused := func(what string) {
+		allowed := []error{dapl.ErrInvalidState}
+		if !s.Kind.is(standard) { // The header names no code.
+			allowed = append(allowed, dapl.ErrInvalidParameter)
+		}
+		s.T.ErrorIs(what, m.Try(), allowed...)
+	}
+	refused("a post before the connect")
+	listener := s.Adapter.Listen()
+	l.Near.Dial(listener.Target, nil)
+	request := listener.Request()
+	refused("a post while the connect is pending")
+	s.T.Must(request.Accept(l.Far.EP, nil))
+	l.Far.Expect(dapl.EventEstablished)
+	l.Near.Expect(dapl.EventEstablished)
+	l.Settled()
+	m.Unmoved()
+}
+
+// Ends awaits the request's completion with an error status.
+func (m *Move) Ends(status dapl.Status) dapl.Event {
+	event := m.Near.Request.Finished(m.Cookie, status)
+	fixture.Same(m.T, "the completion's ep_handle", m.Near.Handle(), event.DTO.EP)
+	if m.Kind.is(standard) {
+		suite.Equal(m.T, "the request's event", dapl.EventCompletion, event.Number)
+	} else if suite.Equal(m.T, "the request's event", dapl.EventIBCompletion, event.Number) {
+		suite.Equal(m.T, "the extension status is success", false, event.Extension.Status == dapl.ExtOpSuccess)
+	}
+	return event
+}
+
+func disconnected(s Subject) {
+	l := s.Link()
+	fixture.Disconnect(l.Near, l.Far, dapl.Graceful)
+	for _, side := range []Link{l, l.Reverse()} {
+		m := side.Move(Small)
+		s.T.Must(m.Try())
+		m.Ends(dapl.StatusFlushed)
+		m.Unmoved()
+		side.Near.Recv.Empty("a receive completion")
+	}
+}
+
+func flush(s Subject) {
+	l := s.Link()
+	// The peer posts no receive, so the send holds up all that follows it.
+	moves := []*Move{l.As(Send).Move(Small), l.Move(Medium), l.Move(Small).With(dapl.CompletionSuppress), l.Move(Small)}
+	for _, m := range moves {
+		s.T.Must(m.Try())
+	}
+	s.T.Must(l.Near.Disconnect(dapl.Abrupt))
+	for _, m := range moves {
+		m.Ends(dapl.StatusFlushed)
+		m.Unmoved()
+	}
+	l.Near.Expect(dapl.EventDisconnected)
+	l.Far.Expect(dapl.EventDisconnected)
+	l.Near.Request.Empty("a surplus completion")
+}
+
+func failureBreaksConnection(s Subject) {
+	l := s.Link()
+	good, bad, late := l.Move(Small), l.Move(Medium), l.Move(Small)
+	violation := bad.Spoil()
+	s.T.Must(l.Near.PostRecv(1, 0))
+	good.Run()
+	if !bad.Admitted(violation) {
+		return
+	}
+	s.T.Must(late.Try())
+	bad.Ends(violation.Status)
+	late.Ends(dapl.StatusFlushed)
+	late.Unmoved()
+	l.Near.Recv.Finished(1, dapl.StatusFlushed)
+	l.Broken()
+	s.Adapter.FreeObjects()
+	s.T.NoError("a graceful close", s.Adapter.IA.CloseWith(dapl.Graceful))
+}
+
+// Broken awaits the end of Near's connection after a failed transfer.
+func (l Link) Broken() {
+	l.Near.Expect(dapl.EventBroken)
+	l.Near.InState("the state after a failed transfer", dapl.StateDisconnected)
+	l.Near.Conn.Empty("a second connection event")
+}
