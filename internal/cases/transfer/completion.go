@@ -24,9 +24,12 @@ func completion(s Subject) {
 	l.Settled()
 }
 
+// Cookies are the values that a provider is likeliest to damage.
+var Cookies = []uint64{0, 0, 1, 1 << 31, 1 << 32, 1 << 63, 0x0123456789abcdef, math.MaxUint64}
+
 func cookies(s Subject) {
 	m := s.Link().Move(Small)
-	for _, cookie := range []uint64{0, 0, 1, 1 << 31, 1 << 32, 1 << 63, 0x0123456789abcdef, math.MaxUint64} {
+	for _, cookie := range Cookies {
 		m = m.Again()
 		m.Cookie, m.RecvCookie = cookie, ^cookie
 		m.Run()
