@@ -1,7 +1,10 @@
 package transfer
 
 import (
+	"fmt"
+
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
 )
@@ -17,6 +20,8 @@ var flagRules = []rule{
 		text: "DAT_COMPLETION_UNSIGNALLED_FLAG is an invalid parameter unless the endpoint was created with it."},
 	{name: "fence", run: fence, basis: suite.Header("dat.h"),
 		text: "A transfer with DAT_COMPLETION_BARRIER_FENCE_FLAG does not start until earlier RDMA reads are complete."},
+	{name: "flags-reach-device", run: flagsReachDevice,
+		text: "The device is asked for a completion, a fence and a solicited event exactly when the completion flags say so."},
 }
 
 func suppress(s Subject) {
@@ -81,5 +86,31 @@ func fence(s Subject) {
 			m.Received()
 		}
 		fixture.SameBytes(s.T, "the destination", want, sink)
+	}
+}
+
+// flagsReachDevice looks below the provider, because a fast device hides a missing fence, and a
+// receiver that wakes for every message hides a missing solicited flag.
+func flagsReachDevice(s Subject) {
+	l, fenced := s.Link(), dapl.CompletionBarrierFence
+	all := []dapl.CompletionFlags{0, dapl.CompletionSuppress, fenced, fenced | dapl.CompletionSuppress}
+	if s.Kind.is(consumes) {
+		all = append(all, dapl.CompletionSolicitedWait, fenced|dapl.CompletionSolicitedWait|dapl.CompletionSuppress)
+	}
+	for _, flags := range all {
+		for _, size := range []int{Small, Medium} {
+			m := l.Move(size).With(flags).Post()
+			sent := fixture.Snapshot(s.T).Requested.SendFlags
+			what := fmt.Sprintf("with flags %#x, ", uint32(flags))
+			suite.Equal(s.T, what+"IBV_SEND_SIGNALED", flags&dapl.CompletionSuppress == 0, sent&harness.SendSignaled != 0)
+			suite.Equal(s.T, what+"IBV_SEND_FENCE", flags&dapl.CompletionBarrierFence != 0, sent&harness.SendFence != 0)
+			suite.Equal(s.T, what+"IBV_SEND_SOLICITED", flags&dapl.CompletionSolicitedWait != 0, sent&harness.SendSolicited != 0)
+			if flags&dapl.CompletionSuppress == 0 {
+				m.Completed()
+			} else {
+				l.As(Write).Move(1).Run()
+			}
+			m.Arrived()
+		}
 	}
 }

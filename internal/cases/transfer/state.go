@@ -80,8 +80,9 @@ func flush(s Subject) {
 	l.Near.Request.Empty("a surplus completion")
 }
 
+// failureBreaksConnection fails on the passive side, where the provider also keeps the request.
 func failureBreaksConnection(s Subject) {
-	l := s.Link()
+	l := s.Link().Reverse()
 	good, bad, late := l.Move(Small), l.Move(Medium), l.Move(Small)
 	violation := bad.Spoil()
 	s.T.Must(l.Near.PostRecv(1, 0))
