@@ -84,9 +84,9 @@ func unequalDepths(t *suite.T) {
 
 // eachWay connects two ranks twice: the active side reads deeply, then the passive side does. It
 // passes check what this rank asked for, and what reached the device.
-func eachWay(t *suite.T, check func(side string, asked dapl.EPAttr, set harness.QPAttributes)) {
+func eachWay(t *suite.T, check func(asked dapl.EPAttr, set harness.QPAttributes)) {
 	a := fixture.Open(t)
-	side := map[int]string{fixture.Client: "the active side's", fixture.Server: "the passive side's"}[t.Rank()]
+	t.Step(transfer.Side(t))
 	for _, reader := range []int{fixture.Client, fixture.Server} {
 		in, out := deep, shallow
 		if t.Rank() == reader {
@@ -94,20 +94,20 @@ func eachWay(t *suite.T, check func(side string, asked dapl.EPAttr, set harness.
 		}
 		e := a.Endpoint(depths(a, in, out))
 		fixture.ConnectAcross(e)
-		check(side, e.Attr, fixture.Snapshot(t).Requested.RC)
+		check(e.Attr, fixture.Snapshot(t).Requested.RC)
 	}
 }
 
 func responderDepth(t *suite.T) {
-	eachWay(t, func(side string, asked dapl.EPAttr, set harness.QPAttributes) {
+	eachWay(t, func(asked dapl.EPAttr, set harness.QPAttributes) {
 		if set.ReadsIn < asked.MaxRDMAReadIn {
-			suite.Equal(t, side+" max_dest_rd_atomic", asked.MaxRDMAReadIn, set.ReadsIn)
+			suite.Equal(t, "max_dest_rd_atomic", asked.MaxRDMAReadIn, set.ReadsIn)
 		}
 	})
 }
 
 func initiatorDepth(t *suite.T) {
-	eachWay(t, func(side string, asked dapl.EPAttr, set harness.QPAttributes) {
-		suite.Equal(t, side+" max_rd_atomic", asked.MaxRDMAReadOut, set.ReadsOut)
+	eachWay(t, func(asked dapl.EPAttr, set harness.QPAttributes) {
+		suite.Equal(t, "max_rd_atomic", asked.MaxRDMAReadOut, set.ReadsOut)
 	})
 }

@@ -103,3 +103,11 @@ func (l Link) Settled() {
 	}
 	l.Adapter.Async.Empty("an asynchronous event")
 }
+
+// Side names this rank's part in a connection between two ranks.
+func Side(t *suite.T) string {
+	if t.Rank() == fixture.Server {
+		return "passive side"
+	}
+	return "active side"
+}

@@ -78,6 +78,7 @@ func establishedEvents(t *suite.T) {
 func remoteAddress(t *suite.T) {
 	e := fixture.Open(t).Datagram()
 	got, want := fixture.ResolveAcross(e).AH.Address, fixture.Swap(t, "address", e.Adapter.Address)
+	t.Step(transfer.Side(t))
 	if t.Provider.Kind != harness.UCM {
 		fixture.Same(t, "the IP address", want.AddrPort().Addr(), got.AddrPort().Addr())
 		return
