@@ -97,11 +97,12 @@ func manyOpens(t *suite.T) {
 }
 
 func openCloseLoop(t *suite.T) {
-	fixture.Churn(t, 3, func() {
-		a := fixture.Open(t)
-		a.Endpoint()
-		a.Close()
-	})
+	const rounds = 3
+	fixture.NoGrowth(t, fixture.Residue(t, func() {
+		for range rounds {
+			fixture.Open(t).Close()
+		}
+	}), rounds, "left by each open")
 }
 
 func secondOpenLoop(t *suite.T) {
