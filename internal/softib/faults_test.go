@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -129,9 +130,9 @@ func TestPortEventsReachTheWholeNode(t *testing.T) {
 
 func TestTraceOfRealUCM(t *testing.T) {
 	const req, rep, rtu = 1, 2, 5
-	fabric := newFabric(t, softib.Options{Trace: true, Faults: wires(t, "drop:req:1")})
+	fabric := newFabric(t, softib.Options{Trace: true, Faults: wires(t, "delay:req:1:for=5ms")})
 	cmd := testenv.Command(t, testenv.Binary(t), "pair", "-P", "soft-ucm")
-	cmd.Env = append(append(os.Environ(), fabric.Env()...), "DAPL_UCM_REP_TIME=100", "DAPL_UCM_TIMER=10")
+	cmd.Env = append(os.Environ(), fabric.Env()...)
 	ran := testenv.Run(t, cmd)
 	require.Zero(t, ran.Status, "%s", ran)
 
@@ -145,11 +146,12 @@ func TestTraceOfRealUCM(t *testing.T) {
 		}
 	}
 	require.NotNil(t, first[req].Fault)
-	assert.Equal(t, "drop:req:1", first[req].Fault.String())
+	assert.Equal(t, "delay:req:1:for=5ms", first[req].Fault.String())
 	assert.Nil(t, first[rep].Fault)
 	assert.Equal(t, first[req].From, first[rep].To)
 	assert.Equal(t, first[req].DestLID, first[rep].SourceLID)
 	assert.Equal(t, first[req].DestQPN, first[rep].SourceQPN)
+	assert.GreaterOrEqual(t, first[rep].Time, 5*time.Millisecond)
 	assert.Greater(t, first[rtu].Time, first[rep].Time)
 	assert.Len(t, first[rtu].Data, 148)
 }

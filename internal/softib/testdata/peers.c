@@ -69,11 +69,17 @@ SCENARIO(without_cross_memory_calls)
 	one_sided(0);
 }
 
+static void successor(struct peer parent, int bytes)
+{
+	meet(parent);
+	passive(parent, bytes);
+}
+
 /* With no timeout at all, only liveness can end the wait. */
 SCENARIO(dead_peer)
 {
 	ack_timeout = 0;
-	struct peer child = spawn(passive, LARGE);
+	struct peer child = spawn(passive, LARGE), next = spawn(successor, LARGE);
 	struct end end = end_open(IBV_QPT_RC, LARGE, child);
 
 	freeze(child);
@@ -84,7 +90,8 @@ SCENARIO(dead_peer)
 	expect(next_completion(&end.node).status == IBV_WC_WR_FLUSH_ERR && end.qp->state == IBV_QPS_ERR);
 
 	/* Its successor takes over rings that are full of packets for the dead QP. */
-	child = spawn(passive, LARGE);
+	child = next;
+	meet(child);
 	expect(ibv_destroy_qp(end.qp) == 0 && ibv_destroy_ah(end.ah) == 0);
 	end = end_join(end.node, IBV_QPT_RC, child);
 	write_and_read_back(&end, LARGE);
@@ -194,6 +201,7 @@ static void forked(struct peer parent, int bytes)
 {
 	expect(try_post(&inherited, IBV_WR_SEND, 0, 1) == EINVAL && ibv_destroy_qp(inherited.qp) == EINVAL);
 	passive(parent, bytes);
+	_exit(0); /* A leak check would count the parent's objects. */
 }
 
 SCENARIO(fork_with_device_open)
