@@ -9,6 +9,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/diagnose"
+	"github.com/daplharness/dtestx/internal/report"
 	"github.com/daplharness/dtestx/internal/worker"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
@@ -82,6 +83,7 @@ var queryJob = worker.Define("open-query", func(_ context.Context, rank *worker.
 		return nil, diagnose.Open(rank.Provider, err)
 	}
 	lines := []string{
+		report.ProviderLine(rank.Describe()),
 		addressLine(attributes),
 		fmt.Sprintf(" Open_Query: %s num_attrs = %d", rank.Provider.Name, len(attributes.Provider.Specific)),
 	}

@@ -116,6 +116,13 @@ func TestFaults(t *testing.T) {
 	}
 }
 
+func TestAtMost64ConnectsAreOutstanding(t *testing.T) {
+	t.Parallel()
+	// After the first, no request is answered or sent again, so the fault counts those that are made.
+	run := stage{t, []string{"DAPL_UCM_REP_TIME=600000"}}.start("pair", "-U200", "-m", "--fault=drop:req:2-", "--timeout=3s")
+	run.ends(exit.Failed, "fired 128 times", "timed out after 3s waiting for an address handle")
+}
+
 func TestWithoutTheLedger(t *testing.T) {
 	ran := pair(t, "--no-audit -p")
 	require.Zero(t, ran.Status, "%s", ran)
@@ -127,6 +134,7 @@ func TestQuery(t *testing.T) {
 	ran := testenv.Dtestx(t, "-qPsoft-scm")
 	require.Zero(t, ran.Status, "%s", ran)
 	assert.Regexp(t, `Open_Query: Provider Specific Attribute\[\d+\] DAT_IB_UD=TRUE`, ran.Stdout)
+	assert.Regexp(t, `/libdaploscm.*software`, ran.Stdout)
 }
 
 func TestWhatCannotRun(t *testing.T) {
