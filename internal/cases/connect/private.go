@@ -67,6 +67,7 @@ func privateDataNull(t *suite.T) { invalidData(fixture.Open(t), 8, nil) }
 func privateDataPastInline(t *suite.T) {
 	a := fixture.Open(t)
 	data := stage.Secret(a.Provider.MaxPrivateDataSize)
+	t.Step("connect")
 	p := stage.Request(a, data)
 	stage.Carries(t, data, fixture.Get(p.CR.Query())(t).PrivateData)
 	p.Complete()

@@ -46,7 +46,7 @@ func storm(t *suite.T) {
 	crowd.Await(dapl.EventDisconnected)
 }
 
-// returnsTo awaits that no more descriptors, queue pairs and identifiers are held than before.
+// returnsTo awaits that no more of each resource is held than before.
 func returnsTo(t *suite.T, before harness.Snapshot, resources ...harness.Resource) {
 	for _, resource := range resources {
 		fixture.Eventually(t, "the count of "+string(resource)+" returns", func() bool { return fixture.Snapshot(t).Since(before)[resource] <= 0 })

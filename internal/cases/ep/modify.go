@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/fixture/stage"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -70,12 +71,24 @@ func modifyRDMAAttributes(t *suite.T) {
 	modifyOne(a, change{"reads out", dapl.EPFieldMaxRDMAReadOut, func(a *dapl.EPAttr) { a.MaxRDMAReadOut = 2 }})
 }
 
+// modify stops the case unless the change succeeds, and leaves the endpoint with as many queue pairs
+// and identifiers as it had.
+func modify(e *fixture.Endpoint, fields dapl.EPField, param dapl.EPParam) {
+	t := e.Adapter.T
+	t.Step("modify")
+	before := fixture.Snapshot(t)
+	t.Must(e.Modify(fields, param))
+	growth := fixture.Snapshot(t).Since(before)
+	suite.Require(t, "more queue pairs", 0, growth[harness.QP])
+	suite.Require(t, "more rdmacm ids", 0, growth[harness.CMID])
+}
+
 func modifyThenConnect(t *suite.T) {
 	a := fixture.Open(t)
 	client, server := a.Endpoint(), a.Endpoint()
 	old := client.Conn
 	client.Conn = a.Queue(8, dapl.StreamConnection)
-	t.Must(client.Modify(dapl.EPFieldConnectEVD, dapl.EPParam{ConnectEVD: client.Conn.Handle()}))
+	modify(client, dapl.EPFieldConnectEVD, dapl.EPParam{ConnectEVD: client.Conn.Handle()})
 	t.NoError("freeing the old dispatcher", old.Close())
 	t.ErrorIs("freeing the new dispatcher", client.Conn.Close(), dapl.ErrInvalidState)
 	t.Step("use")
@@ -89,7 +102,7 @@ func modifyQueues(t *suite.T) {
 	client, server := a.Endpoint(fixture.WithDepth(1)), a.Endpoint()
 	client.Recv, client.Request = a.Queue(depth, dapl.StreamDTO), a.Queue(depth, dapl.StreamDTO)
 	client.Attr.MaxRecvDTOs = depth
-	t.Must(client.Modify(dapl.EPFieldRecvEVD|dapl.EPFieldRequestEVD|dapl.EPFieldMaxRecvDTOs, asMade(client, dapl.StateUnconnected)))
+	modify(client, dapl.EPFieldRecvEVD|dapl.EPFieldRequestEVD|dapl.EPFieldMaxRecvDTOs, asMade(client, dapl.StateUnconnected))
 	t.Step("use")
 	receives := stage.PostReceives(client, depth)
 	stage.Join(a.Listen(), client, server)
@@ -101,7 +114,7 @@ func modifyZone(t *suite.T) {
 	a := fixture.Open(t)
 	old := a.Zone()
 	e := a.Endpoint(fixture.WithZone(old))
-	t.Must(e.Modify(dapl.EPFieldPZ, dapl.EPParam{PZ: a.PZ.Handle()}))
+	modify(e, dapl.EPFieldPZ, dapl.EPParam{PZ: a.PZ.Handle()})
 	reports(e, asMade(e, dapl.StateUnconnected))
 	t.Step("free the old zone")
 	t.Must(old.Close())

@@ -82,6 +82,7 @@ func providerEndpointReject(t *suite.T) {
 	a := fixture.Open(t)
 	client, cr, _ := supplied(a)
 	t.Step("reject")
-	stage.Reject(cr, client)
+	stage.Soundly(t, func() error { return cr.Reject(nil) })
+	client.Expect(dapl.EventPeerRejected)
 	stage.CloseGracefully(a)
 }

@@ -112,7 +112,7 @@ func rejectThenFree(t *suite.T) {
 	stage.Reject(request.CR, client)
 	t.Must(r.Close())
 	t.Step("free the endpoint")
-	t.Must(r.Server.Close())
+	stage.Soundly(t, r.Server.Close)
 	stage.CloseGracefully(a)
 }
 

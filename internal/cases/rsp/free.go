@@ -1,6 +1,8 @@
 package rsp
 
 import (
+	"time"
+
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/fixture/stage"
@@ -16,8 +18,10 @@ func init() {
 			Rule: "Requests to a freed service point are refused, and its qualifier can be reserved again."},
 		suite.Case{Name: "rsp/free-keeps-connection", Basis: basis, Run: freeKeepsConnection,
 			Rule: "The connection outlives its service point, and ends as usual."},
-		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, Run: freeKeepsRequest,
+		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, LeavesOpen: true, Run: freeKeepsRequest,
 			Rule: "A request that has arrived can be accepted after its service point is freed."},
+		suite.Case{Name: "rsp/free-before-accept", Basis: basis, Thorough: true, Timeout: 5 * time.Second, Run: freeBeforeAccept,
+			Rule: "An endpoint that accepted after its service point was freed can be freed in turn."},
 	)
 }
 
@@ -57,13 +61,19 @@ func freeKeepsConnection(t *suite.T) {
 	stage.CloseGracefully(a)
 }
 
-func freeKeepsRequest(t *suite.T) {
+func freeKeepsRequest(t *suite.T) { acceptAfterFree(stage.OpenForGood(t)) }
+
+func freeBeforeAccept(t *suite.T) {
 	a := fixture.Open(t)
+	acceptAfterFree(a)
+	stage.CloseGracefully(a)
+}
+
+func acceptAfterFree(a *fixture.Adapter) {
 	r := stage.Reserve(a)
 	client, request := r.Ask()
-	t.Must(r.Close())
+	a.T.Must(r.Close())
 	r.Server.InState("the state", dapl.StatePassiveConnectionPending)
 	r.Complete(client, request.CR)
 	fixture.Disconnect(client, r.Server, dapl.Graceful)
-	stage.CloseGracefully(a)
 }
