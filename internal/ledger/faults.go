@@ -73,7 +73,9 @@ func CheckFaults(calls []fault.Call) error {
 	return nil
 }
 
-func faultOf(call fault.Call) Fault { return Fault{Function: call.Function, Nth: call.Nth} }
+func faultOf(call fault.Call) Fault {
+	return Fault{Function: call.Function, Nth: call.Nth, KeepErrno: call.KeepErrno}
+}
 
 func (f Fault) target() (int, error) {
 	if !slices.Contains(Targets(), f.Function) {

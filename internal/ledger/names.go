@@ -21,6 +21,9 @@ const (
 	InProviderThread = "a provider thread"
 )
 
+// ProviderThreadName is what the ledger calls a provider's threads, in /proc and in debuggers.
+const ProviderThreadName = C.LEDGER_THREAD_NAME
+
 // These are indexed by the enumerations of the C side.
 var (
 	targetNames   = append(strings.Fields(C.GoString(C.call_names())), AnyCall, AnySetup, AnyRelease)

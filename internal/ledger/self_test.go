@@ -81,18 +81,18 @@ func TestArmedFaultFailsOnlyTheNthCall(t *testing.T) {
 }
 
 func TestFailedDestroyLeavesTheObjectLive(t *testing.T) {
-	pz, err := open(t, "soft-scm").CreatePZ()
+	evd, err := open(t, "soft-scm").CreateEVD(8, dapl.StreamDTO, nil)
 	require.NoError(t, err)
 	before := snapshot(t)
 	armed, err := ledger.Arm(ledger.Fault{Function: ledger.AnyRelease, Nth: 1, Errno: syscall.EINVAL})
 	require.NoError(t, err)
-	assert.ErrorIs(t, pz.Close(), dapl.ErrInvalidParameter)
-	assert.Equal(t, "ibv_dealloc_pd", armed.Disarm().Hit)
+	assert.ErrorIs(t, evd.Close(), dapl.ErrInvalidParameter)
+	assert.Equal(t, "ibv_destroy_cq", armed.Disarm().Hit)
 	assert.Empty(t, snapshot(t).Since(before))
 
-	require.NoError(t, pz.Close())
+	require.NoError(t, evd.Close())
 	after := snapshot(t)
-	assert.EqualValues(t, -1, after.Since(before)[harness.PD])
+	assert.EqualValues(t, -1, after.Since(before)[harness.CQ])
 	assert.Equal(t, before.Misuses, after.Misuses)
 }
 

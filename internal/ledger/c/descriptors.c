@@ -63,13 +63,6 @@ EXPORT int close(int fd)
 	return NEXT(close)(fd);
 }
 
-/* The first call of close must not be the one in a signal handler: it has to look up the real one. */
-__attribute__((constructor)) static void resolve_close(void)
-{
-	KEEP_ERRNO();
-	close(-1);
-}
-
 EXPORT int open(const char *path, int flags, ...)
 {
 	va_list rest;

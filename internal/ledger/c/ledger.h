@@ -57,14 +57,18 @@ void *map_memory(size_t size);
 
 /* real.c */
 
-/* The next definition of a function of the C library. */
-void *next_in_libc(const char *name);
+/* The next definition of a function of the C library. All are looked up as the ledger loads: dlsym is
+ * not safe in a signal handler or after vfork, and it frees the text that dlerror last returned. */
+struct libc_symbol {
+	const char *name;
+	void *function;
+};
+void *next_in_libc(struct libc_symbol *symbol);
 #define NEXT(name)                                                                                           \
 	({                                                                                                   \
-		static __typeof__(&name) next_;                                                              \
-		if (!LOAD(next_))                                                                            \
-			STORE(next_, (__typeof__(&name))next_in_libc(#name));                                \
-		LOAD(next_);                                                                                 \
+		static struct libc_symbol next_ __attribute__((                                              \
+			section("libc_symbols"), aligned(sizeof(struct libc_symbol)))) = {#name, NULL};      \
+		(__typeof__(&name))(LOAD(next_.function) ?: next_in_libc(&next_));                           \
 	})
 /* The next definition of a function of a library that may be loaded and unloaded, or NULL. */
 void *next_in_library(const char *name, const char *version, const char *soname);

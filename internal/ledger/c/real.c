@@ -3,16 +3,25 @@
 
 #include <dlfcn.h>
 
-void *next_in_libc(const char *name)
+void *next_in_libc(struct libc_symbol *symbol)
 {
 	/* An older dlsym allocates, and copes when that fails. */
 	if (self.resolving)
 		return NULL;
 	KEEP_ERRNO();
 	self.resolving = true;
-	void *function = dlsym(RTLD_NEXT, name);
+	STORE(symbol->function, dlsym(RTLD_NEXT, symbol->name));
 	self.resolving = false;
-	return function;
+	return symbol->function;
+}
+
+__attribute__((constructor)) static void resolve_libc(void)
+{
+	extern struct libc_symbol __start_libc_symbols[] __attribute__((visibility("hidden")));
+	extern struct libc_symbol __stop_libc_symbols[] __attribute__((visibility("hidden")));
+
+	for (struct libc_symbol *symbol = __start_libc_symbols; symbol < __stop_libc_symbols; symbol++)
+		next_in_libc(symbol);
 }
 
 static bool same_library(void *a, void *b)

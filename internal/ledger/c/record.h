@@ -13,6 +13,7 @@
 #define LEDGER_DIR_VARIABLE "DTESTX_LEDGER_DIR"
 #define LEDGER_OUTER_VARIABLE "DTESTX_LEDGER_OUTER_DIR" /* that of an audit around this run */
 #define LEDGER_FAULTS_VARIABLE "DTESTX_LEDGER_FAULTS"
+#define LEDGER_THREAD_NAME "dat-provider"
 #define LEDGER_RECORD_SUFFIX ".ledger"
 #define LEDGER_ROLL_SUFFIX ".started"
 #define LEDGER_LOST_SUFFIX ".lost" /* a record for which there was no room */

@@ -97,17 +97,14 @@ __attribute__((destructor)) void mark_exited(void)
 		record->exited = 1;
 }
 
-static void (*real_exit)(int);
-
 __attribute__((constructor)) static void start(void)
 {
 	pthread_once(&configured, configure);
-	real_exit = next_in_libc("_exit");
 }
 
 EXPORT void _exit(int status)
 {
 	mark_exited();
-	(real_exit ? real_exit : NEXT(_exit))(status);
+	NEXT(_exit)(status);
 	__builtin_unreachable();
 }

@@ -32,6 +32,7 @@ static void *run_thread(void *argument)
 
 	real_free(argument);
 	self.activity = IN_PROVIDER_THREAD;
+	pthread_setname_np(pthread_self(), LEDGER_THREAD_NAME);
 	sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof(signal_stack)}, NULL);
 	signals_unblock();
 	pthread_cleanup_push(end_thread, &launch);
