@@ -1,0 +1,118 @@
+// Package callfault holds the cases that fail one verbs call or one allocation of the provider.
+//
+// A sweep runs a scenario in fresh processes, failing its first call, then its second, and so on to
+// the last. Each time the provider must report an error or recover, and must not crash, hang or leak.
+package callfault
+
+import (
+	"maps"
+	"time"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/ledger"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+// hangAfter is how long a call or an outcome may take. Nothing here needs more than milliseconds.
+const hangAfter = 5 * time.Second
+
+// A scenario opens an adapter, runs what is to be tested inside trap.around, and closes the adapter.
+type scenario func(t *suite.T, trap *trap)
+
+// trap holds the fault of one run. With no function it is harmless.
+type trap struct {
+	t     *suite.T
+	fault ledger.Fault
+	count ledger.FaultCount
+}
+
+// around runs work with the fault armed.
+func (trap *trap) around(step string, work func()) {
+	t := trap.t
+	t.Step(step)
+	if trap.fault.Function == "" {
+		work()
+		return
+	}
+	armed, err := ledger.Arm(trap.fault)
+	if err != nil {
+		t.CannotRun(err)
+	}
+	work()
+	if trap.count = armed.Disarm(); trap.fired() {
+		t.Step("after " + trap.count.Hit + " failed")
+	}
+}
+
+func (trap *trap) fired() bool { return trap.count.Fired > 0 }
+
+// excuses fails the case for an error that no fault explains.
+func (trap *trap) excuses(err error) {
+	if !trap.fired() {
+		trap.t.Must(err)
+	}
+}
+
+// sweep describes a case.
+type sweep struct {
+	name, doing string
+	// target is what is failed, and rank is where.
+	target      string
+	rank, ranks int
+	needs       suite.Need
+	thorough    bool
+	run         scenario
+}
+
+// quickResends lets ucm make up for a lost message soon. It still tries for longer than hangAfter.
+var quickResends = map[string]string{"DAPL_UCM_REP_TIME": "40", "DAPL_UCM_RTU_TIME": "40", "DAPL_UCM_TIMER": "5"}
+
+func (s sweep) register() {
+	what := map[string]string{ledger.Alloc: "allocation", ledger.AnySetup: "verbs or rdmacm call", ledger.AnyCall: "verbs or rdmacm call"}[s.target]
+	if what == "" {
+		what = "call of " + s.target
+	}
+	suite.Register(suite.Case{
+		Name:  "fault/call-" + s.name,
+		Rule:  "Whichever " + what + " fails while " + s.doing + ", the provider reports an error or recovers, with no crash, hang or leak.",
+		Basis: suite.Robustness, Ranks: s.ranks, Needs: s.needs, Env: quickResends, Thorough: s.thorough, Sweep: true,
+		Run: s.once,
+	})
+}
+
+// registerFull sweeps the scenario over every verbs call, and again over every allocation.
+func (s sweep) registerFull() {
+	s.target, s.thorough = ledger.AnySetup, true
+	s.register()
+	s.name, s.target = s.name+"-no-memory", ledger.Alloc
+	s.register()
+}
+
+// once runs the scenario unharmed, to learn what it leaves behind at best, and then with the fault.
+func (s sweep) once(t *suite.T) {
+	usual := fixture.Residue(t, func() { s.run(t, &trap{t: t}) })
+	set := &trap{t: t}
+	if t.Rank() == s.rank {
+		set.fault = ledger.Fault{Function: s.target, Nth: t.Iteration()}
+	}
+	excess := fixture.Excess(fixture.Residue(t, func() { s.run(t, set) }), usual)
+	if t.Rank() != s.rank {
+		return
+	}
+	if !set.fired() {
+		t.EndSweep()
+		return
+	}
+	t.Step("after " + set.count.Hit + " failed")
+	fixture.NoGrowth(t, onlyLibc(excess), 1, "after dat_ia_close")
+}
+
+// onlyLibc leaves out the verbs objects, which the ledger reports itself, with their makers.
+func onlyLibc(growth harness.Growth) harness.Growth {
+	maps.DeleteFunc(growth, func(r harness.Resource, _ int64) bool { return r.IsObject() })
+	return growth
+}
+
+// closeAdapter frees everything, with a verdict of its own if that never ends.
+func closeAdapter(a *fixture.Adapter) { a.T.Returns("freeing and closing", hangAfter, a.Close) }

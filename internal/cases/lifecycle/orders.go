@@ -1,0 +1,93 @@
+// Package lifecycle holds the cases that prove, from below the provider, that what is freed is
+// really given back, exactly once. The runner holds the ledger's findings against every case, so a
+// leaked or twice destroyed verbs object needs no check here.
+package lifecycle
+
+import (
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/ledger"
+	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/ud"
+)
+
+var (
+	extensions = suite.Header("dat_ib_extensions.h")
+	onlyUCM    = suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "only ucm ever had dat_ib_ud_cm_free and a cache of address handles"}
+	// shortTimeWait lets ucm drop freed CM objects in milliseconds, where it would take a minute.
+	shortTimeWait = map[string]string{"DAPL_UCM_WAIT_TIME": "5", "DAPL_UCM_TIMER": "2"}
+)
+
+// Generous limits, which only a failing case reaches.
+const (
+	eventTimeout = 10 * time.Second
+	settleTime   = 5 * time.Second
+)
+
+func init() {
+	for order, how := range map[ud.Order]string{
+		ud.CMThenAH: "cm_free and then ah_free whatever it returned, as the C dtestx does",
+		ud.AHThenCM: "ah_free and then cm_free",
+		ud.CMOnly:   "cm_free alone",
+		ud.AHOnly:   "ah_free alone",
+	} {
+		suite.Register(
+			orderCase("active-"+order.String(), "the active side calls "+how, ud.Lifecycle{Active: order, Passive: ud.Never}),
+			orderCase("passive-"+order.String(), "the passive side calls "+how, ud.Lifecycle{Active: ud.Never, Passive: order}))
+	}
+	suite.Register(
+		orderCase("safe-order", "both sides call cm_free, and ah_free if that succeeded", ud.Lifecycle{}),
+		orderCase("never-freed", "neither side frees anything before its endpoint", ud.Lifecycle{Active: ud.Never, Passive: ud.Never}),
+		orderCase("old-consumer", "both sides take the extension version to be 208, and so call neither freeing function",
+			ud.Lifecycle{ExtensionVersion: dapl.UDFreeVersion - 1}))
+}
+
+func orderCase(name, when string, scenario ud.Lifecycle) suite.Case {
+	scenario.Cycles, scenario.Resolutions = 1, 3
+	return suite.Case{
+		Name: "lifecycle/ud-" + name, Basis: extensions, Ranks: 2, Needs: suite.UD,
+		Rule: "When " + when + ", each address handle works until it is freed, and is destroyed exactly once, by dat_ep_free at the latest.",
+		Run:  func(t *suite.T) { play(t, scenario) },
+	}
+}
+
+// play runs a scenario, and checks what must hold in every one.
+func play(t *suite.T, scenario ud.Lifecycle) ud.LifecycleReport {
+	a := fixture.Open(t)
+	a.NeedUD()
+	t.Step("resolve, send and free")
+	report, err := scenario.Run(t.Context(), ud.Member{
+		IA: a.IA, Group: t.Group(), Snapshot: ledger.Snapshot, Qualifier: t.Qualifier(), Timeout: t.Scale(eventTimeout),
+	})
+	t.Must(err)
+	t.Logf("cm_free: %v; ah_free: %v; growth by cycle: %v", report.Frees.CM, report.Frees.AH, report.Cycles)
+	none(t, "cm_free calls that failed", report.Frees.CM.Failed)
+	none(t, "ah_free calls that failed", report.Frees.AH.Failed)
+
+	peers := int64(1)
+	if t.Rank() == 0 {
+		peers = int64(t.Size() - 1)
+	}
+	// The connection manager may keep one for each peer, for its own messages, until dat_ia_close.
+	if extra := report.AfterEndpoint[harness.AH] - peers; extra > 0 {
+		t.Leak("address handles after dat_ep_free", float64(extra))
+	}
+	if t.Provider.Kind == harness.UCM {
+		none(t, "calls that are not implemented", report.Frees.CM.NotImplemented+report.Frees.AH.NotImplemented)
+		if report.WarmUp[harness.AH] > 2*peers || report.Growth[harness.AH] > 0 {
+			t.Errorf("live address handles follow the resolutions, not the peers",
+				"%d peers; %d handles after the first cycle, and %d more after %d more resolutions",
+				peers, report.WarmUp[harness.AH], report.Growth[harness.AH], report.Resolutions)
+		}
+	}
+	return report
+}
+
+func none(t *suite.T, what string, count int) {
+	if count > 0 {
+		t.Errorf(what, "%d of them", count)
+	}
+}
