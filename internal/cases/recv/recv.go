@@ -32,6 +32,8 @@ func init() {
 			Rule: "A receive with DAT_COMPLETION_UNSIGNALLED_FLAG need wake no waiter, but its completion is queued."},
 		suite.Case{Name: "recv/unsignalled-refused", Basis: basis, Run: unsignalledRefused,
 			Rule: "DAT_COMPLETION_UNSIGNALLED_FLAG is an invalid parameter unless the endpoint was created with it."},
+		suite.Case{Name: "recv/notification-threshold", Basis: suite.Manual("dat_evd_wait"), Run: notificationThreshold,
+			Rule: "Where completion flags decide when a waiter wakes, a threshold above 1 gives DAT_INVALID_STATE."},
 	)
 }
 
@@ -148,4 +150,13 @@ func unsignalled(t *suite.T) {
 func unsignalledRefused(t *suite.T) {
 	l := transfer.Send.Link(t)
 	t.ErrorIs("the post", l.Far.PostRecv(1, dapl.CompletionUnsignalled), dapl.ErrInvalidParameter)
+}
+
+func notificationThreshold(t *suite.T) {
+	a := fixture.Open(t)
+	for _, flags := range []dapl.CompletionFlags{dapl.CompletionSolicitedWait, dapl.CompletionUnsignalled} {
+		e := a.Endpoint(func(s *fixture.EndpointSpec) { s.Attr.RecvCompletionFlags = flags })
+		_, _, err := e.Recv.WaitRaw(0, 2)
+		t.ErrorIs("the wait", err, dapl.ErrInvalidState)
+	}
 }

@@ -13,7 +13,7 @@ import (
 var dataRules = []rule{
 	{name: "sizes", only: anySize, run: sizes,
 		text: "Exactly the bytes asked for are moved, at each size around the inline, MTU, page and 16-bit limits."},
-	{name: "large", only: anySize, run: func(s Subject) { s.Link().Move(1<<20 + 3).Run() },
+	{name: "large", only: anySize, run: large,
 		text: "A transfer of more than a mebibyte arrives whole."},
 	{name: "zero-length", only: anySize, run: zeroLength,
 		text: "A transfer without segments, or with an empty one, completes with length 0 and changes no memory."},
@@ -47,6 +47,15 @@ func sizes(s Subject) {
 	for _, size := range Around(2, 8, 64, 256, inline, mtu, 2*mtu, os.Getpagesize(), 1<<16) {
 		s.T.Step(fmt.Sprintf("size %d", size))
 		l.Move(size).Run()
+	}
+}
+
+func large(s Subject) {
+	l := s.Link()
+	l.Move(1<<20 + 3).Run()
+	// On hardware this would need more locked memory than is usual.
+	if past24Bits := 1<<24 + 3; s.T.Thorough() && s.T.Provider.Software && past24Bits < int(s.Adapter.Limits.MaxMessageSize) {
+		l.Move(past24Bits).Run()
 	}
 }
 
@@ -140,7 +149,7 @@ func betweenProcesses(s Subject) {
 		t.Barrier("moved")
 	}
 	if s.Kind.is(consumes) {
-		suite.Equal(t, "the receive's transfered_length", size, int(e.Received(1).DTO.Length))
+		suite.Equal(t, "the receive's length", size, int(e.Received(1).DTO.Length))
 	}
 	sink.Holds("the destination", theirs)
 	source.Holds("the source", mine)

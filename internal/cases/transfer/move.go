@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// Small bytes go inline on most devices, and Medium bytes on none.
-	Small, Medium = 24, 1500
+	// Small is a size that goes inline on most devices.
+	Small = 24
+	// Medium is a size that goes inline on none.
+	Medium = 1500
 	// margin is the registered memory on each side of a move, which must not change.
 	margin = 64
 )
@@ -142,7 +144,7 @@ func (m *Move) Finish() {
 // Completed awaits the request's success, and checks the event.
 func (m *Move) Completed() dapl.Event {
 	event := m.Near.Sent(m.Cookie)
-	fixture.Same(m.T, "the request's transfered_length", m.far.Length, int(event.DTO.Length))
+	fixture.Same(m.T, "the request's length", m.far.Length, int(event.DTO.Length))
 	if m.Kind.is(standard) {
 		suite.Equal(m.T, "the request's event", dapl.EventCompletion, event.Number)
 	} else {
@@ -154,7 +156,7 @@ func (m *Move) Completed() dapl.Event {
 // Received awaits the success of the peer's receive, and checks the event.
 func (m *Move) Received() dapl.Event {
 	event := m.Far.Received(m.RecvCookie)
-	fixture.Same(m.T, "the receive's transfered_length", m.far.Length, int(event.DTO.Length))
+	fixture.Same(m.T, "the receive's length", m.far.Length, int(event.DTO.Length))
 	if m.Kind.is(standard) {
 		suite.Equal(m.T, "the receive's event", dapl.EventCompletion, event.Number)
 	} else {

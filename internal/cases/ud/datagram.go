@@ -52,7 +52,7 @@ func sizes(t *suite.T) {
 		t.Step(fmt.Sprintf("size %d", size))
 		in := listenFor(p.passive, mtu)
 		sent := forth.Send(1, out.Fill(uint64(size)).Segment(1, size))
-		fixture.Same(t, "the send's transfered_length", size, int(sent.DTO.Length))
+		fixture.Same(t, "the send's length", size, int(sent.DTO.Length))
 		in.gets(out.Data[1:][:size])
 		out.Holds("the source", uint64(size))
 	}
@@ -100,7 +100,7 @@ func gather(t *suite.T) {
 			iov, payload = append(iov, out.Segment(span.Offset, span.Length)), append(payload, out.Data[span.Offset:][:span.Length]...)
 		}
 		in := listenFor(p.passive, len(payload))
-		fixture.Same(t, "the send's transfered_length", len(payload), int(forth.Send(1, iov...).DTO.Length))
+		fixture.Same(t, "the send's length", len(payload), int(forth.Send(1, iov...).DTO.Length))
 		in.gets(payload)
 	}
 }
@@ -112,7 +112,7 @@ func scatter(t *suite.T) {
 	spans := transfer.Descending(7, 100)
 	t.Must(p.passive.PostRecv(1, 0, header.All(), body.Segment(spans[0].Offset, 7), body.Segment(spans[1].Offset, 100)))
 	tell(forth, 1)
-	suite.Equal(t, "the receive's transfered_length", dapl.GRHSize+noteSize, p.passive.Received(1).DTO.Length)
+	suite.Equal(t, "the receive's length", dapl.GRHSize+noteSize, p.passive.Received(1).DTO.Length)
 	transfer.HoldsScattered(t, body, note(1), spans...)
 }
 
@@ -143,10 +143,10 @@ func pipeline(t *suite.T) {
 	// Datagrams may overtake each other, so each is known by its length.
 	var seen [count]bool
 	for i, in := range inboxes {
-		fixture.Same(t, "the send's transfered_length", i, int(p.active.Sent(uint64(i)).DTO.Length))
+		fixture.Same(t, "the send's length", i, int(p.active.Sent(uint64(i)).DTO.Length))
 		size := int(p.passive.Received(in.cookie).DTO.Length) - dapl.GRHSize
 		if size < 0 || size >= count || seen[size] {
-			t.Fatalf("the receive's transfered_length", "no datagram of %d bytes is on its way", size)
+			t.Fatalf("the receive's length", "no datagram of %d bytes is on its way", size)
 		}
 		seen[size] = true
 		in.HoldsAt("the datagram", dapl.GRHSize, out.Data[:size])

@@ -69,7 +69,7 @@ func listenFor(e *fixture.Endpoint, size int) inbox {
 // gets awaits the datagram. What the first GRHSize bytes hold is up to the device.
 func (in inbox) gets(payload []byte) dapl.Event {
 	event := in.owner.Received(in.cookie)
-	fixture.Same(in.owner.Adapter.T, "the receive's transfered_length", dapl.GRHSize+len(payload), int(event.DTO.Length))
+	fixture.Same(in.owner.Adapter.T, "the receive's length", dapl.GRHSize+len(payload), int(event.DTO.Length))
 	clear(in.Data[:dapl.GRHSize])
 	in.HoldsOnly("the datagram", 0, append(make([]byte, dapl.GRHSize), payload...))
 	return event
