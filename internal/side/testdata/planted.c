@@ -13,9 +13,17 @@
 #include <dat2/dat_ib_extensions.h>
 
 /* Every argument of an extension call fits a word. These are the places of those that matter. */
-enum { COMPARE = 0, ADDEND = 0, LOCAL_IOV = 1, IMMEDIATE = 4, ARGUMENTS = 7 };
+enum {
+	COMPARE = 0,
+	ADDEND = 0,
+	LOCAL_IOV = 1,
+	IMMEDIATE = 4,
+	ARGUMENTS = 7
+};
 
-enum { LATE_CLIENT_MICROSECONDS = 300000 };
+enum {
+	LATE_CLIENT_MICROSECONDS = 300000
+};
 
 static int planted(const char *bug)
 {
@@ -30,14 +38,16 @@ static void flip_last_byte(const DAT_LMR_TRIPLET *iov)
 
 /* The software fabric locks no memory, so this refuses a region as a device's driver would. */
 DAT_RETURN dat_lmr_create(DAT_IA_HANDLE ia, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region, DAT_VLEN length,
-			  DAT_PZ_HANDLE pz, DAT_MEM_PRIV_FLAGS privileges, DAT_VA_TYPE addressing, DAT_LMR_HANDLE *lmr,
-			  DAT_LMR_CONTEXT *local_key, DAT_RMR_CONTEXT *remote_key, DAT_VLEN *size, DAT_VADDR *address)
+			  DAT_PZ_HANDLE pz, DAT_MEM_PRIV_FLAGS privileges, DAT_VA_TYPE addressing,
+			  DAT_LMR_HANDLE *lmr, DAT_LMR_CONTEXT *local_key, DAT_RMR_CONTEXT *remote_key,
+			  DAT_VLEN *size, DAT_VADDR *address)
 {
 	struct rlimit limit;
 	if (planted("memlock") && getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && length > limit.rlim_cur)
 		return DAT_INSUFFICIENT_RESOURCES;
 	__typeof__(dat_lmr_create) *real = dlsym(RTLD_NEXT, "dat_lmr_create");
-	return real(ia, type, region, length, pz, privileges, addressing, lmr, local_key, remote_key, size, address);
+	return real(ia, type, region, length, pz, privileges, addressing, lmr, local_key, remote_key, size,
+		    address);
 }
 
 /* The C tool calls these two right after the address exchange: the first as server, the second as client. */
