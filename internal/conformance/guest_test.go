@@ -31,7 +31,7 @@ func TestGuest(t *testing.T) {
 	// Copies that any user can run, at paths without blanks.
 	for _, program := range []*string{&g.dtestx, &g.scenarios} {
 		copied := filepath.Join("/dev/shm", filepath.Base(*program))
-		startCommand(t, testenv.Command(t, "install", *program, copied)).passes("")
+		require.NoError(t, testenv.Command(t, "install", *program, copied).Run())
 		*program = copied
 	}
 	t.Run("scenarios", g.observe)

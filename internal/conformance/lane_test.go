@@ -73,7 +73,7 @@ func TestKernelLane(t *testing.T) {
 		software := filepath.Join(out, "software-"+checkFile)
 		ran := testenv.Run(t, exec.CommandContext(t.Context(), dtestx,
 			"check", "-P", "soft-cma", "-P", "soft-scm", "--profile", "ethernet", "--run", cases, "--json", software))
-		require.FileExists(t, software, "%s", ran)
+		assert.Zero(t, ran.Status, "a case that fails on both devices is no difference, but must not pass the lane:\n%s", ran)
 		kernel := verdictsIn(t, filepath.Join(out, checkFile))
 		listed := parseDifferences(readText(t, verdictsFile))
 		if !*wholeRun {
@@ -93,7 +93,6 @@ func verdictsIn(t *testing.T, path string) observations {
 	verdicts := observations{}
 	for _, each := range run.Results {
 		_, kind, _ := strings.Cut(each.Provider, "-")
-		assert.NotContains(t, []result.Verdict{result.Fail, result.Crash, result.Hang}, each.Verdict, "%s on %s", each.Case, each.Provider)
 		verdicts[kind+":"+each.Case] = string(each.Verdict)
 	}
 	return verdicts

@@ -45,7 +45,9 @@ func (s shell) expect(t *rapid.T, want, word string, first, second int) {
 	require.NoError(t, err)
 	reply, err := s.replies.ReadString('\n')
 	require.NoError(t, err)
-	require.Equal(t, want, strings.TrimSpace(reply), "%s %d %#x", word, first, second)
+	if reply = strings.TrimSpace(reply); reply != want {
+		t.Fatalf("%s %d %#x: got %q, want %q", word, first, second, reply, want)
+	}
 }
 
 // qpModel predicts every reply of the shell.

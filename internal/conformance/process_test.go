@@ -18,7 +18,7 @@ import (
 	"github.com/daplharness/dtestx/internal/testenv"
 )
 
-const pollInterval = 5 * time.Millisecond
+const pollInterval = 20 * time.Millisecond
 
 // process is a program that runs beside the test.
 type process struct {
