@@ -115,6 +115,9 @@ func TestAuditExplainsFailures(t *testing.T) {
 
 	ran = testenv.Dtestx(t, "audit", "--sim", "--", program, "error-completion", "faulty")
 	assert.Contains(t, ran.Stdout, "error completion IBV_WC_LOC_PROT_ERR", ran)
+
+	ran = testenv.Dtestx(t, "audit", "--sim", "--", program, "async-event", "faulty")
+	assert.Contains(t, ran.Stdout, "async event IBV_EVENT_CQ_ERR", ran)
 }
 
 func TestAuditFindsAnAdapterLeftOpen(t *testing.T) {

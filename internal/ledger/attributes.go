@@ -24,7 +24,7 @@ func deviceOf(a *C.struct_attributes) harness.Device {
 		MaxSRQ: int(device.max_srq), MaxSRQWR: int(device.max_srq_wr),
 		MaxReadsIn: int(device.max_qp_rd_atom), MaxReadsOut: int(device.max_qp_init_rd_atom),
 		PortActive: port.state == C.IBV_PORT_ACTIVE, Ethernet: port.link_layer == C.IBV_LINK_LAYER_ETHERNET,
-		LID: int(port.lid), MTU: mtuBytes(C.enum_ibv_mtu(port.active_mtu)), MaxMessage: int(port.max_msg_sz),
+		LID: int(port.lid), MTU: mtuBytes(port.active_mtu), MaxMessage: int(port.max_msg_sz),
 	}
 }
 
@@ -42,7 +42,7 @@ func qpOf(request *C.struct_qp_request) harness.QPAttributes {
 		SendDepth: int(limits.max_send_wr), RecvDepth: int(limits.max_recv_wr),
 		SendSGE: int(limits.max_send_sge), RecvSGE: int(limits.max_recv_sge), Inline: int(limits.max_inline_data),
 		Access: harness.Access(attr.qp_access_flags), PKeyIndex: int(attr.pkey_index), QKey: uint32(attr.qkey),
-		MTU: mtuBytes(C.enum_ibv_mtu(attr.path_mtu)), Path: pathOf(&attr.ah_attr),
+		MTU: mtuBytes(attr.path_mtu), Path: pathOf(&attr.ah_attr),
 		AckTimer: int(attr.timeout), AckRetry: int(attr.retry_cnt),
 		RNRTimer: int(attr.min_rnr_timer), RNRRetry: int(attr.rnr_retry),
 		ReadsIn: int(attr.max_dest_rd_atomic), ReadsOut: int(attr.max_rd_atomic),

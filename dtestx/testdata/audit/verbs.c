@@ -128,6 +128,30 @@ static void use_rdmacm(void)
 	ibv_dealloc_pd(zone);
 }
 
+/* Flushes more receives into a completion queue than it can hold. */
+static void overrun_cq(void)
+{
+	struct ibv_cq *small = ibv_create_cq(context, 1, NULL, NULL, 0);
+	struct ibv_qp_init_attr init = qp_of(IBV_QPT_UD, small);
+	struct ibv_qp_attr attr = {.qp_state = IBV_QPS_INIT, .port_num = 1};
+	struct ibv_recv_wr *bad, request = {0};
+	struct ibv_async_event event;
+
+	MUST(small);
+	init.cap.max_recv_wr = small->cqe + 2;
+	struct ibv_qp *flooder = ibv_create_qp(pd, &init);
+
+	MUST(flooder &&
+	     !ibv_modify_qp(flooder, &attr, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_QKEY));
+	for (int i = 0; i < small->cqe + 2; i++)
+		MUST(!ibv_post_recv(flooder, &request, &bad));
+	attr.qp_state = IBV_QPS_ERR;
+	MUST(!ibv_modify_qp(flooder, &attr, IBV_QP_STATE) && !ibv_get_async_event(context, &event));
+	ibv_ack_async_event(&event);
+	ibv_destroy_qp(flooder);
+	ibv_destroy_cq(small);
+}
+
 static void go_wrong_midway(void)
 {
 	if (wrong("busy-pd"))
@@ -140,6 +164,8 @@ static void go_wrong_midway(void)
 		MUST(!ibv_reg_mr(pd, buffer, 48, IBV_ACCESS_REMOTE_WRITE));
 	if (wrong("error-completion"))
 		send_datagram(mr->lkey + 1);
+	if (wrong("async-event"))
+		overrun_cq();
 	if (wrong("killed"))
 		raise(SIGKILL);
 	if (wrong("crash"))
