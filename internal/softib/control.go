@@ -13,6 +13,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/daplharness/dtestx/internal/scratch"
 )
 
 const (
@@ -37,23 +39,27 @@ func writeFiles(dir string, options Options) error {
 	if options.Trace {
 		header.tracing = 1
 	}
-	// Writing the tables out makes a full file system an error here, and not a SIGBUS later.
-	written := unsafe.Offsetof(header.block_owners) + uintptr(os.Getpagesize())
 	path := filepath.Join(dir, C.SIB_CONTROL_FILE)
-	if err := writeSparse(filepath.Join(dir, C.SIB_WIRE_FILE), nil, wireBytes); err != nil {
-		return err
-	}
-	if err := writeSparse(path+".new", unsafe.Slice((*byte)(unsafe.Pointer(header)), written), controlBytes); err != nil {
-		return err
+	settings := unsafe.Slice((*byte)(unsafe.Pointer(header)), unsafe.Offsetof(header.members))
+	err = errors.Join(makeFile(filepath.Join(dir, C.SIB_WIRE_FILE), nil, 0, wireBytes),
+		makeFile(path+".new", settings, controlBytes, controlBytes))
+	if err != nil {
+		return fmt.Errorf("no room for the software fabric (%s moves it): %w", scratch.RootVariable, err)
 	}
 	return os.Rename(path+".new", path)
 }
 
-func writeSparse(path string, start []byte, size int64) error {
-	if err := os.WriteFile(path, start, 0o600); err != nil {
+// makeFile makes a sparse file. Reserving makes a full file system an error here, and not a SIGBUS later.
+func makeFile(path string, start []byte, reserve, size int64) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
 		return err
 	}
-	return os.Truncate(path, size)
+	_, err = file.Write(start)
+	if reserve > 0 && errors.Is(unix.Fallocate(int(file.Fd()), 0, 0, reserve), unix.ENOSPC) {
+		err = &os.PathError{Op: "reserve", Path: path, Err: unix.ENOSPC}
+	}
+	return errors.Join(err, file.Truncate(size), file.Close())
 }
 
 func mapControl(dir string) (*control, error) {

@@ -1,4 +1,4 @@
-/* The ibv_wr_ calls. The lock is held from ibv_wr_start to ibv_wr_complete or ibv_wr_abort. */
+/* The ibv_wr_ calls. The QP's own mutex guards the batch, so the program may call other verbs meanwhile. */
 #include "objects.h"
 
 static struct qp *qp_behind(struct ibv_qp_ex *verbs)
@@ -29,7 +29,12 @@ static struct wqe *begin(struct ibv_qp_ex *verbs, enum ibv_wr_opcode opcode, uin
 
 	check_last_is_whole(qp);
 	note(qp, qp->send_ops & 1 << opcode ? 0 : EINVAL);
-	if (batch->error || (batch->error = wqe_new(qp, opcode, batch->count, &wqe)))
+	if (batch->error)
+		return NULL;
+	sib_lock();
+	batch->error = wqe_new(qp, opcode, batch->count, &wqe);
+	sib_unlock();
+	if (batch->error)
 		return NULL;
 	wqe->wr_id = verbs->wr_id;
 	wqe->flags = verbs->wr_flags & ~IBV_SEND_INLINE;
@@ -129,8 +134,11 @@ static void wr_set_ud_addr(struct ibv_qp_ex *verbs, struct ibv_ah *ah, uint32_t 
 {
 	struct qp *qp = qp_behind(verbs);
 
-	if (may_set(qp, &qp->batch.has_destination, qp->type == IBV_QPT_UD))
-		note(qp, wqe_set_destination(qp, qp->batch.last, ah, number, qkey));
+	if (!may_set(qp, &qp->batch.has_destination, qp->type == IBV_QPT_UD))
+		return;
+	sib_lock();
+	note(qp, wqe_set_destination(qp, qp->batch.last, ah, number, qkey));
+	sib_unlock();
 }
 
 static void wr_set_xrc_srqn(struct ibv_qp_ex *verbs, uint32_t number)
@@ -143,7 +151,7 @@ static void wr_set_xrc_srqn(struct ibv_qp_ex *verbs, uint32_t number)
 
 static void wr_start(struct ibv_qp_ex *verbs)
 {
-	sib_lock();
+	pthread_mutex_lock(&verbs->qp_base.mutex);
 	note(qp_behind(verbs), qp_of(&verbs->qp_base) ? 0 : EINVAL);
 }
 
@@ -161,17 +169,22 @@ static int wr_complete(struct ibv_qp_ex *verbs)
 	struct qp *qp = qp_behind(verbs);
 
 	check_last_is_whole(qp);
+	sib_lock();
+	note(qp, qp->batch.count && qp->attr.qp_state < IBV_QPS_RTS ? EINVAL : 0); /* reset meanwhile */
 	int error = qp->batch.error;
 	empty_batch(qp, error ? wqe_free : send_enqueue);
 	if (!error)
 		send_run(qp);
+	pthread_mutex_unlock(&verbs->qp_base.mutex);
 	return finish_post(error);
 }
 
 static void wr_abort(struct ibv_qp_ex *verbs)
 {
+	sib_lock();
 	empty_batch(qp_behind(verbs), wqe_free);
 	sib_unlock();
+	pthread_mutex_unlock(&verbs->qp_base.mutex);
 }
 
 /* The builders that stay NULL belong to operations with which no QP can be created. */
