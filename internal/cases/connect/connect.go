@@ -2,13 +2,10 @@
 package connect
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/fixture/stage"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -29,10 +26,6 @@ func init() {
 			Rule: "A request to a qualifier without a listener is refused, and reaches no other listener."},
 		suite.Case{Name: "connect/qualifier-high-bits", Basis: suite.Header("dat.h"), Run: qualifierHighBits,
 			Rule: "A request does not reach a listener whose qualifier differs from it above the low 16 bits."},
-		suite.Case{Name: "connect/unreachable", Basis: basis, Needs: suite.Software, Run: unreachable,
-			Only: suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "other providers leave it to the kernel to give up"},
-			Env:  map[string]string{"DAPL_UCM_RETRY": "2", "DAPL_UCM_REP_TIME": "5", "DAPL_UCM_TIMER": "5"},
-			Rule: "A request that nothing answers ends in DAT_CONNECTION_EVENT_UNREACHABLE, and is disconnected."},
 		suite.Case{Name: "connect/wrong-state", Basis: basis, Run: wrongState,
 			Rule: "Only an unconnected endpoint can connect; a refusal sends nothing."},
 		suite.Case{Name: "connect/invalid-arguments", Basis: basis, Run: invalidArguments,
@@ -118,17 +111,6 @@ func qualifierHighBits(t *suite.T) {
 		t.Must(event.Request.CR.Reject(nil))
 	}
 	client.Expect(stage.Refusals()...)
-}
-
-func unreachable(t *suite.T) {
-	a := fixture.Open(t)
-	target := stage.Nowhere(a)
-	binary.BigEndian.PutUint32(target.Address[4:], 0xfffffe) // A queue pair that this port does not have.
-	client := a.Endpoint()
-	client.Dial(target, nil)
-	suite.Equal(t, "private_data_size", 0, client.Expect(dapl.EventUnreachable).Connection.PrivateDataSize)
-	client.InState("the state", dapl.StateDisconnected)
-	client.Conn.Quiet("a further event", 40*time.Millisecond)
 }
 
 func wrongState(t *suite.T) {

@@ -16,6 +16,8 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "connect/timeout", Basis: basis, Run: timeout,
 			Rule: "An unanswered request gets one DAT_CONNECTION_EVENT_TIMED_OUT, no sooner than asked, and is disconnected."},
+		suite.Case{Name: "connect/timeout-not-late", Basis: basis, Run: timeoutNotLate,
+			Rule: "The provider does not sleep on after a timeout has expired."},
 		suite.Case{Name: "connect/timeout-long", Basis: basis, Run: timeoutLong,
 			Rule: "A timeout counts with all its 32 bits, and a shorter one of another endpoint overtakes it."},
 		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, Run: timeoutAfterAnswer,
@@ -41,6 +43,21 @@ func timeout(t *suite.T) {
 	suite.Equal(t, "private_data_size", 0, event.Connection.PrivateDataSize)
 	client.InState("the state", dapl.StateDisconnected)
 	stage.NoMoreEvents(client)
+	stage.RejectAll(a, listener)
+}
+
+func timeoutNotLate(t *suite.T) {
+	a := fixture.Open(t)
+	listener, client := a.Listen(), a.Endpoint()
+	t.Must(client.Connect(a.Address, listener.Target.Qualifier, stage.ShortTimeout, nil))
+	event, err := client.Conn.Wait(t.Within(4 * stage.ShortTimeout))
+	if err != nil {
+		// A timer thread that only lacks a processor is not asleep, so this waits for it.
+		fixture.Idle(t)
+		event, err = client.Conn.Dequeue()
+	}
+	t.Must(err)
+	suite.Equal(t, "event", dapl.EventTimedOut, event.Number)
 	stage.RejectAll(a, listener)
 }
 
@@ -126,6 +143,6 @@ func timeoutDescriptors(t *suite.T) {
 
 func timeoutIdle(t *suite.T) {
 	p := stage.TimedOut(fixture.Open(t))
-	stage.Idle(t)
+	fixture.Idle(t)
 	t.Must(p.CR.Reject(nil))
 }

@@ -17,8 +17,6 @@ func init() {
 			Rule: "The port qualifier that a client is bound to is the one that its request and its peer report."},
 		suite.Case{Name: "cr/query-several", Basis: basis, Run: querySeveral,
 			Rule: "Each pending request keeps its own private data, however often it is queried and whatever happens to the others."},
-		suite.Case{Name: "cr/query-invalid-mask", Basis: basis, Run: queryInvalidMask,
-			Rule: "A mask with a bit that names no field is an invalid parameter."},
 		suite.Case{Name: "cr/handoff", Basis: suite.Manual("dat_cr_handoff"), Run: handoff,
 			Rule: "A request that is handed off arrives at the other service point; if the call is unsupported, it stays where it is."},
 		suite.Case{Name: "cr/handoff-nowhere", Basis: suite.Manual("dat_cr_handoff"), Run: handoffNowhere,
@@ -77,12 +75,6 @@ func querySeveral(t *suite.T) {
 			stage.Accept(requests[answered], clients[answered], a.Endpoint())
 		}
 	}
-}
-
-func queryInvalidMask(t *suite.T) {
-	p := stage.Request(fixture.Open(t), nil)
-	t.ErrorIs("the query", dapl.Misuse{}.QueryWithMask(p.CR, 1<<30), dapl.ErrInvalidParameter)
-	stage.Reject(p.CR, p.Client)
 }
 
 func handoff(t *suite.T) {

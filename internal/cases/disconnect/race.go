@@ -31,7 +31,7 @@ func crossing(t *suite.T) {
 	}
 	t.Barrier("disconnected")
 	stage.NoMoreEvents(ends...)
-	stage.Idle(t)
+	fixture.Idle(t)
 }
 
 func rightAfterConnect(t *suite.T) {

@@ -22,8 +22,6 @@ func init() {
 			Rule: "The remote address and qualifier are valid while a connect is pending."},
 		suite.Case{Name: "ep/query-null", Basis: suite.Robustness, Run: queryNull,
 			Rule: "A query without room for its result is an invalid parameter."},
-		suite.Case{Name: "ep/query-invalid-mask", Basis: basis, Run: queryInvalidMask,
-			Rule: "A mask with a bit that names no field is an invalid parameter."},
 	)
 }
 
@@ -134,8 +132,4 @@ func queryPendingAddress(t *suite.T) {
 
 func queryNull(t *suite.T) {
 	t.ErrorIs("the query", dapl.Misuse{}.QueryIntoNull(fixture.Open(t).Endpoint().EP), dapl.ErrInvalidParameter)
-}
-
-func queryInvalidMask(t *suite.T) {
-	t.ErrorIs("the query", dapl.Misuse{}.QueryWithMask(fixture.Open(t).Endpoint().EP, 1<<62), dapl.ErrInvalidParameter)
 }

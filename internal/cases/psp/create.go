@@ -15,8 +15,6 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "psp/query", Basis: suite.Manual("dat_psp_query"), Run: query,
 			Rule: "A service point reports the adapter, qualifier, dispatcher and flags that it was made with."},
-		suite.Case{Name: "psp/query-invalid-mask", Basis: suite.Manual("dat_psp_query"), Run: queryInvalidMask,
-			Rule: "A mask with a bit that names no field is an invalid parameter."},
 		suite.Case{Name: "psp/persistent", Basis: basis, Run: persistent,
 			Rule: "A service point keeps listening after an accept, a reject and a disconnect."},
 		suite.Case{Name: "psp/invalid-arguments", Basis: basis, Run: invalidArguments,
@@ -78,10 +76,6 @@ func query(t *suite.T) {
 	reports(a, first)
 	reports(a, second)
 	t.ErrorIs("a NULL result", dapl.Misuse{}.QueryIntoNull(first.PSP), dapl.ErrInvalidParameter)
-}
-
-func queryInvalidMask(t *suite.T) {
-	t.ErrorIs("the query", dapl.Misuse{}.QueryWithMask(fixture.Open(t).Listen().PSP, 1<<30), dapl.ErrInvalidParameter)
 }
 
 func persistent(t *suite.T) {

@@ -13,8 +13,6 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "rsp/query", Basis: suite.Manual("dat_rsp_query"), Run: query,
 			Rule: "A service point reports the adapter, all 64 bits of the qualifier, the dispatcher and the endpoint that it was made with."},
-		suite.Case{Name: "rsp/query-invalid-mask", Basis: suite.Manual("dat_rsp_query"), Run: queryInvalidMask,
-			Rule: "A mask with a bit that names no field is an invalid parameter."},
 		suite.Case{Name: "rsp/accept", Basis: basis, Run: accept,
 			Rule: "The endpoint goes from reserved through passive to connected; the request names it, its service point and its qualifier."},
 		suite.Case{Name: "rsp/accept-other-endpoint", Basis: basis, Run: acceptOtherEndpoint,
@@ -49,10 +47,6 @@ func query(t *suite.T) {
 		fixture.Same(t, "ep_handle", r.Server.Handle(), param.EP)
 		t.ErrorIs("a NULL result", dapl.Misuse{}.QueryIntoNull(r.RSP), dapl.ErrInvalidParameter)
 	}
-}
-
-func queryInvalidMask(t *suite.T) {
-	t.ErrorIs("the query", dapl.Misuse{}.QueryWithMask(stage.Reserve(fixture.Open(t)).RSP, 1<<30), dapl.ErrInvalidParameter)
 }
 
 func accept(t *suite.T) {

@@ -1,8 +1,6 @@
 package rsp
 
 import (
-	"time"
-
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/fixture/stage"
@@ -20,7 +18,7 @@ func init() {
 			Rule: "The connection outlives its service point, and ends as usual."},
 		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, LeavesOpen: true, Run: freeKeepsRequest,
 			Rule: "A request that has arrived can be accepted after its service point is freed."},
-		suite.Case{Name: "rsp/free-before-accept", Basis: basis, Thorough: true, Timeout: 5 * time.Second, Run: freeBeforeAccept,
+		suite.Case{Name: "rsp/free-before-accept", Basis: basis, Run: freeBeforeAccept,
 			Rule: "An endpoint that accepted after its service point was freed can be freed in turn."},
 	)
 }
@@ -65,15 +63,19 @@ func freeKeepsRequest(t *suite.T) { acceptAfterFree(stage.OpenForGood(t)) }
 
 func freeBeforeAccept(t *suite.T) {
 	a := fixture.Open(t)
-	acceptAfterFree(a)
+	server := acceptAfterFree(a)
+	stage.Settle(a)
+	t.Step("free")
+	t.Must(fixture.Start(t, server.Close).PromptResult("dat_ep_free"))
 	stage.CloseGracefully(a)
 }
 
-func acceptAfterFree(a *fixture.Adapter) {
+func acceptAfterFree(a *fixture.Adapter) (server *fixture.Endpoint) {
 	r := stage.Reserve(a)
 	client, request := r.Ask()
 	a.T.Must(r.Close())
 	r.Server.InState("the state", dapl.StatePassiveConnectionPending)
 	r.Complete(client, request.CR)
 	fixture.Disconnect(client, r.Server, dapl.Graceful)
+	return r.Server
 }
