@@ -33,6 +33,20 @@ static int send_nowhere(struct end *end, uint64_t id)
 	return post(end, work);
 }
 
+/* A QP may not leave SQD until its send queue has drained, which takes a moment even when it is empty. */
+static void await_drained(struct end *end)
+{
+	struct ibv_qp_attr attr;
+	struct ibv_qp_init_attr init;
+
+	for (int waited = 0; waited < PATIENCE_MS; waited++) {
+		MUST(!ibv_query_qp(end->qp, &attr, IBV_QP_STATE, &init));
+		if (attr.qp_state != IBV_QPS_SQD || !attr.sq_draining)
+			return;
+		usleep(1000);
+	}
+}
+
 static void list_completions(struct end *end, int expected)
 {
 	struct ibv_wc wc;
@@ -53,6 +67,7 @@ int run_shell(void)
 			replace_qp(end, first);
 			puts("ok");
 		} else if (strcmp(word, "modify") == 0) {
+			await_drained(end);
 			end->attr.cur_qp_state = state_of(end);
 			puts(error_name(move(end, first, second)));
 		} else if (strcmp(word, "state") == 0) {
