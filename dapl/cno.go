@@ -63,9 +63,9 @@ func (cno *CNO) Wait(ctx context.Context) (Handle, error) {
 }
 
 // WaitRaw is exactly one dat_cno_wait, with the provider's own answer: a timeout is ErrQueueEmpty.
-// Close does not wait for it to return.
+// A handle that the provider does not set has all bits set. Close does not wait for it to return.
 func (cno *CNO) WaitRaw(timeout time.Duration) (Handle, error) {
-	var evd C.handle
+	evd := ^C.handle(0)
 	err := cno.call("dat_cno_wait", func() C.DAT_RETURN { return C.cno_wait(cno.h, microseconds(timeout), &evd) })
 	return Handle(evd), err
 }

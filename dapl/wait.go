@@ -32,11 +32,11 @@ func (evd *EVD) Wait(ctx context.Context) (event Event, err error) {
 }
 
 // WaitRaw is exactly one dat_evd_wait, with the provider's own answer: ErrTimeoutExpired, or
-// ErrInterruptedCall after a signal. more is the number of events left in the queue. Close does not
-// wait for it to return.
+// ErrInterruptedCall after a signal. more is the number of events left in the queue, or -1 if the
+// provider did not say. Close does not wait for it to return.
 func (evd *EVD) WaitRaw(timeout time.Duration, threshold int) (event Event, more int, err error) {
 	var raw rawEvent
-	var left C.DAT_COUNT
+	left := C.DAT_COUNT(-1)
 	err = evd.call("dat_evd_wait", func() C.DAT_RETURN {
 		return C.evd_wait(evd.h, microseconds(timeout), count(threshold), &raw[0], &left)
 	})

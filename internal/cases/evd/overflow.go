@@ -18,6 +18,11 @@ func init() {
 			Name: "evd/overflow-names-the-dispatcher", Basis: suite.Header("dat.h"), Run: overflowNamesTheDispatcher,
 			Rule: "An overflow event names the dispatcher that overflowed, or its adapter, by the consumer's handle.",
 		},
+		suite.Case{
+			Name: "evd/overflow-of-completions", Basis: suite.Header("dat.h"), Run: overflowOfCompletions,
+			Rule:  "More completions than a dispatcher holds raise DAT_ASYNC_ERROR_EVD_OVERFLOW.",
+			Needs: suite.Software,
+		},
 	)
 }
 
@@ -48,4 +53,20 @@ func overflow(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
 	client.Dial(listener.Target, nil)
 	t.Must(listener.Request().Reject(nil))
 	return q, length
+}
+
+func overflowOfCompletions(t *suite.T) {
+	a := fixture.Open(t)
+	q := a.Queue(2, dapl.StreamDTO)
+	excess := fixture.Get(q.Query())(t).Length + 1
+	client, server := a.Endpoint(fixture.WithDepth(excess)), a.Endpoint(fixture.WithDepth(excess), fixture.WithQueues(q, nil, nil))
+	fixture.Connect(client, server)
+	for cookie := range uint64(excess) {
+		t.Must(server.PostRecv(cookie, 0))
+		t.Must(client.PostSend(cookie, 0))
+	}
+	// The endpoint breaks too, and either event may come first.
+	for a.Async.Expect(dapl.EventAsyncEVDOverflow, dapl.EventAsyncEPBroken).Number != dapl.EventAsyncEVDOverflow {
+		t.Logf("the endpoint broke")
+	}
 }

@@ -3,6 +3,7 @@ package ia
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
 )
@@ -53,6 +54,12 @@ func init() {
 			Name: "ia/short-gid", Basis: suite.Robustness, Run: shortGid,
 			Rule:    "A port whose GID prints as briefly as fe80::2 can connect, with the provider's default logging.",
 			Profile: "short-gid", Env: map[string]string{"DAPL_DBG_TYPE": "3"},
+		},
+		suite.Case{
+			Name: "ia/ethernet", Basis: suite.Robustness, Run: ethernet,
+			Rule:    "On an Ethernet link layer, which has no LIDs, endpoints connect and pass messages.",
+			Profile: "ethernet",
+			Only:    suite.Only{Kinds: []harness.Kind{harness.SCM, harness.CMA}, Because: "this provider finds its peers by LID"},
 		},
 	)
 }
@@ -156,4 +163,10 @@ func shortGid(t *suite.T) {
 	client, server := fixture.Pair(t)
 	fixture.Ping(client, server)
 	fixture.Disconnect(client, server, dapl.Graceful)
+}
+
+func ethernet(t *suite.T) {
+	client, server := fixture.Pair(t)
+	fixture.Ping(client, server)
+	fixture.Ping(server, client)
 }

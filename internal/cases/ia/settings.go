@@ -71,21 +71,14 @@ func init() {
 			Env:  map[string]string{"DAPL_MAX_INLINE": "0"},
 		},
 		suite.Case{
-			Name: "ia/setting-inline-with-private-data", Basis: suite.Robustness, Run: settingInlineWithPrivateData,
-			Rule: "A connection request with private data is sent though DAPL_MAX_INLINE covers only its header.",
-			Only: datagramCM, Needs: suite.Software,
-			Env: map[string]string{"DAPL_MAX_INLINE": "148"},
-		},
-		suite.Case{
 			Name: "ia/setting-queue-depth", Basis: settings, Run: settingQueueDepth,
 			Rule: "DAPL_WR_MAX lowers the announced queue depth, and endpoints are held to it.",
 			Env:  map[string]string{"DAPL_WR_MAX": "40"},
 		},
 		suite.Case{
-			Name: "ia/setting-cm-queues", Basis: settings, Run: settingCMQueues,
-			Rule: "DAPL_UCM_QP_SIZE sizes the connection manager's queues, which serve more messages than they hold.",
-			Only: datagramCM,
-			Env:  map[string]string{"DAPL_UCM_QP_SIZE": "16", "DAPL_UCM_CQ_SIZE": "16", "DAPL_UCM_TX_BURST": "4"},
+			Name: "ia/setting-all-logging", Basis: settings, Run: settingAllLogging,
+			Rule: "With every kind of log message on, a connection is made, used and ended as usual.",
+			Env:  map[string]string{"DAPL_DBG_TYPE": "0x7fffffff"},
 		},
 	)
 }
@@ -149,30 +142,11 @@ func settingInlineOff(t *suite.T) {
 	suite.Equal(t, "max_inline_data", 0, connectedQP(t).Inline)
 }
 
-func settingInlineWithPrivateData(t *suite.T) {
-	a := fixture.Open(t)
-	client, server, listener := a.Endpoint(), a.Endpoint(), a.Listen()
-	client.Dial(listener.Target, fixture.Pattern(1, 32))
-	listener.Accept(server)
-	client.Expect(dapl.EventEstablished)
-}
-
 func settingQueueDepth(t *suite.T) {
 	a := fixture.Open(t)
 	suite.Equal(t, "max_dto_per_ep", 40, a.Limits.MaxDTOsPerEP)
 	t.ErrorIs("a deeper endpoint", fixture.Err(a.TryEndpoint(fixture.WithDepth(41))), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
 	fixture.Ping(a.Pair(fixture.WithDepth(40)))
-}
-
-func settingCMQueues(t *suite.T) {
-	a := fixture.Open(t)
-	qp := fixture.Snapshot(t).Requested.UD
-	suite.Equal(t, "max_send_wr", 16, qp.SendDepth)
-	suite.Equal(t, "max_recv_wr", 16, qp.RecvDepth)
-	listener := a.Listen()
-	for range 15 {
-		listener.Join(a.Endpoint(), a.Endpoint())
-	}
 }
 
 // connectedQP connects and uses two endpoints, and returns what the device was told about them.
@@ -188,4 +162,10 @@ func send(t *suite.T, from, to *fixture.Endpoint, size int) {
 	from.Sent(2)
 	to.Received(1)
 	in.Holds(fmt.Sprintf("a message of %d bytes", size), uint64(size))
+}
+
+func settingAllLogging(t *suite.T) {
+	client, server := fixture.Pair(t)
+	fixture.Ping(client, server)
+	fixture.Disconnect(client, server, dapl.Graceful)
 }

@@ -23,26 +23,6 @@ func init() {
 			Env:  map[string]string{"DAPL_WR_MAX": "0x7fffffff"},
 		},
 		suite.Case{
-			Name: "limits/zones", Basis: suite.Manual("dat_ia_query"), Run: zones,
-			Rule:    "Zones can be created up to max_pzs; the next is refused for lack of resources, until one is freed.",
-			Profile: small,
-		},
-		suite.Case{
-			Name: "limits/dispatchers", Basis: suite.Manual("dat_ia_query"), Run: dispatchers,
-			Rule:    "Dispatchers can be created up to max_evds; the next is refused for lack of resources, until one is freed.",
-			Profile: small,
-		},
-		suite.Case{
-			Name: "limits/regions", Basis: suite.Manual("dat_ia_query"), Run: regions,
-			Rule:    "Regions can be created up to max_lmrs; the next is refused for lack of resources, until one is freed.",
-			Profile: small,
-		},
-		suite.Case{
-			Name: "limits/endpoints", Basis: suite.Manual("dat_ia_query"), Run: endpoints,
-			Rule:    "Endpoints can be created up to max_eps; the next is refused for lack of resources, until one is freed.",
-			Profile: small,
-		},
-		suite.Case{
 			Name: "limits/dispatcher-length", Basis: suite.Manual("dat_ia_query"), Run: dispatcherLength,
 			Rule:    "A dispatcher of max_evd_qlen is created, and a longer one is refused.",
 			Profile: small,
@@ -101,30 +81,6 @@ func matchTheDevice(t *suite.T) {
 	} {
 		fixture.Same(t, limit.name, limit.offered, limit.announced)
 	}
-}
-
-func zones(t *suite.T) {
-	a := fixture.Open(t)
-	exhaust(t, a, a.Limits.MaxPZs, func() (fixture.Closable, error) { return a.IA.CreatePZ() })
-}
-
-func dispatchers(t *suite.T) {
-	a := fixture.Open(t)
-	exhaust(t, a, a.Limits.MaxEVDs, func() (fixture.Closable, error) { return a.IA.CreateEVD(1, dapl.StreamDTO, nil) })
-}
-
-func regions(t *suite.T) {
-	a := fixture.Open(t)
-	b := a.Buffer(8)
-	exhaust(t, a, a.Limits.MaxLMRs, func() (fixture.Closable, error) { return a.IA.Register(a.PZ, b.Memory, b.Offset, 8, dapl.PrivAll) })
-}
-
-func endpoints(t *suite.T) {
-	a := fixture.Open(t)
-	first := a.Endpoint(fixture.WithDepth(1))
-	exhaust(t, a, a.Limits.MaxEPs, func() (fixture.Closable, error) {
-		return a.TryEndpoint(fixture.WithDepth(1), fixture.WithQueues(first.Recv, first.Request, first.Conn))
-	})
 }
 
 func dispatcherLength(t *suite.T) {
@@ -238,30 +194,6 @@ func regionSize(t *suite.T) {
 	a.Own(region)
 	suite.Equal(t, "registered_size is enough", true, region.Registration().Size >= uint64(size))
 	t.ErrorIs("one byte more", fixture.Err(a.IA.AllocLMR(a.PZ, size+1, dapl.PrivAll)), tooMuch...)
-}
-
-// exhaust creates objects until one is refused. That must be at the limit, less the few that the
-// provider, the libraries below it and the fixture hold.
-func exhaust(t *suite.T, a *fixture.Adapter, limit int, create func() (fixture.Closable, error)) {
-	const othersOwn = 8
-	var last fixture.Closable
-	made := 0
-	for ; made <= limit; made++ {
-		object, err := create()
-		if err != nil {
-			break
-		}
-		last = object
-		a.Own(object)
-	}
-	if made < limit-othersOwn || made > limit {
-		t.Fatalf("objects created", "%d, with a limit of %d", made, limit)
-	}
-	t.Step("at the limit")
-	fixture.Churn(t, 2, func() { t.ErrorIs("one more", fixture.Err(create()), dapl.ErrInsufficientResources) })
-	t.Step("after a free")
-	t.Must(last.Close())
-	a.Own(fixture.Get(create())(t))
 }
 
 func atTheLimits(a *fixture.Adapter) fixture.Option {

@@ -39,6 +39,10 @@ func init() {
 			Name: "lmr/length-has-64-bits", Basis: suite.Manual("dat_lmr_create"), Run: lengthHas64Bits,
 			Rule: "A length is not cut to 32 bits: one that reaches far past the mapping is refused, however small its low half.",
 		},
+		suite.Case{
+			Name: "lmr/sync-invalid", Basis: suite.Manual("dat_lmr_sync_rdma_read"), Run: syncInvalid,
+			Rule: "Synchronising a segment that lies outside its region is refused.",
+		},
 	)
 }
 
@@ -125,4 +129,11 @@ func refused(t *suite.T, a *fixture.Adapter, what string, region dapl.Region, er
 			t.Must(made.Close())
 		}
 	})
+}
+
+func syncInvalid(t *suite.T) {
+	a := fixture.Open(t)
+	outside := a.Buffer(64).Segment(32, 1<<20)
+	t.ErrorIs("for a read", a.IA.SyncRDMARead(outside), dapl.ErrInvalidParameter)
+	t.ErrorIs("for a write", a.IA.SyncRDMAWrite(outside), dapl.ErrInvalidParameter)
 }

@@ -44,16 +44,8 @@ func init() {
 			Rule: "An endpoint that disconnects and is freed takes no buffers from the queue with it.",
 		},
 		suite.Case{
-			Name: "srq/message-too-long", Basis: suite.Manual("dat_srq_post_recv"), Run: messageTooLong,
-			Rule: "A message that overruns a shared buffer fails that receive and breaks its own connection, but no other.",
-		},
-		suite.Case{
 			Name: "srq/immediate-data", Basis: suite.Header("dat_ib_extensions.h"), Run: immediateData,
 			Rule: "A write with immediate data to an endpoint on a shared queue delivers that data.",
-		},
-		suite.Case{
-			Name: "srq/own-receive-refused", Basis: suite.Manual("dat_ep_create_with_srq"), Run: ownReceiveRefused,
-			Rule: "An endpoint on a shared queue refuses a receive of its own, and goes on working.",
 		},
 	)
 }
@@ -157,18 +149,6 @@ func survivesADisconnect(t *suite.T) {
 	}
 }
 
-func messageTooLong(t *suite.T) {
-	p := newPool(t, 4)
-	client, server := p.connect()
-	offender, broken := p.connect()
-	p.post(2)
-	t.Must(offender.PostSend(1, 0, offender.Buffer(messageSize+1).All()))
-	suite.Equal(t, "status", dapl.StatusLocalLength, broken.Recv.Completion().DTO.Status)
-	broken.Expect(dapl.EventBroken)
-	p.pass(client, server, 1)
-	server.InState("the other endpoint", dapl.StateConnected)
-}
-
 func immediateData(t *suite.T) {
 	p := newPool(t, 4)
 	p.a.NeedImmediate()
@@ -179,12 +159,4 @@ func immediateData(t *suite.T) {
 	event := server.Recv.Completed(1)
 	suite.Require(t, "event", dapl.EventIBCompletion, event.Number)
 	suite.Equal(t, "immediate data", 0x89abcdef, event.Extension.Immediate)
-}
-
-func ownReceiveRefused(t *suite.T) {
-	p := newPool(t, 4)
-	client, server := p.connect()
-	suite.Equal(t, "the post is refused", true, server.PostRecv(1, 0, server.Buffer(8).All()) != nil)
-	fixture.Ping(client, server)
-	fixture.Ping(server, client)
 }

@@ -1,0 +1,88 @@
+package ia
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+func init() {
+	suite.Register(
+		suite.Case{
+			Name: "ia/setting-inline-with-private-data", Basis: suite.Robustness, Run: settingInlineWithPrivateData,
+			Rule: "A connection request with private data is sent though DAPL_MAX_INLINE covers only its header.",
+			Only: datagramCM, Needs: suite.Software,
+			Env: map[string]string{"DAPL_MAX_INLINE": "148"},
+		},
+		suite.Case{
+			Name: "ia/setting-cm-queues", Basis: settings, Run: settingCMQueues,
+			Rule: "DAPL_UCM_QP_SIZE sizes the connection manager's queues, which serve more messages than they hold.",
+			Only: datagramCM,
+			Env:  map[string]string{"DAPL_UCM_QP_SIZE": "16", "DAPL_UCM_CQ_SIZE": "16", "DAPL_UCM_TX_BURST": "4"},
+		},
+		suite.Case{
+			Name: "ia/setting-cm-queues-below-the-burst", Basis: suite.Robustness, Run: settingCMQueuesBelowTheBurst,
+			Rule: "Connection requests are still sent when DAPL_UCM_QP_SIZE is below DAPL_UCM_TX_BURST.",
+			Only: datagramCM,
+			Env:  map[string]string{"DAPL_UCM_QP_SIZE": "8", "DAPL_UCM_TX_BURST": "50"},
+		},
+		suite.Case{
+			Name: "ia/setting-cm-table", Basis: settings, Run: settingCMTable,
+			Rule: "The table of connection ids grows by chunks of DAPL_UCM_ENTRY_BITS, and connections in every chunk work.",
+			Only: datagramCM,
+			Env:  map[string]string{"DAPL_UCM_ENTRY_BITS": "2", "DAPL_UCM_ARRAY_BITS": "8"},
+		},
+	)
+}
+
+func settingInlineWithPrivateData(t *suite.T) {
+	a := fixture.Open(t)
+	client, server, listener := a.Endpoint(), a.Endpoint(), a.Listen()
+	client.Dial(listener.Target, fixture.Pattern(1, 32))
+	listener.Accept(server)
+	client.Expect(dapl.EventEstablished)
+}
+
+func settingCMQueues(t *suite.T) {
+	a := fixture.Open(t)
+	qp := fixture.Snapshot(t).Requested.UD
+	suite.Equal(t, "max_send_wr", 16, qp.SendDepth)
+	suite.Equal(t, "max_recv_wr", 16, qp.RecvDepth)
+	listener := a.Listen()
+	for range 15 {
+		listener.Join(a.Endpoint(), a.Endpoint())
+	}
+}
+
+func settingCMQueuesBelowTheBurst(t *suite.T) {
+	a := fixture.Open(t)
+	listener := a.Listen()
+	requests := map[*fixture.Endpoint]*dapl.CR{}
+	// Nothing is answered yet, so each message is sent by a call of ours.
+	for range 12 {
+		client := a.Endpoint()
+		connect := func() error { return client.Connect(a.Address, listener.Qualifier(), dapl.Forever, nil) }
+		t.Must(fixture.Start(t, connect).PromptResult("dat_ep_connect"))
+		requests[client] = listener.Request()
+	}
+	for client, request := range requests {
+		server := a.Endpoint()
+		t.Must(request.Accept(server.EP, nil))
+		server.Expect(dapl.EventEstablished)
+		client.Expect(dapl.EventEstablished)
+	}
+}
+
+func settingCMTable(t *suite.T) {
+	a := fixture.Open(t)
+	listener := a.Listen()
+	var clients, servers [6]*fixture.Endpoint
+	for i := range clients {
+		clients[i], servers[i] = a.Endpoint(), a.Endpoint()
+		listener.Join(clients[i], servers[i])
+	}
+	for i := range clients {
+		fixture.Ping(clients[i], servers[i])
+		fixture.Disconnect(clients[i], servers[i], dapl.Graceful)
+	}
+}
