@@ -93,7 +93,7 @@ func misaligned(t *suite.T) {
 		for _, o := range []operation{add(1), swap(0x0101010101010101*fixture.Blank, 1)} {
 			b := benchOn(s.Link())
 			b.wordAt += by
-			if err := b.post(o, 1); err != nil {
+			if err := transfer.Invalid(func() error { return b.post(o, 1) }); err != nil {
 				t.ErrorIs("the post", err, dapl.ErrInvalidParameter)
 			} else {
 				b.Near.Request.Finished(1, dapl.StatusRemoteResponder)

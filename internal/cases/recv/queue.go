@@ -51,7 +51,8 @@ func queueFull(t *suite.T) {
 func refuseOverlong(l transfer.Link) {
 	list := transfer.Overlong(l.Adapter, l.Far.Buffer(1))
 	for range 2 * depth {
-		l.T.ErrorIs("the post", l.Far.PostRecv(1, 0, list...), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
+		err := transfer.Invalid(func() error { return l.Far.PostRecv(1, 0, list...) })
+		l.T.ErrorIs("the post", err, dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
 	}
 }
 

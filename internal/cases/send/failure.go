@@ -67,7 +67,7 @@ func refusalKeepsCookies(t *suite.T) {
 	t.Must(waiting.Try())
 	refused.Local = transfer.Overlong(l.Adapter, refused.Here)
 	for range 2 * depth {
-		suite.Require(t, "an overlong list is refused", true, refused.Try() != nil)
+		suite.Require(t, "an overlong list is refused", true, transfer.Invalid(refused.Try) != nil)
 	}
 	waiting.Offer().Finish()
 }

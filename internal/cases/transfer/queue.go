@@ -66,7 +66,7 @@ func tooManySegments(s Subject) {
 	m := l.Move(Medium)
 	m.Local = Overlong(s.Adapter, m.Here)
 	for range 4 { // More than the queue holds, in case each keeps a place.
-		s.T.ErrorIs("the post", m.Try(), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
+		s.T.ErrorIs("the post", Invalid(m.Try), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
 	}
 	l.Move(Small).Run()
 	l.Settled()

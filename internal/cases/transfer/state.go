@@ -7,8 +7,8 @@ import (
 )
 
 var stateRules = []rule{
-	{name: "unconnected", run: unconnected,
-		text: "A request is refused until the endpoint is connected, and is not carried out later."},
+	{name: "unconnected", run: unconnected, basis: Send.Basis(),
+		text: "A request is refused with DAT_INVALID_STATE until the endpoint is connected, and is not carried out later."},
 	{name: "disconnected", run: disconnected,
 		text: "A request on a disconnected endpoint is accepted, and flushed to the request dispatcher."},
 	{name: "flush", run: flush, basis: suite.Manual("dat_ep_disconnect"),
@@ -20,18 +20,13 @@ var stateRules = []rule{
 func unconnected(s Subject) {
 	l := s.Unlinked(nil, nil)
 	m := l.Move(Small)
-	refused := func(what string) {
-		allowed := []error{dapl.ErrInvalidState}
-		if !s.Kind.is(standard) { // The header names no code.
-			allowed = append(allowed, dapl.ErrInvalidParameter)
-		}
-		s.T.ErrorIs(what, m.Try(), allowed...)
+	if !s.T.ErrorIs("a post before the connect", Invalid(m.Try), dapl.ErrInvalidState) {
+		return // It reached the device, which may carry it out later.
 	}
-	refused("a post before the connect")
 	listener := s.Adapter.Listen()
 	l.Near.Dial(listener.Target, nil)
 	request := listener.Request()
-	refused("a post while the connect is pending")
+	s.T.ErrorIs("a post while the connect is pending", m.Try(), dapl.ErrInvalidState)
 	s.T.Must(request.Accept(l.Far.EP, nil))
 	l.Far.Expect(dapl.EventEstablished)
 	l.Near.Expect(dapl.EventEstablished)

@@ -183,7 +183,8 @@ func overMTU(t *suite.T) {
 	other, _ := p.listener.Resolve(p.adapter.Datagram(), p.passive)
 	size := p.adapter.Device().MTU + 1
 	in := listenFor(p.passive, size)
-	if err := p.active.PostSendUD(1, 0, forth.AH, p.active.Buffer(size).Fill(1).All()); err != nil {
+	out := p.active.Buffer(size).Fill(1)
+	if err := transfer.Invalid(func() error { return p.active.PostSendUD(1, 0, forth.AH, out.All()) }); err != nil {
 		t.ErrorIs("the post", err, dapl.ErrInvalidParameter, dapl.ErrLengthError)
 	} else {
 		// InfiniBand lets a device drop it without an error.
