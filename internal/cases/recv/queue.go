@@ -71,7 +71,7 @@ func refusalKeepsCookies(t *suite.T) {
 
 // ends awaits the completion of the move's receive with an error status.
 func ends(m *transfer.Move, status dapl.Status) dapl.Event {
-	event := m.Far.Recv.Finished(m.RecvCookie, status)
+	event := m.Far.Recv.Finished(m.RecvCookie, transfer.Allowed(m.T, status)...)
 	fixture.Same(m.T, "the completion's ep_handle", m.Far.Handle(), event.DTO.EP)
 	return event
 }

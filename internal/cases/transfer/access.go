@@ -3,6 +3,7 @@ package transfer
 import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite"
 )
 
 var accessRules = []rule{
@@ -43,6 +44,15 @@ var (
 	remotePrivileges = Violation{dapl.ErrPrivilegesViolation, dapl.StatusRemoteAccess}
 	remoteProtection = Violation{dapl.ErrProtectionViolation, dapl.StatusRemoteAccess}
 )
+
+// Allowed lists what a provider may report for an error with that status. The manual names no status
+// for a bad local key, and the provider passes on the device's: Soft-RoCE blames the endpoint.
+func Allowed(t *suite.T, status dapl.Status) []dapl.Status {
+	if status == dapl.StatusLocalProtection && !t.Provider.Software {
+		return []dapl.Status{status, dapl.StatusLocalEP}
+	}
+	return []dapl.Status{status}
+}
 
 // Admitted posts a forbidden move, and reports whether its failure is left to the completion.
 func (m *Move) Admitted(v Violation) bool {

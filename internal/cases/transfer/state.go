@@ -36,7 +36,7 @@ func unconnected(s Subject) {
 
 // Ends awaits the request's completion with an error status.
 func (m *Move) Ends(status dapl.Status) dapl.Event {
-	event := m.Near.Request.Finished(m.Cookie, status)
+	event := m.Near.Request.Finished(m.Cookie, Allowed(m.T, status)...)
 	fixture.Same(m.T, "the completion's ep_handle", m.Near.Handle(), event.DTO.EP)
 	if m.Kind.is(standard) {
 		suite.Equal(m.T, "the request's event", dapl.EventCompletion, event.Number)

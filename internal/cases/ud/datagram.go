@@ -228,7 +228,7 @@ func localZone(t *suite.T) {
 		t.ErrorIs("the post", err, transfer.LocalProtection.Code)
 		return
 	}
-	p.active.Request.Finished(1, transfer.LocalProtection.Status)
+	p.active.Request.Finished(1, transfer.Allowed(t, transfer.LocalProtection.Status)...)
 }
 
 func freeWithReceives(t *suite.T) {
