@@ -16,6 +16,8 @@ func init() {
 			Rule: "Requests to a freed service point are refused, and its qualifier can be reserved again."},
 		suite.Case{Name: "rsp/free-keeps-connection", Basis: basis, Run: freeKeepsConnection,
 			Rule: "The connection outlives its service point, and ends as usual."},
+		suite.Case{Name: "rsp/free-with-connected-endpoint", Basis: suite.Robustness, Run: freeWithConnectedEndpoint,
+			Rule: "The adapter can be closed after a service point and its endpoint were freed while connected."},
 		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, LeavesOpen: true, Run: freeKeepsRequest,
 			Rule: "A request that has arrived can be accepted after its service point is freed."},
 		suite.Case{Name: "rsp/free-before-accept", Basis: basis, Run: freeBeforeAccept,
@@ -57,6 +59,19 @@ func freeKeepsConnection(t *suite.T) {
 	stage.Works(client, r.Server)
 	fixture.Disconnect(client, r.Server, dapl.Graceful)
 	stage.CloseGracefully(a)
+}
+
+func freeWithConnectedEndpoint(t *suite.T) {
+	a := fixture.Open(t)
+	r := stage.Reserve(a)
+	client, request := r.Ask()
+	r.Complete(client, request.CR)
+	t.Must(r.Close())
+	t.Must(r.Server.Close())
+	client.Expect(dapl.EventDisconnected, dapl.EventBroken)
+	stage.Settle(a)
+	t.Step("close")
+	a.Close()
 }
 
 func freeKeepsRequest(t *suite.T) { acceptAfterFree(stage.OpenForGood(t)) }
