@@ -23,6 +23,11 @@ func init() {
 			Rule:  "More completions than a dispatcher holds raise DAT_ASYNC_ERROR_EVD_OVERFLOW.",
 			Needs: suite.Software,
 		},
+		suite.Case{
+			Name: "evd/free-after-overflow", Basis: suite.Robustness, Run: freeAfterOverflow,
+			Rule:  "An endpoint can be freed after its dispatcher of receives has overflowed.",
+			Needs: suite.Software,
+		},
 	)
 }
 
@@ -58,15 +63,26 @@ func overflow(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
 func overflowOfCompletions(t *suite.T) {
 	a := fixture.Open(t)
 	q := a.Queue(2, dapl.StreamDTO)
-	excess := fixture.Get(q.Query())(t).Length + 1
-	client, server := a.Endpoint(fixture.WithDepth(excess)), a.Endpoint(fixture.WithDepth(excess), fixture.WithQueues(q, nil, nil))
+	overrun(t, q, a.Endpoint(fixture.WithQueues(nil, q, nil)), a.Endpoint())
+}
+
+// overrun connects the endpoints, and sends one message more than q, which one of them uses, holds.
+func overrun(t *suite.T, q *fixture.Queue, client, server *fixture.Endpoint) {
 	fixture.Connect(client, server)
-	for cookie := range uint64(excess) {
+	for cookie := range uint64(fixture.Get(q.Query())(t).Length + 1) {
 		t.Must(server.PostRecv(cookie, 0))
 		t.Must(client.PostSend(cookie, 0))
 	}
 	// The endpoint breaks too, and either event may come first.
-	for a.Async.Expect(dapl.EventAsyncEVDOverflow, dapl.EventAsyncEPBroken).Number != dapl.EventAsyncEVDOverflow {
-		t.Logf("the endpoint broke")
+	for client.Adapter.Async.Expect(dapl.EventAsyncEVDOverflow, dapl.EventAsyncEPBroken).Number != dapl.EventAsyncEVDOverflow {
+		t.Logf("an endpoint broke")
 	}
+}
+
+func freeAfterOverflow(t *suite.T) {
+	a := fixture.Open(t)
+	q := a.Queue(2, dapl.StreamDTO)
+	server := a.Endpoint(fixture.WithQueues(q, nil, nil))
+	overrun(t, q, a.Endpoint(), server)
+	t.Must(fixture.Start(t, server.Close).PromptResult("dat_ep_free"))
 }

@@ -9,8 +9,8 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 )
 
-// settings is the basis of these cases: the README that the providers are shipped with.
-const settings suite.Basis = "the uDAPL README, environment variables"
+// settings is the basis of these cases. The README of uDAPL's source describes most of them.
+const settings suite.Basis = "the providers' DAPL_* settings"
 
 var ownQPSetUp = suite.Only{Kinds: []harness.Kind{harness.UCM, harness.SCM}, Because: "the RDMA connection manager sets up this provider's queue pairs"}
 

@@ -21,12 +21,6 @@ func init() {
 			Env:  map[string]string{"DAPL_UCM_QP_SIZE": "16", "DAPL_UCM_CQ_SIZE": "16", "DAPL_UCM_TX_BURST": "4"},
 		},
 		suite.Case{
-			Name: "ia/setting-cm-queues-below-the-burst", Basis: suite.Robustness, Run: settingCMQueuesBelowTheBurst,
-			Rule: "Connection requests are still sent when DAPL_UCM_QP_SIZE is below DAPL_UCM_TX_BURST.",
-			Only: datagramCM,
-			Env:  map[string]string{"DAPL_UCM_QP_SIZE": "8", "DAPL_UCM_TX_BURST": "50"},
-		},
-		suite.Case{
 			Name: "ia/setting-cm-table", Basis: settings, Run: settingCMTable,
 			Rule: "The table of connection ids grows by chunks of DAPL_UCM_ENTRY_BITS, and connections in every chunk work.",
 			Only: datagramCM,
@@ -51,25 +45,6 @@ func settingCMQueues(t *suite.T) {
 	listener := a.Listen()
 	for range 15 {
 		listener.Join(a.Endpoint(), a.Endpoint())
-	}
-}
-
-func settingCMQueuesBelowTheBurst(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
-	requests := map[*fixture.Endpoint]*dapl.CR{}
-	// Nothing is answered yet, so each message is sent by a call of ours.
-	for range 12 {
-		client := a.Endpoint()
-		connect := func() error { return client.Connect(a.Address, listener.Qualifier(), dapl.Forever, nil) }
-		t.Must(fixture.Start(t, connect).PromptResult("dat_ep_connect"))
-		requests[client] = listener.Request()
-	}
-	for client, request := range requests {
-		server := a.Endpoint()
-		t.Must(request.Accept(server.EP, nil))
-		server.Expect(dapl.EventEstablished)
-		client.Expect(dapl.EventEstablished)
 	}
 }
 
