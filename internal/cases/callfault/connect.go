@@ -7,14 +7,15 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 )
 
 func init() {
-	sweep{name: "connect", doing: "an endpoint connects", ranks: 2, rank: fixture.Client, run: meeting(false)}.registerFull()
-	sweep{name: "accept", doing: "a request arrives and is accepted", ranks: 2, rank: fixture.Server, run: meeting(false)}.registerFull()
+	sweep{name: "connect", doing: "an endpoint connects", ranks: 2, rank: fixture.Client, run: meeting(false)}.registerFull(ledger.Alloc)
+	sweep{name: "accept", doing: "a request arrives and is accepted", ranks: 2, rank: fixture.Server, run: meeting(false)}.registerFull(ledger.AnySetup)
 	sweep{name: "resolve", doing: "a datagram endpoint resolves its peer", ranks: 2, rank: fixture.Client, needs: suite.UD, run: meeting(true)}.registerFull()
-	sweep{name: "answer", doing: "a datagram request arrives and is accepted", ranks: 2, rank: fixture.Server, needs: suite.UD, run: meeting(true)}.registerFull()
+	sweep{name: "answer", doing: "a datagram request arrives and is accepted", ranks: 2, rank: fixture.Server, needs: suite.UD, run: meeting(true)}.registerFull(ledger.AnySetup)
 }
 
 // progress is how far one side of a meeting has come.

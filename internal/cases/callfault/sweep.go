@@ -6,6 +6,7 @@ package callfault
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
@@ -81,11 +82,12 @@ func (s sweep) register() {
 	})
 }
 
-// registerFull sweeps the scenario over every verbs call, and again over every allocation.
-func (s sweep) registerFull() {
-	s.target, s.thorough = ledger.AnySetup, true
+// registerFull sweeps the scenario over every verbs call, and again over every allocation. Only the
+// sweeps over the quick targets are in the default run.
+func (s sweep) registerFull(quick ...string) {
+	s.target, s.thorough = ledger.AnySetup, !slices.Contains(quick, ledger.AnySetup)
 	s.register()
-	s.name, s.target = s.name+"-no-memory", ledger.Alloc
+	s.name, s.target, s.thorough = s.name+"-no-memory", ledger.Alloc, !slices.Contains(quick, ledger.Alloc)
 	s.register()
 }
 
