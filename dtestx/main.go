@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/sirupsen/logrus"
+
 	"github.com/daplharness/dtestx/internal/exit"
 	"github.com/daplharness/dtestx/internal/remote"
 	"github.com/daplharness/dtestx/internal/report"
@@ -14,10 +16,15 @@ import (
 func main() {
 	worker.MainIfWorker()
 	remote.MainIfAgent()
+	logrus.SetFormatter(logLine{})
 	ctx := exit.OnSignal()
 	err := forBisect(os.Args, run(ctx, os.Args))
+	printError(err)
+	os.Exit(exit.Status(err))
+}
+
+func printError(err error) {
 	if message := exit.Message(err); message != "" {
 		fmt.Fprintln(os.Stderr, programName()+":", report.Text(message))
 	}
-	os.Exit(exit.Status(err))
 }

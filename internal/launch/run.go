@@ -12,11 +12,15 @@ import (
 	"time"
 
 	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/daplharness/dtestx/internal/fault"
 	"github.com/daplharness/dtestx/internal/softib"
 	"github.com/daplharness/dtestx/internal/worker"
 )
+
+// startsAtOnce overlaps the round trips to many hosts.
+const startsAtOnce = 64
 
 // Spec says where and how a job runs.
 type Spec struct {
@@ -60,13 +64,18 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 		defer func() { _ = fabric.Close() }()
 	}
 	s := newSession(spec)
+	var starts errgroup.Group
+	starts.SetLimit(startsAtOnce)
 	for rank := range spec.Ranks {
-		process, err := spec.target(rank).Host.Start(spec.order(rank, job.Name(), encoded, fabric), spec.Output)
-		if err != nil {
-			s.abandon()
-			return nil, err
-		}
-		s.processes = append(s.processes, process)
+		order := spec.order(rank, job.Name(), encoded, fabric)
+		starts.Go(func() (err error) {
+			s.processes[rank], err = spec.target(rank).Host.Start(order, spec.Output)
+			return err
+		})
+	}
+	if err := starts.Wait(); err != nil {
+		s.abandon()
+		return nil, err
 	}
 	s.run(ctx)
 

@@ -38,7 +38,7 @@ func (r rankState) settled() bool { return r.served || r.Fate == worker.Frozen |
 
 func newSession(spec Spec) *session {
 	s := &session{spec: spec, hub: group.NewHub(spec.Ranks), changed: make(chan struct{}, 1), ranks: make([]rankState, spec.Ranks)}
-	s.hub.OnNote = s.onNote
+	s.processes, s.hub.OnNote = make([]Process, spec.Ranks), s.onNote
 	return s
 }
 
@@ -199,8 +199,10 @@ func (s *session) end(rank int) {
 // abandon ends the processes of a job whose other ranks could not start.
 func (s *session) abandon() {
 	for _, process := range s.processes {
-		process.Kill()
-		_ = process.Control().Close()
-		process.Wait()
+		if process != nil {
+			process.Kill()
+			_ = process.Control().Close()
+			process.Wait()
+		}
 	}
 }

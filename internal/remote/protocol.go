@@ -81,6 +81,8 @@ type Verdict struct {
 	Run *result.Run[result.Case] `json:"run,omitempty"`
 	// Error says why the results are no verdict, if they are not.
 	Error string `json:"error,omitempty"`
+	// Status is the exit status, for a side that gets no results to judge.
+	Status int `json:"status,omitempty"`
 }
 
 // Identity says who is at one end of a connection.

@@ -17,7 +17,7 @@ import (
 
 const (
 	// helloLimit is how long a connection may take to show that it is a dtestx.
-	helloLimit = 5 * time.Second
+	helloLimit = 10 * time.Second
 	// redialPause is the pause between tries to reach a server that is not up yet.
 	redialPause = 50 * time.Millisecond
 )
@@ -42,20 +42,31 @@ func (s Server) Serve(ctx context.Context, listener net.Listener) (Verdict, erro
 		if err != nil {
 			return Verdict{}, err
 		}
-		policy := &guarded{server: s}
-		greeted, err := serveOne(ctx, newAgent(policy), conn)
-		switch {
-		case ctx.Err() != nil:
-			return Verdict{}, context.Cause(ctx)
-		case policy.verdict != nil:
-			return *policy.verdict, nil
-		case policy.mismatch != nil:
-			return Verdict{}, fmt.Errorf("%s: %w", conn.RemoteAddr(), policy.mismatch)
-		case greeted:
-			return Verdict{}, fmt.Errorf("lost the client %s before its verdict: %w", conn.RemoteAddr(), err)
+		verdict, err := s.ServeConn(ctx, conn)
+		if !errors.Is(err, errNoHello) {
+			return verdict, err
 		}
 		logrus.Warnf("dropped %s, which is no dtestx check client: %v", conn.RemoteAddr(), err)
 	}
+}
+
+var errNoHello = errors.New("no hello")
+
+// ServeConn runs the ranks that the peer on conn asks for, and returns that peer's verdict.
+func (s Server) ServeConn(ctx context.Context, conn net.Conn) (Verdict, error) {
+	policy := &guarded{server: s}
+	greeted, err := serveOne(ctx, newAgent(policy), conn)
+	switch {
+	case ctx.Err() != nil:
+		return Verdict{}, context.Cause(ctx)
+	case policy.verdict != nil:
+		return *policy.verdict, nil
+	case policy.mismatch != nil:
+		return Verdict{}, fmt.Errorf("%s: %w", conn.RemoteAddr(), policy.mismatch)
+	case greeted:
+		return Verdict{}, fmt.Errorf("lost the side that leads, at %s, before its verdict: %w", conn.RemoteAddr(), err)
+	}
+	return Verdict{}, fmt.Errorf("%w: %w", errNoHello, err)
 }
 
 func serveOne(ctx context.Context, a *agent, conn net.Conn) (greeted bool, err error) {
@@ -87,7 +98,7 @@ func Call(ctx context.Context, address string, timeout time.Duration) (*Host, er
 	for {
 		conn, err := new(net.Dialer).DialContext(limited, "tcp", address)
 		if err == nil {
-			return greet(limited, address, conn, nil, func() string { return "" })
+			return Adopt(limited, address, conn)
 		}
 		if errors.Is(err, syscall.ECONNREFUSED) {
 			select {
@@ -101,4 +112,9 @@ func Call(ctx context.Context, address string, timeout time.Duration) (*Host, er
 		}
 		return nil, fmt.Errorf("cannot reach a check server at %s: %w", address, err)
 	}
+}
+
+// Adopt makes a Host of a connection that a Server serves at its other end.
+func Adopt(ctx context.Context, name string, conn net.Conn) (*Host, error) {
+	return greet(ctx, name, conn, nil, func() string { return "" })
 }

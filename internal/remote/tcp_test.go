@@ -98,7 +98,7 @@ func TestAServerOutlastsStrayConnectionsButNotItsClient(t *testing.T) {
 	require.NoError(t, err)
 	host.Close()
 	_, err = wait()
-	assert.ErrorContains(t, err, "lost the client")
+	assert.ErrorContains(t, err, "before its verdict")
 }
 
 func TestAVersionMismatchIsNamed(t *testing.T) {
