@@ -3,12 +3,9 @@
 package clustertest
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -63,40 +60,9 @@ func startLab(t *testing.T) lab {
 		require.NoError(t, os.MkdirAll("/run/sshd", 0o755))
 	}
 
-	sshd := testenv.Command(t, "/usr/sbin/sshd", "-D", "-e", "-f", filepath.Join(dir, "sshd_config"))
-	log, err := sshd.StderrPipe()
-	require.NoError(t, err)
-	require.NoError(t, sshd.Start())
-	t.Cleanup(func() { _ = sshd.Wait() })
-	awaitLine(t, log, "Server listening")
+	startDaemon(t, "Server listening", "/usr/sbin/sshd", "-D", "-e", "-f", filepath.Join(dir, "sshd_config"))
 	return lab{launcher: "ssh -F " + filepath.Join(dir, "ssh_config"), cache: filepath.Join(dir, "cache"), scratch: filepath.Join(dir, "scratch")}
 }
 
-// awaitLine reads up to a line that holds text, and discards all that follows.
-func awaitLine(t *testing.T, output io.Reader, text string) {
-	var seen strings.Builder
-	for lines := bufio.NewScanner(output); lines.Scan(); {
-		if strings.Contains(lines.Text(), text) {
-			go func() { _, _ = io.Copy(io.Discard, output) }()
-			return
-		}
-		seen.WriteString(lines.Text() + "\n")
-	}
-	require.Failf(t, "the output ended early", "no line with %q in:\n%s", text, &seen)
-}
-
-// processes lists the ids of what the lab's logins started and still runs, by its first argument.
-func (l lab) processes(role string) []int {
-	var found []int
-	paths, _ := filepath.Glob("/proc/[0-9]*")
-	for _, path := range paths {
-		environ, _ := os.ReadFile(path + "/environ")
-		cmdline, _ := os.ReadFile(path + "/cmdline")
-		var pid int
-		if _, err := fmt.Sscanf(path, "/proc/%d", &pid); err == nil &&
-			strings.Contains(string(environ), "XDG_CACHE_HOME="+l.cache+"\x00") && strings.Contains(string(cmdline), "\x00"+role) {
-			found = append(found, pid)
-		}
-	}
-	return found
-}
+// processes lists what the lab's logins started and still runs, by its first argument.
+func (l lab) processes(argument string) []int { return processes(argument, "XDG_CACHE_HOME="+l.cache) }

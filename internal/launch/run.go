@@ -70,7 +70,10 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 		order := spec.order(rank, job.Name(), encoded, fabric)
 		starts.Go(func() (err error) {
 			s.processes[rank], err = spec.target(rank).Host.Start(order, spec.Output)
-			return err
+			if err != nil {
+				return fmt.Errorf("rank %d: %w", rank, err)
+			}
+			return nil
 		})
 	}
 	if err := starts.Wait(); err != nil {

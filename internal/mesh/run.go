@@ -37,7 +37,8 @@ func Run(ctx context.Context, spec launch.Spec, params Params, run *result.Run[R
 	}
 	started := time.Now()
 	outcome, err := launch.Run(ctx, job, spec, params)
-	if outcome == nil || ctx.Err() != nil {
+	// When a rank dies its launcher may signal the rest, and the verdict is then still worth giving.
+	if outcome == nil || ctx.Err() != nil && outcome.Failure == nil {
 		return err
 	}
 	for rank, report := range outcome.Ranks {
@@ -46,7 +47,7 @@ func Run(ctx context.Context, spec launch.Spec, params Params, run *result.Run[R
 		}
 	}
 	// A lost host is a rank that died, and so a verdict.
-	if !slices.ContainsFunc(outcome.Ranks, func(r launch.Report) bool { return r.Problem != "" }) && err != nil {
+	if err != nil && outcome.Failure == nil {
 		return err
 	}
 	r := collect(outcome, reached)
@@ -61,6 +62,9 @@ func collect(outcome *launch.Outcome[observations], reached []Phase) Result {
 	for rank, report := range outcome.Ranks {
 		seen := &outcome.Results[rank]
 		member := Rank{Rank: rank, Host: report.Host, PID: report.PID, Phase: cmp.Or(reached[rank], Resolve), Trouble: trouble(report)}
+		if first := outcome.Failure; first != nil && first.Rank != rank && report.Finished && report.Problem != "" {
+			member.Trouble = exit.Message(report.Err) // It was lost only after the mesh had stopped.
+		}
 		if member.Trouble != "" {
 			member.Output = report.Output + report.Stacks
 		} else if report.Finished && report.Err == nil {
