@@ -37,7 +37,8 @@ type node struct {
 	uses []types.Object
 	// functions are the DAT functions that a binding names when it reports their errors.
 	functions []string
-	// invalid marks code that makes invalid calls on purpose, which show nothing of a function's effect.
+	// invalid marks the methods of dapl.Misuse, and code that forges handles with dapl.As. Their calls
+	// show nothing of a function's effect.
 	invalid bool
 }
 
@@ -116,7 +117,8 @@ func scan(root ast.Node, importPath string, info *types.Info) *node {
 			}
 			if used != nil && used.Pkg() != nil {
 				n.uses = append(n.uses, used)
-				n.invalid = n.invalid || used.Pkg().Path() == bindings && (s.Name == "As" || s.Name == "Misuse")
+				isMisuseMethod := s.Name == "Misuse" && importPath == bindings
+				n.invalid = n.invalid || used.Pkg().Path() == bindings && (s.Name == "As" || isMisuseMethod)
 			}
 		}
 	}
