@@ -51,6 +51,7 @@ Examples:
 			&cli.BoolFlag{Name: "strict", Usage: "fail on known findings too"},
 			&cli.BoolFlag{Name: "bisect", Usage: "exit as git bisect run expects: 125 when there is no verdict"},
 			&cli.BoolFlag{Name: "v", Usage: "print every case, and leave the providers' logging on"},
+			traceFlag(),
 		}, libraryFlags(), reportFlags("json", "junit", "html"), fabricFlags(), hostFlags(), checkRoleFlags()),
 		Action: runCheck,
 	}
@@ -118,6 +119,9 @@ func runSuite(c *cli.Context, cases []suite.Case, where *sides, files report.Fil
 	terminal.End(run)
 
 	unwritten := files.Write(run)
+	if plan.Conditions.Trace {
+		unwritten = errors.Join(unwritten, writeTraces(textOutput(files), run.Results))
+	}
 	if draft := c.String("write-known"); draft != "" {
 		unwritten = errors.Join(unwritten, report.WriteFile(draft, func(w io.Writer) error { return plan.Known.WriteDraft(w, run) }))
 	}

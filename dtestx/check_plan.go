@@ -29,7 +29,7 @@ func checkPlan(c *cli.Context, cases []suite.Case, where *sides) (*runner.Plan, 
 	plan := &runner.Plan{
 		Cases: cases, FailFast: c.Bool("fail-fast"), Strict: c.Bool("strict"), Rerun: rerunCommand,
 		Settings:   suite.Settings{Seed: c.Uint64("seed"), TimeoutScale: c.Float64("timeout-scale"), Thorough: c.Bool("thorough")},
-		Conditions: runner.Conditions{Verbose: c.Bool("v")},
+		Conditions: runner.Conditions{Verbose: c.Bool("v"), Trace: c.Bool("trace")},
 	}
 	if scale := plan.Settings.TimeoutScale; !(scale >= minTimeoutScale && scale <= maxTimeoutScale) {
 		return nil, exit.CannotRunf("--timeout-scale %v: it must be from %v to %v", scale, minTimeoutScale, maxTimeoutScale)
@@ -93,6 +93,9 @@ func checkSubjects(c *cli.Context, where *sides, conditions runner.Conditions) (
 			targets, err = where.targets(c, name)
 		}
 		if err != nil {
+			return nil, err
+		}
+		if err := checkTraceable(c, targets[0]); err != nil {
 			return nil, err
 		}
 		subject, err := runner.Probe(c.Context, targets, conditions)

@@ -28,6 +28,7 @@ Examples:
    dtestx pair -P ofa-v2-mlx4_0-1u      on hardware; add --hosts node1,node2 to cross the fabric`,
 		Flags: slices.Concat(testFlags("soft-ucm"), []cli.Flag{
 			&cli.IntFlag{Name: "cycles", Value: 1, Usage: "run the test `N` times in the same processes; the JSON has each cycle's growth"},
+			traceFlag(),
 		}, fabricFlags(), hostFlags()),
 		Action: runPair,
 	}
@@ -58,6 +59,12 @@ func runPair(c *cli.Context) error {
 	defer where.Close()
 	if spec.Targets, err = where.targets(c, c.String("provider")); err != nil {
 		return err
+	}
+	if err := checkTraceable(c, spec.Targets[0]); err != nil {
+		return err
+	}
+	if c.Bool("trace") {
+		spec.Fabric.Trace, spec.Fabric.Private = true, true
 	}
 	warnOfSettings()
 	return side.Run(c.Context, request)

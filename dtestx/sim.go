@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/daplharness/dtestx/internal/cmtrace"
 	"github.com/daplharness/dtestx/internal/exit"
 	"github.com/daplharness/dtestx/internal/launch"
 	"github.com/daplharness/dtestx/internal/ledger"
@@ -28,9 +30,9 @@ but a fault never fired.
 Examples:
    dtestx sim -- ibv_devinfo
    dtestx sim -- bash                      a shell in which servers and clients meet
-   dtestx sim --fault drop:rtu:1 -- ./my-dat-test
+   dtestx sim --fault drop:rtu:1 --trace -- ./my-dat-test
    dtestx sim --profile ethernet -- dtestx doctor`,
-		Flags:  slices.Concat(fabricFlags(), []cli.Flag{&cli.BoolFlag{Name: "v", Usage: "leave the providers' logging on"}}),
+		Flags:  slices.Concat(fabricFlags(), []cli.Flag{traceFlag(), &cli.BoolFlag{Name: "v", Usage: "leave the providers' logging on"}}),
 		Action: runSim,
 	}
 }
@@ -43,6 +45,7 @@ func runSim(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	options.Trace = c.Bool("trace")
 	fabric, err := softib.Create(options)
 	if err != nil {
 		return err
@@ -64,6 +67,11 @@ func runSim(c *cli.Context) error {
 	evidence, err := command.Evidence()
 	if err != nil {
 		return err
+	}
+	if options.Trace { // Standard output is the program's.
+		if err := cmtrace.WriteLadder(os.Stderr, cmtrace.Results(evidence.Trace)); err != nil {
+			return err
+		}
 	}
 	if unfired := evidence.Unfired(); len(unfired) > 0 {
 		return &exit.Error{Status: max(status, exit.Failed), Cause: fmt.Errorf("never fired: %s", strings.Join(unfired, ", "))}

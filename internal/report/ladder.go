@@ -17,7 +17,7 @@ const (
 	loopWidth    = 70
 	noteGap      = 36
 	noteLetter   = 7
-	// maxRungs keeps a retry storm from swamping the page. The JSON has every message.
+	// maxRungs keeps a retry storm from swamping the page. The JSON has more.
 	maxRungs = 200
 )
 

@@ -16,6 +16,8 @@ type Conditions struct {
 	CallFaults []fault.Call
 	// Verbose leaves the providers' logging on, and keeps the output of cases that pass.
 	Verbose bool
+	// Trace keeps every connection message, also of cases that pass.
+	Trace bool
 }
 
 // with adds a case's own conditions, which win.

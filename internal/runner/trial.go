@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/daplharness/dtestx/internal/cmtrace"
 	"github.com/daplharness/dtestx/internal/exit"
 	"github.com/daplharness/dtestx/internal/launch"
 	"github.com/daplharness/dtestx/internal/result"
@@ -15,6 +16,9 @@ import (
 
 // maxSweep is the most runs that a sweep may take.
 const maxSweep = 2000
+
+// keptMessages is how many of its last connection messages a failed case keeps.
+const keptMessages = 500
 
 // trial is one case on one subject.
 type trial struct {
@@ -34,6 +38,7 @@ func (t trial) sweep(ctx context.Context, outcome *result.Case) error {
 		failures := run.failures(t.c)
 		if len(outcome.Failures) == 0 { // The logs are those of the first run that failed.
 			outcome.Ranks, outcome.Faults = run.logs(t.conditions.Verbose || len(failures) > 0), run.Faults
+			outcome.Trace = t.trace(run, len(failures) > 0)
 		}
 		for _, failure := range failures {
 			if t.c.Sweep {
@@ -60,6 +65,17 @@ func (t trial) sweep(ctx context.Context, outcome *result.Case) error {
 	return nil
 }
 
+// trace returns the connection messages that the result keeps.
+func (t trial) trace(run *attempt, failed bool) []result.Message {
+	switch {
+	case t.conditions.Trace:
+		return cmtrace.Results(run.Trace)
+	case failed:
+		return cmtrace.Results(run.Trace[max(0, len(run.Trace)-keptMessages):])
+	}
+	return nil
+}
+
 // addFailure keeps one failure for each signature and rank, with the largest amount.
 func addFailure(failures []result.Failure, failure result.Failure) []result.Failure {
 	at := slices.IndexFunc(failures, func(f result.Failure) bool { return f.Signature == failure.Signature && f.Rank == failure.Rank })
@@ -77,7 +93,7 @@ func (t trial) attempt(ctx context.Context) (*attempt, error) {
 	run := &attempt{ranks: make([]rankEvents, t.c.Ranks), figures: map[string]float64{}}
 	spec := launch.Spec{
 		Targets: t.subject.Targets, Ranks: t.c.Ranks, Env: t.c.Env, Verbose: t.conditions.Verbose,
-		Fabric: launch.FabricSpec{Options: t.conditions.Fabric, Private: t.c.Needs&suite.Software != 0},
+		Fabric: launch.FabricSpec{Options: t.conditions.Fabric, Private: t.c.Needs&suite.Software != 0 || t.conditions.Trace},
 		Audit:  true, CallFaults: t.conditions.CallFaults,
 		Timeout: time.Duration(float64(t.c.Timeout) * t.settings.TimeoutScale),
 		OnEvent: func(rank int, encoded json.RawMessage) {
@@ -88,7 +104,7 @@ func (t trial) attempt(ctx context.Context) (*attempt, error) {
 			run.record(rank, event)
 		},
 	}
-	spec.Fabric.Seed = t.settings.Seed
+	spec.Fabric.Seed, spec.Fabric.Trace = t.settings.Seed, true
 	var err error
 	if run.Outcome, err = launch.Run(ctx, caseJob, spec, caseParams{Case: t.c.Name, Settings: t.settings}); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/daplharness/dtestx/internal/audit"
+	"github.com/daplharness/dtestx/internal/cmtrace"
 	"github.com/daplharness/dtestx/internal/launch"
 	"github.com/daplharness/dtestx/internal/report"
 	"github.com/daplharness/dtestx/internal/result"
@@ -24,6 +25,9 @@ func (f *follower) describe(outcome *launch.Outcome[ending]) *Result {
 	described := &Result{
 		Case:    result.Case{Provider: f.Launch.Targets[0].Name, Case: f.test.caseName(), Faults: outcome.Faults},
 		Options: f.test,
+	}
+	if f.Launch.Fabric.Trace {
+		described.Trace = cmtrace.Results(outcome.Trace)
 	}
 	if f.Launch.Audit {
 		described.Ledger = new(audit.Judge(outcome.Records()))

@@ -13,6 +13,7 @@ import (
 	"github.com/sirupsen/logrus"
 
 	"github.com/daplharness/dtestx/internal/audit"
+	"github.com/daplharness/dtestx/internal/cmtrace"
 	"github.com/daplharness/dtestx/internal/exit"
 	"github.com/daplharness/dtestx/internal/launch"
 	"github.com/daplharness/dtestx/internal/report"
@@ -134,8 +135,13 @@ func (f *follower) addProvider(info result.ProviderInfo) {
 	fmt.Fprintln(f.Out, report.ProviderLine(info))
 }
 
-// conclude prints the faults, the ledger's table and the result line.
+// conclude prints the trace, the faults, the ledger's table and the result line.
 func (f *follower) conclude(verdict *Result) error {
+	if f.Launch.Fabric.Trace {
+		if err := cmtrace.WriteLadder(f.Out, verdict.Trace); err != nil {
+			return err
+		}
+	}
 	for _, fault := range verdict.Faults {
 		fmt.Fprintf(f.Out, "fault %s: fired %s\n", report.Line(fault.Spec), report.Plural(fault.Fired, "time"))
 	}
