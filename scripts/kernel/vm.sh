@@ -41,12 +41,13 @@ cp "$here/guest.sh" "$job/"
 } >"$job/command"
 
 # With fixed addresses (norandmaps) QEMU translates each library once, not in every process.
+# On a busy host the kernel's check of its timer fails, and it panics.
 # In QEMU's options a comma is written twice.
 share=local,security_model=none,multidevs=remap
 timeout --foreground "$seconds" qemu-system-x86_64 \
 	-accel tcg -cpu Nehalem -smp 2 -m 3G -nodefaults -nic none -display none -no-reboot \
 	-kernel "$image/vmlinuz" -initrd "$image/initramfs" \
-	-append 'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0 norandmaps' \
+	-append 'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0 norandmaps no_timer_check' \
 	-serial "file:$job/console" \
 	-chardev file,id=output,path=/dev/stdout -device virtio-serial-pci -device virtserialport,chardev=output \
 	-virtfs "$share,mount_tag=host,readonly=on,path=/" \
