@@ -24,7 +24,8 @@ var Library = &native.Library{
 	Name:  "ledger",
 	Files: files,
 	// The unwinder is linked in because a crash handler cannot load one.
-	Flags: []string{"-fvisibility=hidden", "-ftls-model=initial-exec", "-fno-builtin", "-static-libgcc", "-ldl"},
+	Flags: []string{"-fvisibility=hidden", "-ftls-model=initial-exec", "-fno-builtin",
+		"-static-libgcc", "-Wl,--wrap=_dl_find_object", "-ldl"},
 }
 
 // Options configure the ledger of a process and of its children.

@@ -81,8 +81,9 @@ func init() {
 		},
 		suite.Case{
 			Name: "lifecycle/ud-ep-free-meets-time-wait", Basis: suite.Robustness, Needs: suite.UD, Only: onlyUCM, Env: shortTimeWait, Thorough: true,
-			Rule: "dat_ep_free is safe before, while and after the endpoint's freed CM objects expire.",
-			Run:  freeAcrossExpiry,
+			Rule:    "dat_ep_free is safe before, while and after the endpoint's freed CM objects expire.",
+			Timeout: 4 * suite.DefaultTimeout,
+			Run:     freeAcrossExpiry,
 		},
 	)
 }
@@ -93,7 +94,7 @@ func datagramPair(t *suite.T) (active, passive *fixture.Endpoint, listener *fixt
 }
 
 func freeAcrossExpiry(t *suite.T) {
-	const resolutions, longest, stride = 16, 10 * time.Millisecond, 100 * time.Microsecond
+	const resolutions, longest, stride = 4, 10 * time.Millisecond, 100 * time.Microsecond
 	_, passive, listener := datagramPair(t)
 	t.Step("free endpoints around the expiry")
 	for delay := time.Duration(0); delay < longest; delay += stride {

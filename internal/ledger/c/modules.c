@@ -1,6 +1,7 @@
 /* Which library an address belongs to, and whether that library is a provider. Readers take no lock. */
 #include "ledger.h"
 
+#include <dlfcn.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +20,8 @@ static unsigned provider_count;
 
 /* A generation is the number of loads and unloads so far. */
 static unsigned long long known_generation, last_seen[MAX_MODULES];
+
+static void *unwind_tables[MAX_MODULES];
 
 void modules_forget(void)
 {
@@ -88,6 +91,9 @@ static void place(struct module *module, const struct dl_phdr_info *info)
 	for (int i = 0; i < info->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &info->dlpi_phdr[i];
 
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			unwind_tables[module - record->modules] =
+				(void *)(info->dlpi_addr + segment->p_vaddr);
 		if (segment->p_type != PT_LOAD)
 			continue;
 		if (segment->p_vaddr < start)
@@ -180,6 +186,17 @@ struct frame frame_at(uintptr_t address)
 	}
 	return frame;
 }
+
+#ifdef DLFO_EH_SEGMENT_TYPE
+/* The linked-in unwinder would import this, and the library would then need glibc 2.35. */
+int __wrap__dl_find_object(void *address, struct dl_find_object *found)
+{
+	uint32_t index = frame_at((uintptr_t)address).module;
+
+	*found = (struct dl_find_object){.dlfo_eh_frame = unwind_tables[index]};
+	return LOAD(record->modules[index].loaded) ? 0 : -1;
+}
+#endif
 
 struct frame locate(uintptr_t address)
 {
