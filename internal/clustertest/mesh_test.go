@@ -43,7 +43,7 @@ func TestUnderMpirun(t *testing.T) {
 	if !testenv.OwnNetwork(t) {
 		return
 	}
-	addAddress(t)
+	addInterface(t)
 	// By default mpirun leaves the other ranks one second after a death, which a busy machine can miss.
 	testMesh(t, "OMPI_COMM_WORLD_RANK", "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "odls_base_sigkill_timeout", "3", "-n", "6")
 }

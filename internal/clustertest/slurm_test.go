@@ -49,7 +49,7 @@ func startSlurm(t *testing.T) {
 	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, slurmConfig, dir, host), 0o600))
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "munge.key"), []byte(rand.Text()+rand.Text()), 0o600))
 	t.Setenv("SLURM_CONF", config)
-	addAddress(t)
+	addInterface(t)
 
 	startDaemon(t, "Created", "/usr/sbin/munged", "--foreground", "--force", "--key-file", dir+"/munge.key",
 		"--socket", dir+"/munge.socket", "--pid-file", dir+"/munge.pid", "--seed-file", dir+"/munge.seed")
@@ -61,8 +61,10 @@ func startSlurm(t *testing.T) {
 	}, time.Minute, 100*time.Millisecond, "the node comes up")
 }
 
-// addAddress gives loopback a second address: with only 127.0.0.1, getaddrinfo's AI_ADDRCONFIG finds no IPv4.
-func addAddress(t *testing.T) {
-	ran := testenv.Run(t, testenv.Command(t, "ip", "address", "add", "127.0.0.2/8", "dev", "lo"))
+// addInterface gives the test's network an interface that leads nowhere. With loopback alone,
+// mpirun refuses to start, and getaddrinfo's AI_ADDRCONFIG finds no IPv4 for Slurm.
+func addInterface(t *testing.T) {
+	const script = "ip link add lab type veth peer name lab-end && ip address add 192.0.2.1/24 dev lab && ip link set lab up && ip link set lab-end up"
+	ran := testenv.Run(t, testenv.Command(t, "sh", "-c", script))
 	require.Zero(t, ran.Status, "%s", ran)
 }
