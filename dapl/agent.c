@@ -18,7 +18,8 @@ DAT_OS_WAIT_PROXY_AGENT dapl_go_agent(int fd)
 {
 	if (fd < 0)
 		return DAT_OS_WAIT_PROXY_AGENT_NULL;
-	return (DAT_OS_WAIT_PROXY_AGENT){.instance_data = (DAT_PVOID)(intptr_t)fd, .proxy_agent_func = notify};
+	return (DAT_OS_WAIT_PROXY_AGENT){.instance_data = (DAT_PVOID)(intptr_t)fd,
+					 .proxy_agent_func = notify};
 }
 
 int dapl_go_agent_fd(DAT_OS_WAIT_PROXY_AGENT agent)

@@ -19,7 +19,8 @@ DAT_RETURN dapl_go_post(handle ep, struct work *work, DAT_COUNT segments, DAT_LM
 	case DAT_DTO_RDMA_READ:
 		return DAT.ep_post_rdma_read(H(ep), segments, iov, cookie, remote, flags);
 	case DAT_IB_DTO_RDMA_WRITE_IMMED:
-		return dat_ib_post_rdma_write_immed(ep, segments, iov, cookie, remote, work->immediate, flags);
+		return dat_ib_post_rdma_write_immed(ep, segments, iov, cookie, remote, work->immediate,
+						    flags);
 	case DAT_IB_DTO_FETCH_ADD:
 		return dat_ib_post_fetch_and_add(ep, work->operand, iov, cookie, remote, flags);
 	case DAT_IB_DTO_CMP_SWAP:
