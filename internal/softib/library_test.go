@@ -32,6 +32,21 @@ func TestScenarios(t *testing.T) {
 	}
 }
 
+// The conformance scenarios walk the error paths of the verbs and of the connection manager.
+func TestConformanceScenariosAreClean(t *testing.T) {
+	if *sanitizer == "" {
+		t.Skip("without a sanitizer, the conformance package runs them")
+	}
+	t.Parallel()
+	program, err := buildProgram("conformance", "../conformance/testdata/c/*.c")
+	require.NoError(t, err)
+	// Each one exits with its own objects still allocated. The scenarios in testdata are checked for leaks.
+	env := append(newFabric(t, softib.Options{}).Env(), "ASAN_OPTIONS=detect_leaks=0")
+	ran := testenv.Run(t, preloaded(t, env, program))
+	assert.Zero(t, ran.Status, ran.Stderr)
+	assert.NotEmpty(t, ran.Stdout)
+}
+
 // size picks the size of a scale test.
 func size(quick, full int) int {
 	if *fullScale {

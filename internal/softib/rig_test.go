@@ -43,30 +43,42 @@ func TestMain(m *testing.M) {
 type built struct{ scenarios, preload string }
 
 var build = sync.OnceValues(func() (built, error) {
-	sources, err := filepath.Glob("testdata/*.c")
-	if err != nil {
-		return built{}, err
-	}
-	made := built{scenarios: filepath.Join(buildDir, "scenarios")}
-	flags := []string{"-Werror"}
+	var made built
+	var err error
 	if *sanitizer == "" {
 		made.preload, err = softib.Library.Path()
 	} else {
-		flags = append(flags, "-fsanitize="+*sanitizer, "-fno-sanitize-recover=all", "-fno-omit-frame-pointer")
-		made.preload, err = buildSanitized(flags)
+		made.preload, err = buildSanitized()
 	}
 	if err != nil {
 		return built{}, err
 	}
-	_, err = compile(slices.Concat([]string{"-std=gnu11", "-O1", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-o", made.scenarios},
-		flags, sources, []string{"-libverbs"})...)
+	made.scenarios, err = buildProgram("scenarios", "testdata/*.c")
 	return made, err
 })
 
+func strictFlags() []string {
+	if *sanitizer == "" {
+		return []string{"-Werror"}
+	}
+	return []string{"-Werror", "-fsanitize=" + *sanitizer, "-fno-sanitize-recover=all", "-fno-omit-frame-pointer"}
+}
+
+func buildProgram(name, pattern string) (string, error) {
+	sources, err := filepath.Glob(pattern)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(buildDir, name)
+	_, err = compile(slices.Concat([]string{"-std=gnu11", "-O1", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-o", path},
+		strictFlags(), sources, []string{"-libverbs", "-lrdmacm"})...)
+	return path, err
+}
+
 // buildSanitized puts the sanitizer's runtime first, so that programs built without it work too.
-func buildSanitized(flags []string) (preload string, err error) {
+func buildSanitized() (preload string, err error) {
 	library := filepath.Join(buildDir, "libsoftib.so")
-	if err := softib.Library.Build(library, flags...); err != nil {
+	if err := softib.Library.Build(library, strictFlags()...); err != nil {
 		return "", err
 	}
 	runtime, err := compile("-print-file-name=" + runtimes[*sanitizer])
