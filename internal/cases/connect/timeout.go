@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -20,7 +21,7 @@ func init() {
 			Rule: "The provider does not sleep on after a timeout has expired."},
 		suite.Case{Name: "connect/timeout-long", Basis: basis, Run: timeoutLong,
 			Rule: "A timeout counts with all its 32 bits, and a shorter one of another endpoint overtakes it."},
-		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, Run: timeoutAfterAnswer,
+		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, LeavesOpen: true, Run: timeoutAfterAnswer,
 			Rule: "Once a request is accepted or rejected, its timeout does not fire."},
 		suite.Case{Name: "connect/timeout-then-retry", Basis: basis, Run: timeoutThenRetry,
 			Rule: "An endpoint that timed out and was reset connects."},
@@ -81,7 +82,7 @@ func timeoutLong(t *suite.T) {
 }
 
 func timeoutAfterAnswer(t *suite.T) {
-	a := fixture.Open(t)
+	a := stage.OpenForGood(t)
 	// Ample on an idle machine. On a busy one the answers may be late, and then a longer one is needed.
 	for limit := 2 * stage.ShortTimeout; ; limit *= 2 {
 		if answeredWithin(a, limit) {
@@ -100,16 +101,23 @@ func answeredWithin(a *fixture.Adapter, limit time.Duration) bool {
 	start := time.Now()
 	t.Must(accepted.Connect(a.Address, accepting.Target.Qualifier, limit, nil))
 	t.Must(rejected.Connect(a.Address, rejecting.Target.Qualifier, limit, nil))
-	stage.Settle(a)
-	if time.Since(start) > limit/4 {
-		accepted.Expect(dapl.EventTimedOut)
-		rejected.Expect(dapl.EventTimedOut)
-		stage.RejectAll(a, accepting)
-		stage.RejectAll(a, rejecting)
+	var requests [2]*dapl.CR
+	for i, listener := range []*fixture.Listener{accepting, rejecting} {
+		event, err := listener.Requests.Wait(t.Within(limit))
+		if time.Since(start) > limit/2 {
+			return false
+		}
+		t.Must(err)
+		requests[i] = event.Request.CR
+	}
+	err := errors.Join(requests[0].Accept(server.EP, nil), requests[1].Reject(nil))
+	answers := [2]dapl.EventNumber{accepted.Conn.Next().Number, rejected.Conn.Next().Number}
+	if time.Since(start) >= limit {
 		return false
 	}
-	stage.Accept(accepting.Request(), accepted, server)
-	stage.Reject(rejecting.Request(), rejected)
+	t.Must(err)
+	suite.Require(t, "events", [2]dapl.EventNumber{dapl.EventEstablished, dapl.EventPeerRejected}, answers)
+	server.Expect(dapl.EventEstablished)
 	accepted.Conn.Quiet("an event after the accept", limit)
 	rejected.Conn.Empty("an event after the reject")
 	stage.Works(accepted, server)

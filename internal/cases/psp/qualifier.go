@@ -75,8 +75,8 @@ func qualifiersApart(t *suite.T) {
 
 func qualifierWide(t *suite.T) {
 	a := fixture.Open(t)
-	for _, high := range []uint64{1 << 16, 1 << 31, 1 << 32, 0xfedc_ba98_7654_0000} {
-		listener := a.ListenOn(high|t.Qualifier(), a.Queue(8, dapl.StreamCR))
+	for slot, high := range []uint64{1 << 16, 1 << 31, 1 << 32, 0xfedc_ba98_7654_0000} {
+		listener := a.ListenOn(stage.Wide(t, high, slot), a.Queue(8, dapl.StreamCR))
 		reports(a, listener)
 		arrives(a, listener)
 	}

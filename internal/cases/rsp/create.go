@@ -39,7 +39,7 @@ const wide = 0xfedc_ba98_7654_0000
 
 func query(t *suite.T) {
 	a := fixture.Open(t)
-	for _, r := range []*stage.Reservation{stage.Reserve(a), stage.ReserveOn(a, wide|t.Qualifier())} {
+	for _, r := range []*stage.Reservation{stage.Reserve(a), stage.ReserveOn(a, stage.Wide(t, wide, 0))} {
 		param := fixture.Get(r.Query())(t)
 		fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
 		fixture.Same(t, "conn_qual", r.Target.Qualifier, param.Qualifier)
@@ -51,7 +51,7 @@ func query(t *suite.T) {
 
 func accept(t *suite.T) {
 	a := fixture.Open(t)
-	r := stage.ReserveOn(a, wide|t.Qualifier())
+	r := stage.ReserveOn(a, stage.Wide(t, wide, 0))
 	r.Server.InState("the state before the request", dapl.StateReserved)
 	client, request := r.Ask()
 	r.Server.InState("the state after the request", dapl.StatePassiveConnectionPending)
