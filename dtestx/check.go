@@ -45,14 +45,11 @@ Examples:
 			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: defaultJobs(), DefaultText: "4 a core, at most 32", Usage: "run `N` cases at once"},
 			&cli.IntFlag{Name: "repeat", Value: 1, Usage: "run each case `N` times, and name the flaky ones"},
 			&cli.BoolFlag{Name: "fail-fast", Usage: "stop at the first failure"},
-			&cli.Float64Flag{Name: "timeout-scale", Value: 1, Usage: "multiply every deadline by `FACTOR`"},
-			&cli.StringSliceFlag{Name: "known", TakesFile: true, Usage: "lay the known findings in `FILE` over the built-in ones; off drops those"},
 			&cli.StringFlag{Name: "write-known", TakesFile: true, Usage: "draft known findings for this run's failures in `FILE`"},
-			&cli.BoolFlag{Name: "strict", Usage: "fail on known findings too"},
 			&cli.BoolFlag{Name: "bisect", Usage: "exit as git bisect run expects: 125 when there is no verdict"},
 			&cli.BoolFlag{Name: "v", Usage: "print every case, and leave the providers' logging on"},
 			traceFlag(),
-		}, libraryFlags(), reportFlags("json", "junit", "html"), fabricFlags(), hostFlags(), checkRoleFlags()),
+		}, judgingFlags(), libraryFlags(), reportFlags("json", "junit", "html"), fabricFlags(), hostFlags(), checkRoleFlags()),
 		Action: runCheck,
 	}
 }

@@ -24,17 +24,34 @@ const (
 	maxTimeoutScale = 1000
 )
 
+// judgingFlags are those that check and explore share.
+func judgingFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.Float64Flag{Name: "timeout-scale", Value: 1, Usage: "multiply every deadline by `FACTOR`"},
+		&cli.StringSliceFlag{Name: "known", TakesFile: true, Usage: "lay the known findings in `FILE` over the built-in ones; off drops those"},
+		&cli.BoolFlag{Name: "strict", Usage: "fail on known findings too"},
+	}
+}
+
+func timeoutScale(c *cli.Context) (float64, error) {
+	scale := c.Float64("timeout-scale")
+	if scale >= minTimeoutScale && scale <= maxTimeoutScale {
+		return scale, nil
+	}
+	return 0, exit.CannotRunf("--timeout-scale %v: it must be from %v to %v", scale, minTimeoutScale, maxTimeoutScale)
+}
+
 // checkPlan reads check's flags, and makes sure that each provider opens.
 func checkPlan(c *cli.Context, cases []suite.Case, where *sides) (*runner.Plan, error) {
 	plan := &runner.Plan{
 		Cases: cases, FailFast: c.Bool("fail-fast"), Strict: c.Bool("strict"), Rerun: rerunCommand,
-		Settings:   suite.Settings{Seed: c.Uint64("seed"), TimeoutScale: c.Float64("timeout-scale"), Thorough: c.Bool("thorough")},
+		Settings:   suite.Settings{Seed: c.Uint64("seed"), Thorough: c.Bool("thorough")},
 		Conditions: runner.Conditions{Verbose: c.Bool("v"), Trace: c.Bool("trace")},
 	}
-	if scale := plan.Settings.TimeoutScale; !(scale >= minTimeoutScale && scale <= maxTimeoutScale) {
-		return nil, exit.CannotRunf("--timeout-scale %v: it must be from %v to %v", scale, minTimeoutScale, maxTimeoutScale)
-	}
 	var err error
+	if plan.Settings.TimeoutScale, err = timeoutScale(c); err != nil {
+		return nil, err
+	}
 	if plan.Jobs, err = intWithin(c, "jobs", 1, maxJobs); err != nil {
 		return nil, err
 	}
@@ -122,14 +139,19 @@ func rerunCommand(subject *runner.Subject, c suite.Case, seed uint64) string {
 	if seed != 1 {
 		words = append(words, "--seed", strconv.FormatUint(seed, 10))
 	}
+	return shellescape.QuoteCommand(append(words, keptFlags()...))
+}
+
+// keptFlags spells those of rerunKeeps that were typed, but for the exceptions.
+func keptFlags(except ...string) (words []string) {
 	for _, option := range typed.Options {
 		switch {
-		case !slices.Contains(rerunKeeps, option.Name):
+		case !slices.Contains(rerunKeeps, option.Name) || slices.Contains(except, option.Name):
 		case option.Value == "true":
 			words = append(words, spelled(option.Name))
 		default:
 			words = append(words, spelled(option.Name), option.Value)
 		}
 	}
-	return shellescape.QuoteCommand(words)
+	return words
 }

@@ -28,7 +28,7 @@ func Admit(asked worker.Request) (launch.Order, error) {
 			return order, err
 		}
 		c, found := suite.Find(params.Case)
-		if !found {
+		if !found || c.Unlisted {
 			return order, fmt.Errorf("there is no built-in case %.100q", params.Case)
 		}
 		conditions, err := Conditions{}.with(c)

@@ -27,7 +27,7 @@ func (a *attempt) failures(c suite.Case) []result.Failure {
 		failures = append(failures, a.audited(rank, c)...)
 	}
 	switch {
-	case a.skip != "":
+	case a.skip != "" || a.completed() && c.OptionalFaults:
 	case a.completed():
 		for _, spec := range a.Unfired() {
 			failures = append(failures, harnessFailure("the fault "+spec+" never fired", ""))

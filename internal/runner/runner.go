@@ -107,10 +107,19 @@ func (p *Plan) runCase(ctx context.Context, subject *Subject, c suite.Case, roun
 	}
 	settings := p.Settings
 	settings.Seed += uint64(round)
-	outcome := result.Case{
-		Provider: subject.Name, Case: c.Name, Rule: c.Rule, Basis: string(c.Basis), Rerun: p.Rerun(subject, c, settings.Seed),
+	outcome, err := Once(ctx, subject, c, p.Conditions, settings)
+	if err != nil {
+		return outcome, err
 	}
-	conditions, err := p.Conditions.with(c)
+	outcome.Rerun = p.Rerun(subject, c, settings.Seed)
+	p.Known.Judge(subject.Targets[0].Provider, &outcome)
+	return outcome, nil
+}
+
+// Once runs one case on one subject, and gives it a verdict that takes no known finding into account.
+func Once(ctx context.Context, subject *Subject, c suite.Case, conditions Conditions, settings suite.Settings) (result.Case, error) {
+	outcome := result.Case{Provider: subject.Name, Case: c.Name, Rule: c.Rule, Basis: string(c.Basis)}
+	conditions, err := conditions.with(c)
 	if err != nil {
 		return outcome, err
 	}
@@ -122,6 +131,5 @@ func (p *Plan) runCase(ctx context.Context, subject *Subject, c suite.Case, roun
 	}
 	outcome.Seconds = time.Since(started).Seconds()
 	outcome.Conclude()
-	p.Known.Judge(subject.Targets[0].Provider, &outcome)
 	return outcome, nil
 }

@@ -77,6 +77,9 @@ func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions)
 	return subject, nil
 }
 
+// HasUD reports whether the provider and its device have datagram endpoints.
+func (s *Subject) HasUD() bool { return s.skipReason(suite.Case{Needs: suite.UD}, Conditions{}) == "" }
+
 // skipReason says what a case needs and the subject lacks, or is empty.
 func (s *Subject) skipReason(c suite.Case, conditions Conditions) string {
 	if s.Unfit != "" {

@@ -32,6 +32,8 @@ type Case struct {
 	Env map[string]string
 	// Fault is a --fault specification. The case does not pass unless every fault in it fires.
 	Fault string
+	// OptionalFaults lifts that, for faults that were chosen at random.
+	OptionalFaults bool
 	// Profile is the software device's profile, and RanksPerNode how many ranks share a LID.
 	// Either implies Software, and so does a wire fault.
 	Profile      string
@@ -40,6 +42,8 @@ type Case struct {
 	Timeout time.Duration
 	// Thorough keeps the case out of the default run.
 	Thorough bool
+	// Unlisted keeps it out of the suite altogether: another command runs it, and gives it T.Input.
+	Unlisted bool
 	// Sweep runs the case again and again, in fresh processes, until it calls T.EndSweep.
 	Sweep bool
 	// LeavesOpen says that the case ends with its adapter open on purpose, so that what is left
@@ -100,9 +104,10 @@ func Register(cases ...Case) {
 	}
 }
 
-// All returns every case, in order of name.
+// All returns every case of the suite, in order of name.
 func All() []Case {
-	return slices.SortedFunc(maps.Values(catalogue), func(a, b Case) int { return strings.Compare(a.Name, b.Name) })
+	all := slices.SortedFunc(maps.Values(catalogue), func(a, b Case) int { return strings.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(all, func(c Case) bool { return c.Unlisted })
 }
 
 // Find returns the case of that name.

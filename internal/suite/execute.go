@@ -24,6 +24,7 @@ type Settings struct {
 	TimeoutScale float64 `json:"timeout_scale"`
 	Thorough     bool    `json:"thorough"`
 	Iteration    int     `json:"iteration"`
+	Input        []byte  `json:"input,omitempty"`
 }
 
 // errStopped marks the end of a case that a failure or a skip cut short.

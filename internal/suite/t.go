@@ -133,6 +133,9 @@ func (t *T) Freeze() { t.host.Freeze() }
 // Thaw lets a frozen rank go on. It takes part in barriers again.
 func (t *T) Thaw(rank int) { t.host.Thaw(rank) }
 
+// Input is what the command that runs an Unlisted case has for it.
+func (t *T) Input() []byte { return t.settings.Input }
+
 // Iteration counts the runs of a Sweep, from 1.
 func (t *T) Iteration() int { return t.settings.Iteration }
 

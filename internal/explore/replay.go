@@ -1,0 +1,65 @@
+package explore
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/daplharness/dtestx/internal/scenario"
+	"github.com/daplharness/dtestx/internal/textfile"
+)
+
+const (
+	// ReplayVersion is the version of the replay format.
+	ReplayVersion = 1
+	maxReplaySize = 1 << 20
+)
+
+// Replay is a stored scenario, with the failure that it showed.
+type Replay struct {
+	Version   int    `json:"version"`
+	Provider  string `json:"provider"`
+	Profile   string `json:"profile,omitempty"`
+	Signature string `json:"signature"`
+	// Reproduced counts the runs, of Runs, in which it showed again when it was stored.
+	Reproduced int               `json:"reproduced"`
+	Runs       int               `json:"runs"`
+	Scenario   scenario.Scenario `json:"scenario"`
+}
+
+// Write stores the replay.
+func (r Replay) Write(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(r)
+}
+
+// ReadReplay reads a stored replay.
+func ReadReplay(path string) (Replay, error) {
+	var replay Replay
+	text, err := textfile.Read(path, maxReplaySize)
+	if err != nil {
+		return replay, err
+	}
+	var header struct{ Version int }
+	if err = json.Unmarshal(text, &header); err == nil && header.Version != ReplayVersion {
+		err = fmt.Errorf("it has version %d, and this dtestx reads version %d", header.Version, ReplayVersion)
+	}
+	if err == nil {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		decoder.DisallowUnknownFields() // A misspelt key would play another scenario in silence.
+		err = decoder.Decode(&replay)
+	}
+	if err == nil {
+		err = replay.Scenario.Validate()
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		err = fmt.Errorf("line %d: %w", textfile.Line(text, int(syntax.Offset)), err)
+	}
+	if err != nil {
+		return replay, fmt.Errorf("%s is not a usable replay: %w", path, err)
+	}
+	return replay, nil
+}

@@ -1,0 +1,91 @@
+// Package explore plays random scenarios against a provider, groups their failures by signature,
+// and shrinks each to a replay.
+package explore
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/daplharness/dtestx/internal/known"
+	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/runner"
+	"github.com/daplharness/dtestx/internal/scenario"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+// Area holds the cases that keep what exploring has found. Their known findings apply here too.
+const Area = "explore"
+
+const playCase = Area + "/scenario"
+
+// script is the input of playCase.
+type script struct {
+	Scenario scenario.Scenario `json:"scenario"`
+	Limit    time.Duration     `json:"limit"`
+}
+
+func init() {
+	suite.Register(suite.Case{
+		Name: playCase, Unlisted: true, Basis: suite.Robustness, OptionalFaults: true,
+		Rule: "Each connect has one outcome, each cookie completes once, RC data arrives intact and in order, and nothing leaks.",
+		Run: func(t *suite.T) {
+			var s script
+			if err := json.Unmarshal(t.Input(), &s); err != nil {
+				t.CannotRun(err)
+			}
+			scenario.Play(t, s.Scenario, s.Limit)
+		},
+	})
+}
+
+// Stage is where scenarios are played.
+type Stage struct {
+	Subject      *runner.Subject
+	Conditions   runner.Conditions
+	TimeoutScale float64
+	Known        *known.Set
+}
+
+// Play runs a scenario in fresh processes. With a limit, it does no more cycles after that time.
+func (s Stage) Play(ctx context.Context, played scenario.Scenario, limit time.Duration) (result.Case, error) {
+	input, err := json.Marshal(script{played, limit})
+	if err != nil {
+		return result.Case{}, err
+	}
+	c, _ := suite.Find(playCase)
+	c.Ranks, c.Fault = 1+played.Clients, played.Fault()
+	// A tick that sticks is found sooner. This is for the adapter's open and close.
+	c.Timeout = limit + 2*time.Minute
+	if limit == 0 {
+		c.Timeout += time.Duration(played.Cycles) * time.Second
+	}
+	if c.Fault != "" {
+		c.Env = scenario.Settings()
+	}
+	return runner.Once(ctx, s.Subject, c, s.Conditions, suite.Settings{Seed: 1, TimeoutScale: s.TimeoutScale, Input: input})
+}
+
+// finding returns the id of the known finding that accounts for a failure, or "".
+func (s Stage) finding(failure result.Failure) string {
+	for _, c := range suite.All() {
+		if c.Area() != Area {
+			continue
+		}
+		judged := result.Case{Case: c.Name, Verdict: failure.Kind, Failures: []result.Failure{failure}}
+		if s.Known.Judge(s.Subject.Targets[0].Provider, &judged); judged.Verdict == result.Known {
+			return judged.Failures[0].Finding
+		}
+	}
+	return ""
+}
+
+// Fails reports whether an outcome has a failure that counts: any if strict, or else one that is not known.
+func (s Stage) Fails(outcome result.Case, strict bool) bool {
+	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool { return strict || s.finding(f) == "" })
+}
+
+func shows(outcome result.Case, signature string) bool {
+	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool { return f.Signature == signature })
+}
