@@ -22,7 +22,7 @@ func TestScenarios(t *testing.T) {
 		{"one_sided", 0}, {"without_cross_memory_calls", 0},
 		{"dead_peer", 0}, {"stopped_peer", 0}, {"datagrams_to_stopped_peer", 0},
 		{"sender_leaves", 0}, {"sender_leaves", 1}, {"sender_leaves", 2},
-		{"fork_with_device_open", 0}, {"rings_shrink", 0}, {"close_leaves_nothing", 0},
+		{"threads", 0}, {"rings_shrink", 0}, {"close_leaves_nothing", 0},
 		{"dead_handles", 0}, {"missing_verbs", 0}, {"xrc", 0},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -30,6 +30,14 @@ func TestScenarios(t *testing.T) {
 			play(t, newFabric(t, softib.Options{}).Env(), c.name, c.argument)
 		})
 	}
+}
+
+func TestForkWithTheDeviceOpen(t *testing.T) {
+	if *sanitizer == "thread" {
+		t.Skip("ThreadSanitizer cannot start a thread in the child of a process that has several")
+	}
+	t.Parallel()
+	play(t, newFabric(t, softib.Options{}).Env(), "fork_with_device_open", 0)
 }
 
 // The conformance scenarios walk the error paths of the verbs and of the connection manager.

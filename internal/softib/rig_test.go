@@ -117,7 +117,7 @@ func preloaded(t *testing.T, env []string, program ...string) *exec.Cmd {
 	args := slices.Concat([]string{"env", "LD_PRELOAD=" + made.preload}, env, program)
 	if *sanitizer != "" {
 		// Older sanitizers cannot live with the address randomisation of newer kernels.
-		args = append([]string{"setarch", "--addr-no-randomize", "env", "TSAN_OPTIONS=die_after_fork=0 atexit_sleep_ms=0"}, args...)
+		args = append([]string{"setarch", "--addr-no-randomize", "env", "TSAN_OPTIONS=atexit_sleep_ms=0"}, args...)
 	}
 	return testenv.Command(t, args[0], args[1:]...)
 }

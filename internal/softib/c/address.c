@@ -4,8 +4,9 @@
 #include "objects.h"
 
 #define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
-#define GUID_BASE UINT64_C(0x0a02c90300a10000) /* locally administered; the low 16 bits are the node's LID   \
-						*/
+#define GUID_BASE                                                                                            \
+	UINT64_C(0x0a02c90300a10000) /* locally administered; the low 16 bits are the node's LID             \
+				      */
 #define LID_MASK UINT64_C(0xffff)
 #define MAX_SL 15
 #define FLOW_LABEL_BITS 20

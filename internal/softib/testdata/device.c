@@ -106,6 +106,35 @@ SCENARIO(close_leaves_nothing)
 	}
 }
 
+static void *come_and_go(void *polls)
+{
+	for (int round = 0; round < 20; round++) {
+		struct end end = loop_back(node_open(MIB));
+		struct ibv_wc wc;
+
+		fill(end.node.memory, MIB / 8, round);
+		post_receive(&end, MIB / 2, MIB / 8);
+		post(&end, IBV_WR_SEND, 0, MIB / 8);
+		for (int left = 2; left;)
+			left -= polls ? ibv_poll_cq(end.node.cq, 1, &wc)
+				      : (wc = next_completion(&end.node), 1);
+		expect(wc.status == IBV_WC_SUCCESS && is_filled(end.node.memory + MIB / 2, MIB / 8, round));
+		end_close(&end);
+	}
+	return NULL;
+}
+
+/* Threads that poll and threads that sleep open and close the device around each other. */
+SCENARIO(threads)
+{
+	pthread_t ids[4];
+
+	for (int i = 0; i < 4; i++)
+		expect(pthread_create(&ids[i], NULL, come_and_go, i % 2 ? ids : NULL) == 0);
+	for (int i = 0; i < 4; i++)
+		pthread_join(ids[i], NULL);
+}
+
 static long context_switches(void)
 {
 	struct rusage usage;
