@@ -2,6 +2,7 @@
 #include "cm.h"
 
 #include <rdma/rdma_verbs.h>
+#include <signal.h>
 
 static void destroy_cq(struct ibv_cq **cq, struct ibv_comp_channel **channel)
 {
@@ -17,6 +18,13 @@ static void destroy_cqs(struct rdma_cm_id *id)
 {
 	destroy_cq(&id->recv_cq, &id->recv_cq_channel);
 	destroy_cq(&id->send_cq, &id->send_cq_channel);
+}
+
+/* Surviving would pass a program that crashes on every real device. */
+static void crash_on_null(const char *function, const char *missing)
+{
+	sib_warn("%s: the id has no %s, and librdmacm follows the null pointer", function, missing);
+	raise(SIGSEGV);
 }
 
 static int last_error(void)
@@ -108,8 +116,9 @@ SIB_EXPORT void rdma_destroy_qp(struct rdma_cm_id *id)
 	struct ibv_qp *qp = id->qp;
 	id->qp = NULL;
 	cm_unlock();
-	if (qp)
-		cm_verbs.destroy_qp(qp);
+	if (!qp)
+		crash_on_null("rdma_destroy_qp", "QP");
+	cm_verbs.destroy_qp(qp);
 	destroy_cqs(id);
 }
 
@@ -136,7 +145,8 @@ SIB_EXPORT int rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_att
 
 SIB_EXPORT void rdma_destroy_srq(struct rdma_cm_id *id)
 {
-	if (id->srq)
-		cm_verbs.destroy_srq(id->srq);
+	if (!id->srq)
+		crash_on_null("rdma_destroy_srq", "shared receive queue");
+	cm_verbs.destroy_srq(id->srq);
 	id->srq = NULL;
 }
