@@ -2,7 +2,9 @@
 package qualifier
 
 import (
+	"errors"
 	"fmt"
+	"math/rand/v2"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,8 +15,8 @@ const scmPortOffset = 1000
 // Reservation keeps a qualifier free for this process.
 //
 // Only scm's qualifiers live in a space that other programs use, that of TCP ports. The
-// reservation is a socket that is bound to the port and never listens. The kernel then gives the
-// port to nobody else, while scm, which sets SO_REUSEADDR, can still listen on it.
+// reservation is a socket that is bound to the port and never listens. No other reservation can
+// then have the port, while scm, which sets SO_REUSEADDR, can still listen on it.
 type Reservation struct {
 	// Qualifier is below 65536, so every provider takes it as it is.
 	Qualifier uint64
@@ -36,23 +38,27 @@ func Reserve() (*Reservation, error) {
 	return &Reservation{Qualifier: uint64(port - scmPortOffset), socket: socket}, nil
 }
 
-func bindAnyPort(socket int) (int, error) {
-	if err := unix.Bind(socket, &unix.SockaddrInet4{}); err != nil {
-		return 0, err
+// Ports come from below the kernel's ephemeral ones, 32768 and up: cma binds each endpoint to one of
+// those in rdmacm's own port space, where no socket can reserve it.
+// They stay clear of the C tool's, and of those on which a mesh meets.
+const (
+	firstPort = 7000
+	ports     = 8000
+	tries     = 1000
+)
+
+func bindAnyPort(socket int) (port int, err error) {
+	for range tries {
+		port = firstPort + rand.IntN(ports)
+		if err = unix.Bind(socket, &unix.SockaddrInet4{Port: port}); !errors.Is(err, unix.EADDRINUSE) {
+			break
+		}
 	}
-	// Set after the bind, so that the kernel cannot have chosen a port that is shared already.
-	if err := unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1); err != nil {
-		return 0, err
-	}
-	name, err := unix.Getsockname(socket)
 	if err != nil {
 		return 0, err
 	}
-	address, ok := name.(*unix.SockaddrInet4)
-	if !ok || address.Port <= scmPortOffset {
-		return 0, fmt.Errorf("the kernel chose an unusable address, %v", name)
-	}
-	return address.Port, nil
+	// Set after the bind, so that the port cannot be one that is shared already.
+	return port, unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1)
 }
 
 // Release gives the qualifier back. It is idempotent.
