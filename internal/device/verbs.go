@@ -18,9 +18,10 @@ static struct {
 	int (*query_port)(struct ibv_context *, uint8_t, struct ibv_port_attr *);
 } verbs;
 
-static int verbs_load(void)
+static int verbs_load(_Bool real)
 {
-	dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL);
+	if (real)
+		dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL);
 	return (verbs.list = dlsym(RTLD_DEFAULT, "ibv_get_device_list")) &&
 	       (verbs.free_list = dlsym(RTLD_DEFAULT, "ibv_free_device_list")) &&
 	       (verbs.open = dlsym(RTLD_DEFAULT, "ibv_open_device")) &&
@@ -53,12 +54,16 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
+
+	"github.com/daplharness/dtestx/internal/softib"
 )
 
 // ErrNoVerbs means that libibverbs cannot be loaded.
 var ErrNoVerbs = errors.New("libibverbs.so.1 cannot be loaded")
 
-var load = sync.OnceValue(func() bool { return C.verbs_load() != 0 })
+// The software fabric needs no libibverbs, and the ledger can keep a provider's threads safe only
+// if that is unloaded together with the provider.
+var load = sync.OnceValue(func() bool { return C.verbs_load(C._Bool(!softib.Loaded())) != 0 })
 
 // List asks libibverbs for this host's devices. Call it in a worker: it loads device drivers.
 // A kernel without RDMA support gives an empty list.

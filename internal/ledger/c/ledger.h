@@ -112,6 +112,10 @@ void note_qp_change(enum ibv_qp_type type, const struct ibv_qp_attr *attr, int m
 void signals_install(void);
 void signals_unblock(void);
 
+/* threads.c */
+
+bool provider_threads_alive(void);
+
 /* heap.c and descriptors.c */
 
 void heap_forget(void);

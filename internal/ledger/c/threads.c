@@ -16,12 +16,20 @@ struct launch {
 	uint16_t site;
 };
 
+static int alive;
+
+bool provider_threads_alive(void)
+{
+	return __atomic_load_n(&alive, __ATOMIC_ACQUIRE) > 0;
+}
+
 static void end_thread(void *argument)
 {
 	const struct launch *launch = argument;
 
 	sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 	count_freed(launch->site, 0);
+	__atomic_fetch_sub(&alive, 1, __ATOMIC_RELEASE);
 }
 
 static void *run_thread(void *argument)
@@ -31,6 +39,7 @@ static void *run_thread(void *argument)
 	void *result;
 
 	real_free(argument);
+	__atomic_fetch_add(&alive, 1, __ATOMIC_RELAXED);
 	self.activity = IN_PROVIDER_THREAD;
 	pthread_setname_np(pthread_self(), LEDGER_THREAD_NAME);
 	sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof(signal_stack)}, NULL);
