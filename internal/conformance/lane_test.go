@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,8 +26,10 @@ var (
 
 const (
 	// verdictsFile lists each case whose verdict may differ between the two devices.
-	verdictsFile  = "../../docs/kernel-lane.md"
-	sampleOfCases = "^(dtestx|pz)/"
+	verdictsFile = "../../docs/kernel-lane.md"
+	// softwareOnly is why a case that needs a device profile or a wire fault is skipped.
+	softwareOnly  = "needs the software fabric"
+	sampleOfCases = "^(dtestx|pz|cr|immed)/"
 )
 
 // Variables that reach the guest, and files that it leaves for the host.
@@ -74,12 +77,19 @@ func TestKernelLane(t *testing.T) {
 		ran := testenv.Run(t, exec.CommandContext(t.Context(), dtestx,
 			"check", "-P", "soft-cma", "-P", "soft-scm", "--profile", "ethernet", "--run", cases, "--json", software))
 		assert.Zero(t, ran.Status, "a case that fails on both devices is no difference, but must not pass the lane:\n%s", ran)
-		kernel := verdictsIn(t, filepath.Join(out, checkFile))
+		kernel, soft := verdictsIn(t, filepath.Join(out, checkFile)), verdictsIn(t, software)
+		for name, verdict := range kernel {
+			if verdict == softwareOnly {
+				delete(kernel, name)
+				delete(soft, name)
+			}
+		}
+		require.Contains(t, slices.Collect(maps.Values(kernel)), string(result.Pass))
 		listed := parseDifferences(readText(t, verdictsFile))
 		if !*wholeRun {
 			maps.DeleteFunc(listed, func(name string, _ difference) bool { return kernel.of(name) == absent })
 		}
-		assertOnlyListedDifferences(t, kernel, verdictsIn(t, software), listed)
+		assertOnlyListedDifferences(t, kernel, soft, listed)
 	})
 }
 
@@ -94,6 +104,9 @@ func verdictsIn(t *testing.T, path string) observations {
 	for _, each := range run.Results {
 		_, kind, _ := strings.Cut(each.Provider, "-")
 		verdicts[kind+":"+each.Case] = string(each.Verdict)
+		if each.Verdict == result.Skip && each.Reason == softwareOnly {
+			verdicts[kind+":"+each.Case] = softwareOnly
+		}
 	}
 	return verdicts
 }
