@@ -85,18 +85,24 @@ func query(t *suite.T) {
 }
 
 func waitTimeout(t *suite.T) {
-	const timeout = 8 * time.Millisecond
 	_, cno, _ := attached(t)
 	silent(t, "with no timeout", cno)
-	start := time.Now()
-	var evd dapl.Handle
-	var err error
-	t.Returns("dat_cno_wait", 5*time.Second, func() { evd, err = cno.WaitRaw(timeout) })
-	if waited := time.Since(start); waited < timeout {
-		t.Mismatch("time waited", "at least "+timeout.String(), waited.String())
+	// On a busy machine, the wait for a processor can make up for a short timeout that ended early.
+	for _, timeout := range []time.Duration{8 * time.Millisecond, 300 * time.Millisecond} {
+		var evd dapl.Handle
+		var waited time.Duration
+		var err error
+		t.Returns("dat_cno_wait", 5*time.Second, func() {
+			start := time.Now()
+			evd, err = cno.WaitRaw(timeout)
+			waited = time.Since(start)
+		})
+		if waited < timeout {
+			t.Mismatch("time waited", "at least "+timeout.String(), waited.String())
+		}
+		t.ErrorIs("wait", err, dapl.ErrQueueEmpty)
+		fixture.Same(t, "evd_handle", 0, evd)
 	}
-	t.ErrorIs("wait", err, dapl.ErrQueueEmpty)
-	fixture.Same(t, "evd_handle", 0, evd)
 }
 
 func remembersATrigger(t *suite.T) {

@@ -17,6 +17,8 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "connect/timeout", Basis: basis, Run: timeout,
 			Rule: "An unanswered request gets one DAT_CONNECTION_EVENT_TIMED_OUT, no sooner than asked, and is disconnected."},
+		suite.Case{Name: "connect/timeout-not-early", Basis: basis, Run: timeoutNotEarly,
+			Rule: "A timeout of more than a second counts its seconds and its fraction."},
 		suite.Case{Name: "connect/timeout-not-late", Basis: basis, Run: timeoutNotLate,
 			Rule: "The provider does not sleep on after a timeout has expired."},
 		suite.Case{Name: "connect/timeout-long", Basis: basis, Run: timeoutLong,
@@ -44,6 +46,20 @@ func timeout(t *suite.T) {
 	suite.Equal(t, "private_data_size", 0, event.Connection.PrivateDataSize)
 	client.InState("the state", dapl.StateDisconnected)
 	stage.NoMoreEvents(client)
+	stage.RejectAll(a, listener)
+}
+
+// timeoutNotEarly is long enough that a busy machine's delays cannot make up for an early timer.
+func timeoutNotEarly(t *suite.T) {
+	const limit = 1200 * time.Millisecond
+	a := fixture.Open(t)
+	listener, client := a.Listen(), a.Endpoint()
+	start := time.Now()
+	t.Must(client.Connect(a.Address, listener.Target.Qualifier, limit, nil))
+	client.Expect(dapl.EventTimedOut)
+	if took := time.Since(start); took < limit-time.Millisecond {
+		t.Errorf("the timeout fired early", "after %v, not %v", took, limit)
+	}
 	stage.RejectAll(a, listener)
 }
 

@@ -2,7 +2,6 @@ package thread
 
 import (
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -50,23 +49,10 @@ func idle(t *suite.T) {
 	software := client.Adapter.Queue(4, dapl.StreamSoftware)
 	forMessage, _ := server.Recv.Waiter(1)
 	forSoftware, _ := software.Waiter(1)
-	// A busy machine can only give a spinning thread less time than this window.
-	const window = 40 * time.Millisecond
-	before := processorTime(t)
-	client.Conn.Quiet("while idle", window)
-	if used := processorTime(t) - before; used > t.Scale(window)/2 {
-		t.Mismatch("processor time", "under half of "+t.Scale(window).String(), used.String())
-	}
+	fixture.Idle(t)
+	client.Conn.Empty("while idle")
 	stream(t, client, server, 0, 1)
 	t.Must(software.PostSoftware(1))
 	t.Must(forMessage.Result("the wait for a message"))
 	t.Must(forSoftware.Result("the wait for a software event"))
-}
-
-func processorTime(t *suite.T) time.Duration {
-	var used unix.Timespec
-	if err := unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &used); err != nil {
-		t.CannotRun(err)
-	}
-	return time.Duration(used.Nano())
 }
