@@ -60,10 +60,25 @@ func (b bug) firedIn(c result.Case) bool {
 	})
 }
 
+func (b bug) casesFiredIn(cases []result.Case) []string {
+	var names []string
+	for _, c := range cases {
+		if b.firedIn(c) {
+			names = append(names, c.Case)
+		}
+	}
+	return names
+}
+
 // requireCaught wants a case of the bug's area in which the bug fired, that failed, and that passes without it.
 func (w wrapper) requireCaught(t *testing.T, b bug) {
-	ran, cases := w.check(t, b.provider, b.name, "--run", "^"+b.area()+"/", "--fail-fast")
-	require.NotZero(t, ran.Status, "the bug survived on %s: %s/ lacks a case\n%s", b.provider, b.area(), ran)
+	area := "^" + b.area() + "/"
+	ran, cases := w.check(t, b.provider, b.name, "--run", area, "--fail-fast")
+	if ran.Status == exit.Passed {
+		// Only a verbose run keeps the output of the cases that pass.
+		_, cases = w.check(t, b.provider, b.name, "--run", area, "-v")
+		t.Fatalf("the bug survived on %s; it fired in %v\n%s", b.provider, b.casesFiredIn(cases), ran)
+	}
 	require.Equal(t, exit.Failed, ran.Status, ran)
 
 	i := slices.IndexFunc(cases, func(c result.Case) bool { return c.Verdict.Fails(false) && b.firedIn(c) })

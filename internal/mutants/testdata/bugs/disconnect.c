@@ -2,9 +2,8 @@
 
 WRAP(ep_disconnect, DAT_EP_HANDLE ep, DAT_CLOSE_FLAGS flags)
 {
-	if (flags != DAT_CLOSE_ABRUPT_FLAG && flags != DAT_CLOSE_GRACEFUL_FLAG &&
-	    BUG("disconnect/flags-not-checked"))
-		flags = DAT_CLOSE_ABRUPT_FLAG;
+	if (in_state(ep, DAT_EP_STATE_UNCONNECTED) && BUG("disconnect/state-not-checked"))
+		return DAT_SUCCESS;
 	if (in_state(ep, DAT_EP_STATE_ACTIVE_CONNECTION_PENDING) &&
 	    BUG_IN(scm, "disconnect/pending-connect-goes-on"))
 		return DAT_SUCCESS;

@@ -10,22 +10,20 @@ IMPORT(struct ibv_qp *, ibv_create_qp, struct ibv_pd *pd, struct ibv_qp_init_att
 	return qp;
 }
 
-static _Thread_local struct ibv_comp_channel *orphan;
+static _Thread_local struct ibv_qp *stuck;
 
-IMPORT(struct ibv_cq *, ibv_create_cq, struct ibv_context *context, int length, void *owner,
-       struct ibv_comp_channel *channel, int vector)
+IMPORT(int, ibv_modify_qp, struct ibv_qp *qp, struct ibv_qp_attr *attributes, int mask)
 {
-	struct ibv_cq *cq = next_ibv_create_cq(context, length, owner, channel, vector);
+	int status = next_ibv_modify_qp(qp, attributes, mask);
 
-	orphan = cq ? NULL : channel;
-	return cq;
+	if (status != 0)
+		stuck = qp;
+	return status;
 }
 
-IMPORT(int, ibv_destroy_comp_channel, struct ibv_comp_channel *channel)
+IMPORT(int, ibv_destroy_qp, struct ibv_qp *qp)
 {
-	if (channel == orphan && BUG("fault/failed-dispatcher-leaks-its-channel"))
-		return 0;
-	return next_ibv_destroy_comp_channel(channel);
+	return qp == stuck && BUG("fault/failed-transition-leaks-queue-pair") ? 0 : next_ibv_destroy_qp(qp);
 }
 
 WRAP(ep_post_rdma_write, DAT_EP_HANDLE ep, DAT_COUNT count, DAT_LMR_TRIPLET *local, DAT_DTO_COOKIE cookie,

@@ -8,7 +8,7 @@ ON_POST(post)
 
 ON_EVENT(got)
 {
-	if (completes(got, DAT_DTO_RDMA_READ) && got->completion->transfered_length &&
+	if (completes(got, POST_READ) && got->completion->transfered_length &&
 	    BUG_IN(cma, "read/length-not-reported"))
 		got->completion->transfered_length = 0;
 	if (fails_with(got, DAT_DTO_ERR_REMOTE_ACCESS) && BUG("read/refusal-reported-as-transport-error"))

@@ -18,7 +18,7 @@ ON_POST(post)
 
 ON_EVENT(got)
 {
-	if (completes(got, DAT_DTO_RECEIVE) && got->completion->transfered_length % 4 &&
+	if (completes(got, POST_RECV) && got->completion->transfered_length % 4 &&
 	    BUG_IN(cma, "recv/length-includes-padding"))
 		got->completion->transfered_length = (got->completion->transfered_length + 3) & ~3u;
 	if (fails_with(got, DAT_DTO_ERR_FLUSHED) && BUG("recv/flush-reports-success"))

@@ -27,7 +27,7 @@ ON_EVENT(got)
 	static _Atomic unsigned completions;
 	DAT_EVENT following;
 
-	if (!completes(got, DAT_DTO_SEND))
+	if (!completes(got, POST_SEND))
 		return;
 	if (++completions % RING_SIZE == 0 && BUG("send/completion-repeated-at-wrap"))
 		deliver_next(got->event);

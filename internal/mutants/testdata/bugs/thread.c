@@ -38,9 +38,10 @@ WRAP(evd_post_se, DAT_EVD_HANDLE evd, const DAT_EVENT *event)
 	return status;
 }
 
-IMPORT(int, poll, struct pollfd *descriptors, nfds_t count, int timeout)
+/* Debian's fortified build calls poll by this name when it knows the array's size. */
+IMPORT(int, __poll_chk, struct pollfd *descriptors, nfds_t count, int timeout, size_t room)
 {
 	if (timeout < 0 && count > 1 && BUG("thread/connection-manager-spins"))
 		timeout = 0;
-	return next_poll(descriptors, count, timeout);
+	return next___poll_chk(descriptors, count, timeout, room);
 }

@@ -22,6 +22,6 @@ ON_POST(post)
 
 ON_EVENT(got)
 {
-	if (completes(got, DAT_DTO_RDMA_WRITE) && BUG("write/completes-as-send"))
-		got->completion->operation = DAT_DTO_SEND;
+	if (completes(got, POST_WRITE) && BUG("write/completion-names-no-endpoint"))
+		got->completion->ep_handle = NULL;
 }

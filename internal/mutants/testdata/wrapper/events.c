@@ -32,10 +32,10 @@ bool take_following(const DAT_EVENT *event, DAT_EVENT *following)
 	return real.evd_dequeue_func(event->evd_handle, following) == DAT_SUCCESS;
 }
 
-bool completes(const struct delivery *got, DAT_DTOS operation)
+bool completes(const struct delivery *got, enum post_kind kind)
 {
 	return got->number == DAT_DTO_COMPLETION_EVENT && got->completion->status == DAT_DTO_SUCCESS &&
-	       got->completion->operation == operation;
+	       was_posted_as(got->completion->ep_handle, got->completion->user_cookie, kind);
 }
 
 bool completes_extension(const struct delivery *got, DAT_IB_EXT_TYPE type)

@@ -71,7 +71,7 @@ struct delivery {
 };
 
 /* Whether the event is the successful completion of an operation, of DAT or of the extensions. */
-bool completes(const struct delivery *delivery, DAT_DTOS operation);
+bool completes(const struct delivery *delivery, enum post_kind kind);
 bool completes_extension(const struct delivery *delivery, DAT_IB_EXT_TYPE type);
 bool fails_with(const struct delivery *delivery, DAT_DTO_COMPLETION_STATUS status);
 /* Makes the event the next one that its dispatcher gives. */
@@ -109,6 +109,7 @@ struct hook {
 
 extern struct hook *hooks;
 void replace_import(void *library, const struct hook *hook);
+bool was_posted_as(DAT_HANDLE queue, DAT_DTO_COOKIE cookie, enum post_kind kind);
 void hook_posts(DAT_PROVIDER *table);
 void hook_events(DAT_PROVIDER *table);
 

@@ -2,8 +2,22 @@
 #include "mutant.h"
 
 enum {
-	MAX_SEGMENTS = 256
+	MAX_SEGMENTS = 256,
+	KIND_SLOTS = 65521
 };
+
+/* The providers leave a completion's operation unset, so the kind of each post is kept by its cookie. */
+static _Atomic uint8_t kinds[KIND_SLOTS];
+
+static _Atomic uint8_t *kind_slot(DAT_HANDLE queue, DAT_DTO_COOKIE cookie)
+{
+	return &kinds[((uintptr_t)queue * 40503 + cookie.as_64) % KIND_SLOTS];
+}
+
+bool was_posted_as(DAT_HANDLE queue, DAT_DTO_COOKIE cookie, enum post_kind kind)
+{
+	return *kind_slot(queue, cookie) == kind;
+}
 
 static DAT_RETURN extension(DAT_HANDLE handle, DAT_EXTENDED_OP op, ...)
 {
@@ -64,6 +78,7 @@ static DAT_RETURN submit(struct post post)
 		post.route = memcpy(&route, post.route, sizeof(route));
 	each_hook(hook, HOOK_POST)
 		((void (*)(struct post *))hook->function)(&post);
+	*kind_slot(post.queue, post.cookie) = post.kind;
 	return post.dropped ? DAT_SUCCESS : pass_on(&post);
 }
 
