@@ -2,22 +2,34 @@ package explore
 
 import (
 	"context"
-	"sync"
-	"time"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/report"
 	"github.com/daplharness/dtestx/internal/scenario"
 )
 
-// shrinkTries is how many runs a smaller scenario gets to show the failure. Thread timing decides
-// many, so one run that passes proves little.
-const shrinkTries = 2
+const (
+	// shrinkTries is how many runs a smaller scenario gets to show the failure. Thread timing decides
+	// many, so one run that passes proves little.
+	shrinkTries = 2
+	// repeatJobs lets the runs of a failure that is a timeout wait side by side.
+	repeatJobs = 5
+)
 
-// Shrink makes a group's scenario as short as it can within budget.
-func (s Stage) Shrink(ctx context.Context, group *Group, budget time.Duration) {
-	ctx, cancel := context.WithTimeout(ctx, budget)
+// distil shrinks a group, measures how often it then reproduces, and saves it. Once ctx has ended it only saves.
+func (s Search) distil(ctx context.Context, group *Group) error {
+	s.shrink(ctx, group)
+	// The runs that finished are the measure, whatever stopped the others.
+	repeats, _ := s.Repeat(ctx, group.Signature, group.Scenario, s.Runs, repeatJobs)
+	group.Reproduced, group.Runs = repeats.Reproduced, len(repeats.Outcomes)
+	return s.save(group)
+}
+
+func (s Search) shrink(ctx context.Context, group *Group) {
+	ctx, cancel := context.WithTimeout(ctx, s.ShrinkFor)
 	defer cancel()
 	group.Scenario = scenario.Shrink(group.Scenario, func(smaller scenario.Scenario) bool {
 		for try := 0; try < shrinkTries && ctx.Err() == nil; try++ {
@@ -30,36 +42,27 @@ func (s Stage) Shrink(ctx context.Context, group *Group, budget time.Duration) {
 	})
 }
 
-// Repeat plays a scenario that many times, jobs at once, and returns every outcome.
-func (s Stage) Repeat(ctx context.Context, played scenario.Scenario, runs, jobs int, limit time.Duration) ([]result.Case, error) {
-	var outcomes []result.Case
-	var collecting sync.Mutex
-	running, ctx := errgroup.WithContext(ctx)
-	running.SetLimit(jobs)
-	for range runs {
-		running.Go(func() error {
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			}
-			outcome, err := s.Play(ctx, played, limit)
-			if err == nil {
-				collecting.Lock()
-				defer collecting.Unlock()
-				outcomes = append(outcomes, outcome)
-			}
-			return err
-		})
+// save writes a group's replay, in place of its earlier one.
+func (s Search) save(group *Group) error {
+	if group.Replay == "" {
+		// The name follows from the scenario too, so that another run's replay stays.
+		hash := sha256.Sum256(fmt.Append(nil, group.Signature, group.Scenario))
+		group.Replay = filepath.Join(s.Folder, fmt.Sprintf("%s-%.4x.json", filepath.Base(s.Subject.Name), hash))
 	}
-	err := running.Wait()
-	return outcomes, err
+	if err := os.MkdirAll(s.Folder, 0o777); err != nil {
+		return err
+	}
+	return report.WriteFile(group.Replay, Replay{
+		Version: ReplayVersion, Provider: s.Subject.Name, Profile: s.Conditions.Fabric.Profile,
+		Signature: group.Signature, Reproduced: group.Reproduced, Runs: group.Runs, Scenario: group.Scenario,
+	}.write)
 }
 
-// Reproduced counts the outcomes that have a signature.
-func Reproduced(outcomes []result.Case, signature string) (count int) {
-	for _, outcome := range outcomes {
-		if shows(outcome, signature) {
-			count++
+// CheckFolder finds out whether replays could be saved, without making their folder.
+func CheckFolder(dir string) error {
+	for path := filepath.Join(dir, "replay.json"); ; path = filepath.Dir(path) {
+		if _, err := os.Stat(filepath.Dir(path)); !os.IsNotExist(err) || path == filepath.Dir(path) {
+			return report.Writable(path)
 		}
 	}
-	return count
 }

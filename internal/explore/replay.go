@@ -2,6 +2,7 @@ package explore
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,8 +30,8 @@ type Replay struct {
 	Scenario   scenario.Scenario `json:"scenario"`
 }
 
-// Write stores the replay.
-func (r Replay) Write(w io.Writer) error {
+// write stores the replay.
+func (r Replay) write(w io.Writer) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(r)
@@ -54,6 +55,9 @@ func ReadReplay(path string) (Replay, error) {
 	}
 	if err == nil {
 		err = replay.Scenario.Validate()
+	}
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("line %d: %s cannot be a JSON %s", textfile.Line(text, int(mistyped.Offset)), cmp.Or(mistyped.Field, "the file"), mistyped.Value)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		err = fmt.Errorf("line %d: %w", textfile.Line(text, int(syntax.Offset)), err)

@@ -2,113 +2,108 @@ package explore
 
 import (
 	"context"
-	"fmt"
-	"slices"
+	"errors"
+	"math/bits"
 	"sync"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/report"
 	"github.com/daplharness/dtestx/internal/scenario"
 )
+
+// soakCycles is the length of a soak's shortest scenarios.
+const soakCycles = 16
 
 // Search is one exploration.
 type Search struct {
 	Stage
-	Scope scenario.Scope
-	Seed  uint64
+	// Clients and Sessions are the most that a scenario has of each.
+	Clients, Sessions int
+	Seed              uint64
 	// For is how long to look, and Jobs how many scenarios run at once.
 	For  time.Duration
 	Jobs int
-	// Soak makes each scenario's processes live about twice as long as the last one's.
+	// Soak injects no faults, and plays each scenario many times in the same processes.
 	Soak bool
-	// OnFound is told of each new signature.
-	OnFound func(*Group)
+	// ShrinkFor is the time for shrinking one failure, and Runs how often the result is then played.
+	ShrinkFor time.Duration
+	Runs      int
+	// Folder takes the replays.
+	Folder string
 }
 
-// Group is the failures that have one signature.
-type Group struct {
-	Signature string `json:"signature"`
-	Count     int    `json:"count"`
-	// Finding is the id of the known finding that accounts for it, if one does.
-	Finding string `json:"finding,omitempty"`
-	// Scenario is the shortest that showed it, and Outcome that run.
-	Scenario scenario.Scenario `json:"scenario"`
-	Outcome  result.Case       `json:"outcome"`
-	// Replay is the path of its file, and Reproduced in how many of Runs that failed in the same way.
-	Replay     string `json:"replay,omitempty"`
-	Reproduced int    `json:"reproduced,omitempty"`
-	Runs       int    `json:"runs,omitempty"`
-}
-
-// Tally is what a search did and found.
-type Tally struct {
-	Provider  string `json:"provider"`
-	Scenarios int    `json:"scenarios"`
-	// Sessions counts each once, however many cycles it had.
-	Sessions int `json:"sessions"`
-	// Faults counts those that were planned. Not all of them meet a message.
-	Faults int      `json:"faults"`
-	Fired  int      `json:"faults_fired"`
-	Groups []*Group `json:"signatures"`
-}
-
-// Run explores until the time is up. With an error, the tally is of what was done before it.
+// Run explores until the time is up, and then shrinks each failure that counts. With an error, the
+// tally and the replays hold what was found before it.
 func (s Search) Run(ctx context.Context) (*Tally, error) {
 	tally := &Tally{Provider: s.Subject.Name, Groups: []*Group{}}
+	stopped := s.look(ctx, tally)
+	var distilling errgroup.Group
+	distilling.SetLimit(s.Jobs)
+	for _, group := range tally.Failing() {
+		distilling.Go(func() error { return s.distil(ctx, group) })
+	}
+	unsaved := distilling.Wait()
+	if stopped == nil {
+		stopped = context.Cause(ctx)
+	}
+	return tally, errors.Join(stopped, unsaved)
+}
+
+func (s Search) look(ctx context.Context, tally *Tally) error {
 	deadline := time.Now().Add(s.For)
 	var counting sync.Mutex
 	jobs, ctx := errgroup.WithContext(ctx)
 	for job := range s.Jobs {
 		jobs.Go(func() error {
 			for round := 0; round == 0 || time.Now().Before(deadline); round++ {
-				played := scenario.Generate(s.Seed, uint64(round*s.Jobs+job), s.Scope)
+				played := scenario.Generate(s.Seed, uint64(round*s.Jobs+job), s.scope())
 				var limit time.Duration
 				if s.Soak {
-					played.Cycles, limit = min(16<<min(round, 26), scenario.MaxCycles), max(time.Until(deadline), 1)
+					played.Cycles, limit = cyclesIn(round), max(time.Until(deadline), 1)
 				}
 				outcome, err := s.Play(ctx, played, limit)
 				if err != nil {
 					return err
 				}
-				if outcome.Verdict == result.Skip {
-					return fmt.Errorf("%s cannot play the scenarios: %s", s.Subject.Name, outcome.Reason)
-				}
 				counting.Lock()
-				s.count(tally, played, outcome)
+				for _, group := range tally.add(played, outcome) {
+					err = errors.Join(err, s.found(group))
+				}
 				counting.Unlock()
+				if err != nil {
+					return err
+				}
 			}
 			return nil
 		})
 	}
-	return tally, jobs.Wait()
+	return jobs.Wait()
 }
 
-func (s Search) count(tally *Tally, played scenario.Scenario, outcome result.Case) {
-	tally.Scenarios++
-	tally.Sessions += len(played.Sessions)
-	for _, fault := range outcome.Faults {
-		tally.Faults++
-		tally.Fired += min(fault.Fired, 1)
+func (s Search) scope() scenario.Scope {
+	return scenario.Scope{
+		Clients: s.Clients, Sessions: s.Sessions, UD: s.Subject.HasUD(),
+		DataFaults: !s.Soak, CMFaults: !s.Soak && s.Subject.Targets[0].Kind == harness.UCM,
 	}
-	counted := map[string]bool{}
-	for _, failure := range outcome.Failures {
-		if counted[failure.Signature] {
-			continue
-		}
-		counted[failure.Signature] = true
-		at := slices.IndexFunc(tally.Groups, func(g *Group) bool { return g.Signature == failure.Signature })
-		if at < 0 {
-			group := &Group{Signature: failure.Signature, Count: 1, Finding: s.finding(failure), Scenario: played, Outcome: outcome}
-			tally.Groups = append(tally.Groups, group)
-			s.OnFound(group)
-			continue
-		}
-		group := tally.Groups[at]
-		group.Count++
-		if played.Cycles*len(played.Sessions) < group.Scenario.Cycles*len(group.Scenario.Sessions) {
-			group.Scenario, group.Outcome = played, outcome
-		}
+}
+
+// cyclesIn makes a soak's scenarios 1, 2, 1, 4, 1, 2, 1, 8... times the shortest. Each length gets the
+// same share of the time, so a long soak has both many scenarios and long-lived processes.
+func cyclesIn(round int) int {
+	return min(soakCycles<<bits.TrailingZeros(uint(round+1)), scenario.MaxCycles)
+}
+
+// found judges a new group. One that counts is saved at once, in case the run never gets to shrink it.
+func (s Search) found(group *Group) error {
+	group.Finding = s.finding(group.failure())
+	if group.Fails = s.Strict || group.Finding == ""; !group.Fails {
+		return nil
 	}
+	err := s.save(group)
+	logrus.Info("found: ", report.Line(group.Signature))
+	return err
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/exit"
 	"github.com/daplharness/dtestx/internal/known"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/runner"
@@ -18,7 +20,14 @@ import (
 // Area holds the cases that keep what exploring has found. Their known findings apply here too.
 const Area = "explore"
 
-const playCase = Area + "/scenario"
+const (
+	playCase = Area + "/scenario"
+	// cyclesFigure is the number of cycles in a scenario that ran to its end.
+	cyclesFigure = "cycles"
+
+	cycleAllowance = 10 * time.Second
+	longestReplay  = 30 * 24 * time.Hour
+)
 
 // script is the input of playCase.
 type script struct {
@@ -35,7 +44,14 @@ func init() {
 			if err := json.Unmarshal(t.Input(), &s); err != nil {
 				t.CannotRun(err)
 			}
-			scenario.Play(t, s.Scenario, s.Limit)
+			started, ports := time.Now(), portWatch{active: t.Provider.Kind == harness.SCM}
+			cycles := scenario.Play(t, s.Scenario, func() bool {
+				ports.await(t.Context())
+				return s.Limit > 0 && time.Since(started) > s.Limit
+			})
+			if t.Rank() == 0 {
+				t.Figure(cyclesFigure, float64(cycles))
+			}
 		},
 	})
 }
@@ -46,6 +62,8 @@ type Stage struct {
 	Conditions   runner.Conditions
 	TimeoutScale float64
 	Known        *known.Set
+	// Strict makes a failure count even if a known finding accounts for it.
+	Strict bool
 }
 
 // Play runs a scenario in fresh processes. With a limit, it does no more cycles after that time.
@@ -56,15 +74,19 @@ func (s Stage) Play(ctx context.Context, played scenario.Scenario, limit time.Du
 	}
 	c, _ := suite.Find(playCase)
 	c.Ranks, c.Fault = 1+played.Clients, played.Fault()
-	// A tick that sticks is found sooner. This is for the adapter's open and close.
-	c.Timeout = limit + 2*time.Minute
+	// A tick that sticks is found sooner. This is for the adapter's open and close, and a wait for ports.
+	c.Timeout = limit + 3*time.Minute
 	if limit == 0 {
-		c.Timeout += time.Duration(played.Cycles) * time.Second
+		c.Timeout += min(time.Duration(played.Cycles), longestReplay/cycleAllowance) * cycleAllowance
 	}
 	if c.Fault != "" {
 		c.Env = scenario.Settings()
 	}
-	return runner.Once(ctx, s.Subject, c, s.Conditions, suite.Settings{Seed: 1, TimeoutScale: s.TimeoutScale, Input: input})
+	outcome, err := runner.Once(ctx, s.Subject, c, s.Conditions, suite.Settings{Seed: 1, TimeoutScale: s.TimeoutScale, Input: input})
+	if err == nil && outcome.Verdict == result.Skip {
+		err = exit.CannotRunf("%s cannot play the scenario: %s", s.Subject.Name, outcome.Reason)
+	}
+	return outcome, err
 }
 
 // finding returns the id of the known finding that accounts for a failure, or "".
@@ -81,9 +103,9 @@ func (s Stage) finding(failure result.Failure) string {
 	return ""
 }
 
-// Fails reports whether an outcome has a failure that counts: any if strict, or else one that is not known.
-func (s Stage) Fails(outcome result.Case, strict bool) bool {
-	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool { return strict || s.finding(f) == "" })
+// fails reports whether an outcome has a failure that counts.
+func (s Stage) fails(outcome result.Case) bool {
+	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool { return s.Strict || s.finding(f) == "" })
 }
 
 func shows(outcome result.Case, signature string) bool {

@@ -2,10 +2,10 @@ package scenario
 
 import (
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/qualifier"
 )
 
@@ -45,6 +45,10 @@ type end struct {
 	// unsent and unreceived hold the cookies that have yet to complete, in order.
 	unsent, unreceived []uint64
 	disconnected       bool
+	// ended is the event that told of the connection's end, once one has.
+	ended *dapl.EventNumber
+	// stopRejecting ends the server's watch over a request that it has rejected.
+	stopRejecting func()
 }
 
 func (e *end) must(err error) {
@@ -70,7 +74,10 @@ func (e *end) next(evd *dapl.EVD, awaited string) dapl.Event {
 }
 
 func (e *end) expect(evd *dapl.EVD, awaited string, allowed ...dapl.EventNumber) dapl.Event {
-	event := e.next(evd, awaited)
+	return e.allow(e.next(evd, awaited), awaited, allowed...)
+}
+
+func (e *end) allow(event dapl.Event, awaited string, allowed ...dapl.EventNumber) dapl.Event {
 	if !slices.Contains(allowed, event.Number) {
 		e.p.Fatalf(e.what(event.Number.String()+" in place of the "+awaited), "session %d: %v", e.id+1, event)
 	}
@@ -90,87 +97,35 @@ func (e *end) create() {
 	e.ep = made(ia.CreateEP(dapl.EPConfig{PZ: pz, RecvEVD: e.received, RequestEVD: e.posted, ConnectEVD: e.events, Attr: &attr}))(e)
 	e.prepareMemory()
 	if e.serves {
-		e.reserved = made(qualifier.Reserve())(e)
 		e.requests = made(ia.CreateEVD(queueLength, dapl.StreamCR, nil))(e)
-		e.psp = made(ia.CreatePSP(e.reserved.Qualifier, e.requests, dapl.PSPConsumer))(e)
-		e.own.Qualifier = e.reserved.Qualifier
+		e.listen()
 	}
 }
 
-func (e *end) connect() {
-	private := fixture.Pattern(uint64(e.id), e.Private)
-	if e.serves {
-		request := e.expect(e.requests, "request", pick(e.UD, dapl.EventUDRequest, dapl.EventRequest)).Request.CR
-		got := made(request.Query())(e).PrivateData
-		fixture.SameBytes(e.p.T, e.what("the request's private data"), private, got[:min(len(got), len(private))])
-		if e.Reject {
-			e.must(request.Reject(nil))
-			return
-		}
-		e.must(request.Accept(e.ep, nil))
-	} else {
-		e.must(e.ep.Connect(e.p.server, e.peer.Qualifier, dapl.Forever, private))
-		if e.Reject {
-			// Which refusal it is has cases of its own.
-			e.expect(e.events, "rejection", dapl.EventPeerRejected, dapl.EventNonPeerRejected, dapl.EventUDReject, dapl.EventUDError)
-			return
-		}
-	}
-	e.established = e.expect(e.events, "established event", pick(e.UD, dapl.EventUDEstablished, dapl.EventEstablished)).Extension
-	if e.UD && e.EarlyFree {
-		if err := e.ep.FreeCM(e.established.CM); !errors.Is(err, dapl.ErrNotImplemented) {
-			e.must(err)
-		}
-	}
-}
-
-// ends reports whether this side ends the connection, and whether by freeing its endpoint.
-func (e *end) ends() (acts, frees bool) {
-	frees = e.End == pick(e.serves, ServerFrees, ClientFrees)
-	return frees || e.End == BothDisconnect || e.End == pick(e.serves, ServerDisconnects, ClientDisconnects), frees
-}
-
-func (e *end) disconnect() {
-	if e.UD || e.Reject || e.disconnected {
-		return
-	}
-	e.disconnected = true
-	acts, frees := e.ends()
-	if frees {
-		e.must(e.ep.Close())
-		e.unsent, e.unreceived = nil, nil // A freed endpoint owes no completions.
-		return
-	}
-	// A connection that a failed transfer broke may be gone already, or its peer may not know yet.
-	broken := e.own.Broken || e.peer.Broken || e.Hasty && e.p.mayBreak
-	if acts || broken {
-		if err := e.ep.Disconnect(dapl.Abrupt); !broken || !errors.Is(err, dapl.ErrInvalidState) {
-			e.must(err)
-		}
-	}
-	allowed := []dapl.EventNumber{dapl.EventDisconnected}
-	if broken || e.Hasty || e.End == ClientFrees || e.End == ServerFrees {
-		allowed = append(allowed, dapl.EventBroken)
-	}
-	e.expect(e.events, "disconnect event", allowed...)
-	e.collectSends(true)
-	for len(e.unreceived) > 0 {
-		e.collectReceive(true)
-	}
-}
-
-func (e *end) free() {
-	for name, evd := range map[string]*dapl.EVD{"request": e.requests, "connection event": e.events, "completion": e.posted} {
+// drain yields the events that are there now.
+func (e *end) drain(evd *dapl.EVD) iter.Seq[dapl.Event] {
+	return func(yield func(dapl.Event) bool) {
 		var event dapl.Event
-		if evd != nil && (evd != e.posted || !e.ep.Closed()) && made(evd.Poll(&event))(e) {
-			e.p.Fatalf(e.what("one "+name+" too many: "+event.Number.String()), "session %d: %v", e.id+1, event)
+		for made(evd.Poll(&event))(e) && yield(event) {
+		}
+	}
+}
+
+// free first looks for events that nothing called for. They leave the rest of the scenario playable.
+func (e *end) free() {
+	for event := range e.drain(e.events) {
+		e.judgeLateEvent(event)
+	}
+	if !e.ep.Closed() { // What becomes of a freed endpoint's completions is the provider's choice.
+		for _, evd := range pick(e.UD, []*dapl.EVD{e.posted}, []*dapl.EVD{e.posted, e.received}) {
+			for event := range e.drain(evd) {
+				e.p.Errorf(e.what("one completion too many"), "session %d: %v", e.id+1, event)
+			}
 		}
 	}
 	e.must(e.ep.Close())
 	if e.serves {
-		e.must(e.psp.Close())
-		e.must(e.requests.Close())
-		e.reserved.Release()
+		e.stopListening()
 	}
 	e.must(errors.Join(e.memory.Close(), e.received.Close(), e.posted.Close(), e.events.Close()))
 }

@@ -9,8 +9,16 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 )
 
-// minWatchedCycles is the fewest cycles, with the first that warms up, in which growth is judged.
-const minWatchedCycles = 9
+const (
+	// MinWatchedCycles is the fewest cycles, with the first that warms up, in which growth is judged.
+	MinWatchedCycles = 9
+	// plainGrowth is more of one thing than any cache of a provider gains once it is warm. A shorter
+	// run fails on one for every other cycle.
+	plainGrowth = 32
+	// A process that has gained this much plays no more cycles. Otherwise a leak, even a known one,
+	// would use up the machine's memory, descriptors or ports in a long soak.
+	mostDescriptors, mostHeapBlocks = 256, 8192
+)
 
 // holdings counts what the provider holds, by a description that is the same in every run.
 func holdings(t *suite.T, keep func(ledger.Holding) bool) map[string]int64 {
@@ -43,13 +51,21 @@ func (w *growthWatch) after(t *suite.T, cycle int) {
 	}
 }
 
+func (w *growthWatch) overgrown(t *suite.T) bool {
+	if w.cycles < MinWatchedCycles {
+		return false
+	}
+	growth := fixture.Snapshot(t).Since(w.snapshot)
+	return growth[harness.Descriptors] > mostDescriptors || growth[harness.HeapBlocks] > mostHeapBlocks
+}
+
 func (w *growthWatch) judge(t *suite.T) {
-	if w.cycles < minWatchedCycles {
+	if w.cycles < MinWatchedCycles {
 		return
 	}
 	fixture.AwaitReturn(t, w.snapshot)
 	for what, count := range holdings(t, everything) {
-		if grown := count - w.warm[what]; grown >= int64(w.cycles-1) {
+		if grown := count - w.warm[what]; grown >= int64(min(w.cycles/2, plainGrowth)) {
 			t.Errorf(what+" pile up", "%d more after %d cycles", grown, w.cycles-1)
 		}
 	}

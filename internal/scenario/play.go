@@ -1,9 +1,7 @@
 package scenario
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -18,7 +16,7 @@ const tickLimit = 30 * time.Second
 func Settings() map[string]string {
 	return map[string]string{
 		"DAPL_UCM_REP_TIME": "50", "DAPL_UCM_RTU_TIME": "50", "DAPL_UCM_DREP_TIME": "50", "DAPL_UCM_TIMER": "10",
-		"DAPL_UCM_DREQ_RETRY": "8", "DAPL_ACK_TIMER": "14",
+		"DAPL_UCM_DREQ_RETRY": "4", "DAPL_ACK_TIMER": "14",
 	}
 }
 
@@ -34,7 +32,7 @@ type status struct {
 // news is what a rank tells the others after each tick.
 type news struct {
 	Sessions map[int]status `json:"s"`
-	// Enough, from the server, ends the run after this cycle.
+	// Enough, from any rank, ends the run after this cycle.
 	Enough bool `json:"e,omitempty"`
 }
 
@@ -44,16 +42,14 @@ type player struct {
 	Scenario
 	adapter *fixture.Adapter
 	server  dapl.Address
-	// mayBreak and mayLose say what the faults excuse: an error completion, and a lost or repeated datagram.
-	mayBreak, mayLose bool
+	hazards
 }
 
-// Play runs one rank of a scenario, and fails the case if an invariant does not hold. With a
-// limit, it stops at the end of the cycle in which that much time has passed.
-func Play(t *suite.T, s Scenario, limit time.Duration) {
-	p := &player{T: t, Scenario: s, adapter: fixture.Open(t)}
-	p.mayBreak = strings.Contains(s.Fault(), "error:")
-	p.mayLose = strings.Contains(s.Fault(), ":data") || strings.Contains(s.Fault(), ":any")
+// Play runs one rank of a scenario, and fails the case if an invariant does not hold. It returns
+// the number of cycles played. They are fewer than asked once a process has grown by much, or if
+// last, which may be nil, says before a cycle that it is to be the last.
+func Play(t *suite.T, s Scenario, last func() bool) int {
+	p := &player{T: t, Scenario: s, adapter: fixture.Open(t), hazards: hazardsOf(s)}
 	if s.HasUD() {
 		p.adapter.NeedUD()
 	}
@@ -61,18 +57,18 @@ func Play(t *suite.T, s Scenario, limit time.Duration) {
 
 	t.Step("play")
 	var watch growthWatch
-	started := time.Now()
 	for cycle, enough := 1, false; cycle <= s.Cycles && !enough; cycle++ {
-		enough = p.cycle(limit > 0 && time.Since(started) > limit)
+		enough = p.cycle(last != nil && last() || watch.overgrown(t))
 		watch.after(t, cycle)
 	}
 	watch.judge(t)
 	t.Barrier("played")
 	p.adapter.Close()
 	judgeResidue(t)
+	return watch.cycles
 }
 
-// cycle plays each session once, and returns whether the server has had enough.
+// cycle plays each session once, and returns whether any rank has had enough.
 func (p *player) cycle(enough bool) bool {
 	ends := map[int]*end{}
 	ticks := 0
@@ -98,7 +94,7 @@ func (p *player) cycle(enough bool) bool {
 		for _, e := range live {
 			e.peer = all[pick(e.serves, e.Client, 0)].Sessions[e.id]
 		}
-		enough = all[0].Enough
+		enough = slices.ContainsFunc(all, func(n news) bool { return n.Enough })
 	}
 	return enough
 }
@@ -123,7 +119,7 @@ func newEnd(p *player, id int, session Session) *end {
 	return &end{p: p, Session: session, id: id, serves: p.Rank() == 0}
 }
 
+func (e *end) role() string { return pick(e.UD, "UD ", "RC ") + pick(e.serves, "server", "client") }
+
 // what names a check for a signature. It holds nothing that shrinking could change.
-func (e *end) what(check string) string {
-	return fmt.Sprintf("%s %s, %s: %s", pick(e.UD, "UD", "RC"), pick(e.serves, "server", "client"), e.step, check)
-}
+func (e *end) what(check string) string { return e.role() + ", " + e.step + ": " + check }

@@ -7,6 +7,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -125,6 +126,14 @@ func (s Session) validate(clients int) error {
 	err = within("transfers", len(s.Transfers), 0, MaxTransfers, err)
 	if !slices.Contains(endings, s.End) {
 		return fmt.Errorf("unknown end %q", s.End)
+	}
+	switch ends := s.Hasty || s.End != ClientDisconnects; {
+	case s.Reject && (ends || s.EarlyFree || len(s.Transfers) > 0):
+		return errors.New("it is rejected, so nothing can follow")
+	case s.UD && ends:
+		return errors.New("hasty and end are for connections, not for UD")
+	case !s.UD && s.EarlyFree:
+		return errors.New("early_free is for UD only")
 	}
 	for _, transfer := range s.Transfers {
 		switch {

@@ -59,7 +59,7 @@ func without[V any](items []V) iter.Seq[[]V] {
 
 func fewerCycles(s Scenario) iter.Seq[Scenario] {
 	return func(yield func(Scenario) bool) {
-		for _, s.Cycles = range []int{1, min(s.Cycles, minWatchedCycles), (s.Cycles + 1) / 2} {
+		for _, s.Cycles = range []int{1, min(s.Cycles, MinWatchedCycles), (s.Cycles + 1) / 2} {
 			if !yield(s) {
 				return
 			}
