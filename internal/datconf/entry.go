@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/solib"
 )
 
 // MaxName is the longest name, in bytes, that libdat2 registers.
@@ -89,8 +90,18 @@ func SplitParams(params string) (device, port string, ok bool) { return strings.
 
 var stems = map[harness.Kind]string{harness.UCM: "libdaploucm", harness.SCM: "libdaploscm", harness.CMA: "libdaplofa"}
 
-// KindOf classifies a provider library, given as a path or a name for the loader.
+// KindOf classifies a provider library, given as a path or a name for the loader. A file's
+// soname comes before its name, which a copy may have lost.
 func KindOf(library string) harness.Kind {
+	if strings.Contains(library, "/") {
+		if kind := kindNamed(solib.Soname(library)); kind != harness.Unknown {
+			return kind
+		}
+	}
+	return kindNamed(library)
+}
+
+func kindNamed(library string) harness.Kind {
 	for kind, stem := range stems {
 		if strings.HasPrefix(filepath.Base(library), stem) {
 			return kind

@@ -59,6 +59,22 @@ func Strings(path string) []string {
 	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
 }
 
+// Soname returns the name that the shared object at path was linked with, or "".
+func Soname(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	object, err := elf.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = object.Close() }()
+	if names, _ := object.DynString(elf.DT_SONAME); len(names) > 0 {
+		return names[0]
+	}
+	return ""
+}
+
 var ownMachine = sync.OnceValue(func() elf.Machine { return machineOf("/proc/self/exe") })
 
 func machineOf(path string) elf.Machine {
