@@ -110,7 +110,7 @@ func (d *draft) add(c result.Case) {
 	counted := map[string]bool{}
 	for _, failure := range c.Failures {
 		signature := oneLine(failure.Signature)
-		if failure.Finding != "" || signature == "" {
+		if failure.Finding != "" || signature == "" || !excusable(failure) {
 			continue
 		}
 		d.title = cmp.Or(d.title, failure.String())

@@ -63,7 +63,7 @@ func judgeFailures(c *result.Case, listings []listing) {
 		failure := &c.Failures[i]
 		failure.Finding = ""
 		for _, listed := range listings {
-			if !listed.Signature.Matches(oneLine(failure.Signature)) {
+			if !excusable(*failure) || !listed.Signature.Matches(oneLine(failure.Signature)) {
 				continue
 			}
 			finding := &c.Findings[listed.finding]
@@ -89,6 +89,10 @@ func judgeFailures(c *result.Case, listings []listing) {
 		c.Verdict = worst.Kind
 	}
 }
+
+// excusable is false for a failure of the run as a whole, such as a fault that never fired. It
+// says that the case tested nothing, which no bug of a provider accounts for.
+func excusable(failure result.Failure) bool { return failure.Rank != result.NoRank }
 
 func describe(findings []result.Finding) string {
 	parts := make([]string, len(findings))

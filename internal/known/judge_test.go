@@ -60,6 +60,7 @@ func TestJudge(t *testing.T) {
 		{"extension", scm, "lifecycle/close", failures{{Signature: "close: leak: ah", Amount: 8}}, result.Known, "ah-leak"},
 		{"another library", vendor, "ep/query", failures{{Signature: "query: state: 7"}}, result.Known, "log-race"},
 		{"an amount with no ceiling", cma, "ep/query", failures{{Signature: "query: state: 7", Amount: 1}}, result.Fail, "ceiling of 0"},
+		{"a failure of the run", cma, "ep/query", failures{{Rank: result.NoRank, Signature: "query: state: 7"}}, result.Fail, ""},
 		{"escaped star", cma, "ep/query", failures{{Signature: "query: name: axb"}}, result.Fail, ""},
 	} {
 		c := judged(set, test.provider, test.name, test.failures...)
