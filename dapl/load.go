@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"unsafe"
 )
@@ -20,11 +21,17 @@ const LibraryEnv = "DTESTX_DAT_LIB"
 func Load() error { return load() }
 
 var load = sync.OnceValue(func() error {
-	library := C.CString(cmp.Or(os.Getenv(LibraryEnv), "libdat2.so.2"))
+	name := cmp.Or(os.Getenv(LibraryEnv), "libdat2.so.2")
+	library := C.CString(name)
 	defer C.free(unsafe.Pointer(library))
 	message := C.dapl_go_load(library)
 	if message == nil {
 		return nil
 	}
-	return fmt.Errorf("cannot load libdat2: %s", C.GoString(message))
+	cause := C.GoString(message)
+	// For a symbol that no library has, the loader blames the program.
+	if _, symbol, missing := strings.Cut(cause, "undefined symbol: dat_"); missing {
+		cause = fmt.Sprintf("%s is no DAT 2.0 registry library: it lacks dat_%s", name, symbol)
+	}
+	return fmt.Errorf("cannot load libdat2: %s", cause)
 })

@@ -47,7 +47,7 @@ func TestALibraryThatCannotBeUsedIsAnError(t *testing.T) {
 		fmt.Println(dapl.As[dapl.PZ](0).HandleType())
 		return
 	}
-	for library, cause := range map[string]string{"/nonexistent/libdat2.so": "/nonexistent/libdat2.so", "libm.so.6": "dat_"} {
+	for library, cause := range map[string]string{"/nonexistent/libdat2.so": "/nonexistent/libdat2.so", "libm.so.6": "libm.so.6 .*dat_"} {
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), "DAPL_TEST_LOAD=1", dapl.LibraryEnv+"="+library)
 		output, err := child.CombinedOutput()
