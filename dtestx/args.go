@@ -37,11 +37,44 @@ func normalize(app *cli.App, args []string) ([]string, error) {
 		return slices.Concat(prefix, []string{"--help"}), nil
 	case err == nil && len(typed.Operands) > 0 && usage == "":
 		err = fmt.Errorf("unexpected word %q", typed.Operands[0])
+	case err == nil:
+		err = lostValue(flags, command != nil)
 	}
 	if err != nil {
 		return nil, exit.CannotRunf("%w (see %s --help)", err, strings.Join(append([]string{app.Name}, prefix[1:]...), " "))
 	}
 	return slices.Concat(prefix, typed.Arguments()), nil
+}
+
+var (
+	// mayBeEmpty are the flags whose empty value means "everything" or "nothing".
+	mayBeEmpty = []string{"run", "skip", "bind"}
+	// chooseTheTest are the flags of which a second must not silently replace the first.
+	chooseTheTest = []string{"provider", "provider-lib", "dat-lib", "run", "skip", "hosts", "profile"}
+)
+
+// lostValue refuses a line that would pass without testing what it names: an unset shell variable
+// must not select the default. Only a command refuses repeats; in the C tool's mode the last wins.
+func lostValue(flags []cli.Flag, inCommand bool) error {
+	given := map[string]string{}
+	for _, option := range typed.Options {
+		earlier, repeated := given[option.Name]
+		given[option.Name] = option.Value
+		switch {
+		case option.Value == "" && !slices.Contains(mayBeEmpty, option.Name):
+			return fmt.Errorf("%s has an empty value", spelled(option.Name))
+		case inCommand && repeated && earlier != option.Value && slices.Contains(chooseTheTest, option.Name) && !repeatable(flags, option.Name):
+			return fmt.Errorf("%s takes one value, but has both %q and %q", spelled(option.Name), earlier, option.Value)
+		}
+	}
+	return nil
+}
+
+func repeatable(flags []cli.Flag, name string) bool {
+	return slices.ContainsFunc(flags, func(flag cli.Flag) bool {
+		list, isList := flag.(*cli.StringSliceFlag)
+		return isList && list.Name == name
+	})
 }
 
 func strayWord(app *cli.App, word string) error {

@@ -73,11 +73,6 @@ func runAudit(c *cli.Context) error {
 }
 
 func checkAuditFlags(c *cli.Context) error {
-	for _, name := range []string{"out", "merge"} {
-		if c.IsSet(name) && c.String(name) == "" {
-			return exit.CannotRunf("--%s needs a folder", name)
-		}
-	}
 	fabricOnly := []string{"profile", "ranks-per-node", "seed", "v"}
 	if c.IsSet("merge") {
 		if i := slices.IndexFunc(append(fabricOnly, "sim", "out", "fault"), c.IsSet); i >= 0 {

@@ -31,14 +31,14 @@ func TestAuditRefusesBadUsageBeforeRunning(t *testing.T) {
 	marker, file := filepath.Join(dir, "ran"), filepath.Join(dir, "file")
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	for message, flags := range map[string][]string{
-		"--profile needs --sim":   {"--profile", "ethernet"},
-		"needs --sim: only call":  {"--fault", "drop:rtu:1"},
-		`cannot fail "ibv_nope"`:  {"--fault", "fail:ibv_nope:1"},
-		"--out needs a folder":    {"--out", ""},
-		"not a directory":         {"--out", filepath.Join(file, "records")},
-		"--merge runs nothing":    {"--merge", dir, "--sim"},
-		"not a folder of records": {"--merge", dir},
-		"missing":                 {"--json", filepath.Join(dir, "missing", "audit.json")},
+		"--profile needs --sim":    {"--profile", "ethernet"},
+		"needs --sim: only call":   {"--fault", "drop:rtu:1"},
+		`cannot fail "ibv_nope"`:   {"--fault", "fail:ibv_nope:1"},
+		"--out has an empty value": {"--out", ""},
+		"not a directory":          {"--out", filepath.Join(file, "records")},
+		"--merge runs nothing":     {"--merge", dir, "--sim"},
+		"not a folder of records":  {"--merge", dir},
+		"missing":                  {"--json", filepath.Join(dir, "missing", "audit.json")},
 	} {
 		ran := testenv.Dtestx(t, append(append([]string{"audit"}, flags...), "--", "touch", marker)...)
 		assert.Equal(t, 2, ran.Status, ran)

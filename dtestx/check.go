@@ -73,6 +73,9 @@ func runCheck(c *cli.Context) error {
 		return err
 	}
 	if c.Bool("list") {
+		if files != (report.Files{}) || c.IsSet("write-known") {
+			return exit.CannotRunf("--list runs nothing, so it writes no report")
+		}
 		return listCases(os.Stdout, cases)
 	}
 	open := openSides

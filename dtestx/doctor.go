@@ -40,9 +40,6 @@ Examples:
 
 func runDoctor(c *cli.Context) error {
 	options := doctor.Options{DATLibrary: c.String("dat-lib"), Timeout: c.Duration("timeout")}
-	if c.IsSet("dat-lib") && options.DATLibrary == "" {
-		return exit.CannotRunf("--dat-lib needs a path")
-	}
 	if options.Timeout <= 0 {
 		return exit.CannotRunf("--timeout must be more than 0")
 	}

@@ -116,8 +116,6 @@ func librariesOf(c *cli.Context, prefix string, otherwise launch.Libraries) (lau
 		var err error
 		switch value := c.String(flag); {
 		case !c.IsSet(flag):
-		case value == "": // An unset shell variable must not test the installed library.
-			err = exit.CannotRunf("--%s needs a path", flag)
 		case value == "installed" && prefix != "":
 			*path = ""
 		default:
@@ -130,6 +128,9 @@ func librariesOf(c *cli.Context, prefix string, otherwise launch.Libraries) (lau
 	return libraries, nil
 }
 
+// warned keeps two sides with one dat.conf from giving each warning twice.
+var warned = map[string]bool{}
+
 // resolveOn finds a provider on a host, and warns of repaired dat.conf lines.
 func resolveOn(c *cli.Context, host *remote.Host, name string, libraries launch.Libraries) (target *launch.Target, err error) {
 	if host == nil {
@@ -141,7 +142,10 @@ func resolveOn(c *cli.Context, host *remote.Host, name string, libraries launch.
 		return nil, err
 	}
 	for _, warning := range target.Warnings {
-		logrus.Warn(warning)
+		if !warned[warning] {
+			warned[warning] = true
+			logrus.Warn(warning)
+		}
 	}
 	return target, nil
 }

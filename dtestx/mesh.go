@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"os"
 	"slices"
 	"time"
@@ -54,6 +55,12 @@ func runMesh(c *cli.Context) error {
 	if place != nil && (place.Size > 1 || !c.IsSet("ranks")) {
 		return runLaunchedMesh(c, place)
 	}
+	// Under a launcher that we do not know, each process would pass a mesh of its own.
+	for _, name := range []string{"root", "port", "job"} {
+		if c.IsSet(name) {
+			return exit.CannotRunf("%s is for ranks that srun or mpirun started, and no launcher has set this process's rank", spelled(name))
+		}
+	}
 	ranks, err := intWithin(c, "ranks", 2, mesh.MaxRanks)
 	if err != nil {
 		return err
@@ -85,10 +92,7 @@ func leadMesh(c *cli.Context, targets []*launch.Target, ranks int) (err error) {
 	}
 	run.Finish(nil)
 	outcome := &run.Results[0]
-	if err := outcome.WriteText(textOutput(files), run.Environment.Providers); err != nil {
-		return err
-	}
-	if err := files.WriteViews(mesh.Views(run)); err != nil {
+	if err := errors.Join(outcome.WriteText(textOutput(files), run.Environment.Providers), files.WriteViews(mesh.Views(run))); err != nil {
 		return err
 	}
 	if outcome.Verdict != result.Pass {
