@@ -121,3 +121,29 @@ func TestAHostThatNeverAnswersIsGivenUp(t *testing.T) {
 	assert.Equal(t, 2, ran.Status)
 	assert.Contains(t, ran.Stderr, "cannot reach a: no answer within 100ms")
 }
+
+func TestAClosedStdoutLosesNoReportAndLeavesNoFiles(t *testing.T) {
+	path, work := filepath.Join(t.TempDir(), "check.json"), t.TempDir()
+	t.Setenv("DTESTX_TMPDIR", work)
+	reader, writer, err := os.Pipe()
+	require.NoError(t, err)
+	require.NoError(t, reader.Close())
+	defer func() { _ = writer.Close() }()
+	var stderr strings.Builder
+	cmd := testenv.Command(t, testenv.Binary(t), "check", "-P", "soft-scm", "--run", oneCase, "--repeat", "10000", "--json", path)
+	cmd.Stdout, cmd.Stderr = writer, &stderr
+	require.NoError(t, cmd.Start())
+	assert.Equal(t, 141, statusAtEnd(cmd))
+	assert.Empty(t, stderr.String())
+	assert.True(t, storedRun(t, path).Partial)
+	left, err := filepath.Glob(filepath.Join(work, "*", "*"))
+	require.NoError(t, err)
+	assert.Empty(t, left)
+}
+
+func TestAFaultThatNeverFiredIsNeverKnown(t *testing.T) {
+	draft := filepath.Join(t.TempDir(), "known.toml")
+	idle := []string{"check", "-P", "soft-scm", "--run", oneCase, "--fault", "drop:rtu:1"}
+	require.Equal(t, 1, testenv.Dtestx(t, append(idle, "--write-known", draft)...).Status)
+	assert.Equal(t, 1, testenv.Dtestx(t, append(idle, "--known", draft)...).Status)
+}

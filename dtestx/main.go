@@ -18,7 +18,7 @@ func main() {
 	remote.MainIfAgent()
 	logrus.SetFormatter(logLine{})
 	ctx := exit.OnSignal()
-	err := forBisect(os.Args, run(ctx, os.Args))
+	err := forBisect(os.Args, exit.QuietIfUnread(run(ctx, os.Args)))
 	printError(err)
 	os.Exit(exit.Status(err))
 }

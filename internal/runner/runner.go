@@ -47,6 +47,10 @@ func (p *Plan) Run(ctx context.Context, finished func(result.Case)) ([]result.Ca
 	jobs.SetLimit(p.Jobs)
 	var reporting sync.Mutex
 	for round := range p.Repeat {
+		if ctx.Err() != nil {
+			jobs.Go(func() error { return context.Cause(ctx) })
+			break
+		}
 		for _, c := range p.longestFirst() {
 			for _, subject := range p.Subjects {
 				jobs.Go(func() error {
