@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/daplharness/dtestx/internal/native"
 )
 
@@ -75,4 +77,16 @@ func (e environment) list() []string {
 		assignments = append(assignments, name+"="+e[name])
 	}
 	return assignments
+}
+
+// commandLine spells a command for a shell, after those of its variables that choose libraries.
+func commandLine(assignments, args []string) string {
+	var words []string
+	for _, assignment := range assignments {
+		switch name, value, _ := strings.Cut(assignment, "="); name {
+		case preloadVariable, datLibraryVariable, "LD_LIBRARY_PATH":
+			words = append(words, name+"="+shellescape.Quote(value))
+		}
+	}
+	return strings.Join(append(words, shellescape.QuoteCommand(args)), " ")
 }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -12,7 +13,8 @@ import (
 )
 
 // FabricSpec chooses a software fabric. A job gets a private one, except that inside `dtestx sim`
-// it joins the sim's. A job that asks for faults, a profile or shared nodes always gets its own.
+// it joins the sim's. A job that asks for faults, a profile or shared nodes always gets its own,
+// which is the same device as the sim's unless it names another.
 type FabricSpec struct {
 	softib.Options
 	// Private asks for a fabric of its own in any case, as a job that steers it must.
@@ -31,11 +33,16 @@ func (f FabricSpec) private() bool {
 
 // Open makes or joins the fabric.
 func (f FabricSpec) Open() (*softib.Fabric, error) {
+	sim, inSim := softib.Inherited()
 	if f.private() {
+		if inSim {
+			f.Profile = cmp.Or(f.Profile, sim.Profile())
+			_ = sim.Close()
+		}
 		return softib.Create(f.Options)
 	}
-	if fabric, inSim := softib.Inherited(); inSim {
-		return fabric, nil
+	if inSim {
+		return sim, nil
 	}
 	if dir := os.Getenv(softib.Variable); dir != "" {
 		return nil, fmt.Errorf("the sim that started this process has ended: %s=%s is no fabric", softib.Variable, dir)

@@ -48,6 +48,8 @@ type Process interface {
 type Remains struct {
 	Host string `json:"host"`
 	PID  int    `json:"pid"`
+	// Command is how it was started, with the variables that choose its libraries.
+	Command string `json:"command,omitempty"`
 	// Status is the exit status, unless Signal ended the process.
 	Status int            `json:"status"`
 	Signal syscall.Signal `json:"signal,omitempty"`

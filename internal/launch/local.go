@@ -147,6 +147,7 @@ func (p *localProcess) Wait() Remains {
 	_ = p.cmd.Wait() // The state below says it all.
 
 	remains := Remains{PID: p.cmd.Process.Pid, Output: p.output.finish(), Settings: result.Settings(p.cmd.Env)}
+	remains.Command = commandLine(p.cmd.Env, p.cmd.Args)
 	remains.Host, _ = os.Hostname()
 	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		remains.Signal = status.Signal()

@@ -19,11 +19,15 @@ const (
 // Registry reads the user's dat.conf. Inside a sim that is the file behind the sim's cleaned copy,
 // so that a diagnosis names the line which the user can correct.
 func Registry(datLibrary string) (*datconf.File, error) {
-	private := os.Getenv(privateRegistryVariable)
-	if user := os.Getenv(userRegistryVariable); user != "" && private == os.Getenv(datconf.OverrideVariable) {
-		return datconf.Read(user)
+	if inSimRegistry() {
+		return datconf.Read(os.Getenv(userRegistryVariable))
 	}
 	return datconf.LoadFor(datLibrary)
+}
+
+// inSimRegistry reports whether our dat.conf is a sim's copy of the user's.
+func inSimRegistry() bool {
+	return os.Getenv(userRegistryVariable) != "" && os.Getenv(privateRegistryVariable) == os.Getenv(datconf.OverrideVariable)
 }
 
 // useRegistry makes text the dat.conf of the processes that get env.

@@ -34,7 +34,9 @@ type rankState struct {
 	served bool
 }
 
-func (r rankState) settled() bool { return r.served || r.Fate == worker.Frozen || r.Fate == worker.Hung }
+func (r rankState) settled() bool {
+	return r.served || r.Fate == worker.Frozen || r.Fate == worker.Hung
+}
 
 func newSession(spec Spec) *session {
 	s := &session{spec: spec, hub: group.NewHub(spec.Ranks), changed: make(chan struct{}, 1), ranks: make([]rankState, spec.Ranks)}

@@ -25,7 +25,7 @@ type Target struct {
 	Entry string `json:"entry"`
 	// Libraries are those that replace the installed ones, by absolute path.
 	Libraries Libraries `json:"libraries"`
-	// Warnings are for the user: repairs that the entry needed.
+	// Warnings are for the user: repairs that the entry needed, and duplicates passed over.
 	Warnings []string `json:"warnings,omitempty"`
 	// Host is where its workers start.
 	Host Host `json:"-"`
@@ -75,6 +75,9 @@ func Resolve(name string, libraries Libraries) (*Target, error) {
 		if built != harness.Unknown && target.Kind != harness.Unknown && built != target.Kind {
 			return nil, exit.CannotRunf("--provider-lib %s is a %s provider, but %s is %s", entry.Library, built, name, target.Kind)
 		}
+		if target.Kind == harness.Unknown {
+			target.Kind = built
+		}
 	}
 	_, inSim := softib.Inherited()
 	target.Software = soft || inSim
@@ -108,7 +111,15 @@ func registered(name string, libraries Libraries) (datconf.Entry, []string, erro
 	if err != nil {
 		return entry, nil, err
 	}
-	return entry, diagnose.Warnings(file, entry), nil
+	var warnings []string
+	if !inSimRegistry() { // The sim has warned of every repair.
+		warnings = diagnose.Warnings(file, entry)
+	}
+	if first := file.Named(name)[0]; first.Line != entry.Line && first.Openable() {
+		warnings = append(warnings, diagnose.Printable(fmt.Sprintf("%s:%d: %s is not installed, so %s is the duplicate on line %d, with %s",
+			file.Path, first.Line, first.Library, name, entry.Line, entry.Library)))
+	}
+	return entry, warnings, nil
 }
 
 // checkLibrary returns the absolute path of a shared object, or "" for "".

@@ -37,9 +37,8 @@ type Options struct {
 	Faults []fault.Call
 }
 
-// Env returns the variables that carry options, without LD_PRELOAD. It always sets all of them,
-// so that a process does not inherit the faults of an outer run. If this process is itself being
-// audited, that audit sees the records too.
+// Env returns the variables that carry options, without LD_PRELOAD. If this process is itself
+// under the ledger, that run's faults apply as well, and it sees the records too.
 func Env(options Options) []string {
 	var faults []string
 	for _, call := range options.Faults {
@@ -47,6 +46,9 @@ func Env(options Options) []string {
 		if target, err := f.target(); err == nil {
 			faults = append(faults, fmt.Sprintf("%d:%d:%d:%d", target, f.Nth, f.Errno, flag(f.KeepErrno)))
 		}
+	}
+	if outer := os.Getenv(C.LEDGER_FAULTS_VARIABLE); outer != "" {
+		faults = append(faults, outer)
 	}
 	return []string{
 		C.LEDGER_DIR_VARIABLE + "=" + options.Dir,

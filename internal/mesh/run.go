@@ -53,6 +53,9 @@ func Run(ctx context.Context, spec launch.Spec, params Params, run *result.Run[R
 	r := collect(outcome, reached)
 	r.Provider, r.Seconds = spec.Targets[0].Name, time.Since(started).Seconds()
 	r.judge(outcome)
+	if r.Verdict == result.Pass && !audit.Judge(outcome.Records()).SawDevice() {
+		return exit.CannotRunf("the ledger saw no device in use, so it cannot vouch for %s", r.Provider)
+	}
 	run.Results = append(run.Results, r)
 	return nil
 }

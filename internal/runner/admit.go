@@ -17,7 +17,7 @@ const probeRanks = 2
 // Admit turns an untrusted peer's request into an order for a probe or a built-in case. The
 // settings and faults are the case's own, whatever the peer asked.
 func Admit(asked worker.Request) (launch.Order, error) {
-	order := launch.Order{Request: worker.Request{
+	order := launch.Order{Audit: true, Request: worker.Request{
 		Job: asked.Job, Params: json.RawMessage("{}"), Rank: asked.Rank, Size: probeRanks, LogLevel: logrus.InfoLevel,
 	}}
 	switch asked.Job {
@@ -36,7 +36,7 @@ func Admit(asked worker.Request) (launch.Order, error) {
 			return order, err
 		}
 		order.Request.Params, order.Request.Size = asked.Params, c.Ranks
-		order.Settings, order.Audit, order.CallFaults = c.Env, true, conditions.CallFaults
+		order.Settings, order.CallFaults = c.Env, conditions.CallFaults
 	default:
 		return order, fmt.Errorf("a peer can select only built-in cases, not the job %.32q", asked.Job)
 	}

@@ -67,7 +67,7 @@ func (a *attempt) anyFaultFired() bool {
 	return len(a.Unfired()) < len(a.Faults)
 }
 
-// logs describes each rank. Without output it leaves out what they printed.
+// logs describes each rank. Without output it leaves out their commands and what they printed.
 func (a *attempt) logs(output bool) []result.RankLog {
 	logs := make([]result.RankLog, len(a.Ranks))
 	for rank, report := range a.Ranks {
@@ -76,7 +76,7 @@ func (a *attempt) logs(output bool) []result.RankLog {
 			continue
 		}
 		judged := audit.Judge(report.Records)
-		logs[rank].Output = report.Output
+		logs[rank].Command, logs[rank].Output = report.Command, report.Output
 		for _, note := range judged.Notes {
 			logs[rank].Output += fmt.Sprintf("ledger: %s\n", note)
 		}

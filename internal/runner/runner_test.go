@@ -85,8 +85,10 @@ func TestTheLedgerFailsACaseThatFoundNothingItself(t *testing.T) {
 	assert.Equal(t, "ledger", got.Failures[0].Step)
 }
 
-func TestAFailureKeepsTheLog(t *testing.T) {
-	assert.Contains(t, runPlanted(t, "two-failures").Ranks[0].Output, "a log line")
+func TestAFailureKeepsTheCommandAndTheLog(t *testing.T) {
+	log := runPlanted(t, "two-failures").Ranks[0]
+	assert.Contains(t, log.Output, "a log line")
+	assert.Regexp(t, `LD_PRELOAD=.*libledger.*libsoftib.* __worker$`, log.Command)
 }
 
 func TestFiguresAddUpOverRanksButNotOverASweep(t *testing.T) {

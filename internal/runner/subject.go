@@ -10,6 +10,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/audit"
 	"github.com/daplharness/dtestx/internal/diagnose"
 	"github.com/daplharness/dtestx/internal/exit"
 	"github.com/daplharness/dtestx/internal/launch"
@@ -43,6 +44,7 @@ type probeResult struct {
 
 // probeJob only opens the provider. Whatever else may be wrong with it is for a case to find.
 var probeJob = worker.Define("probe", func(_ context.Context, rank *worker.Rank, _ struct{}) (probeResult, error) {
+	rank.LeavesOpen = true
 	if _, err := dapl.Open(rank.Provider.Name); err != nil {
 		return probeResult{}, diagnose.Open(rank.Provider, err)
 	}
@@ -54,7 +56,7 @@ var probeJob = worker.Define("probe", func(_ context.Context, rank *worker.Rank,
 // Probe opens a provider on each of its targets. Any failure means that the suite cannot run.
 func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions) (*Subject, error) {
 	subject := &Subject{Name: targets[0].Name, Targets: targets}
-	spec := launch.Spec{Targets: targets, Ranks: len(targets), Verbose: conditions.Verbose, Timeout: probeTimeout}
+	spec := launch.Spec{Targets: targets, Ranks: len(targets), Verbose: conditions.Verbose, Audit: true, Timeout: probeTimeout}
 	spec.Fabric.Profile = conditions.Fabric.Profile
 	outcome, err := launch.Run(ctx, probeJob, spec, struct{}{})
 	if err != nil {
@@ -67,7 +69,10 @@ func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions)
 		}
 		return nil, exit.CannotRunf("%s", strings.TrimSpace(fmt.Sprintf("cannot open %s: %v\n%s", subject.Name, err, &output)))
 	}
-	for _, found := range outcome.Results {
+	for rank, found := range outcome.Results {
+		if !audit.Judge(outcome.Ranks[rank].Records).SawDevice() {
+			return nil, exit.CannotRunf("%s opened, but the ledger saw no device in use, so it cannot vouch for this provider", found.Info.Name)
+		}
 		if found.Info.Software {
 			found.Info.Hardware = cmp.Or(conditions.Fabric.Profile, found.Info.Hardware)
 		}

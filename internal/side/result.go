@@ -36,6 +36,7 @@ func (f *follower) describe(outcome *launch.Outcome[ending]) *Result {
 		record := outcome.Results[rank].Record
 		record.Role = f.role(rank).String() // A side that crashed has left no record.
 		log := result.RankLog{Rank: rank, Role: record.Role, Host: report.Host, Settings: report.Settings, Output: report.Output}
+		log.Command = report.Command
 		for _, row := range audit.Judge(report.Records).Table {
 			counts := result.Resource{Kind: string(row.Resource), Made: int(row.Made), Freed: int(row.Freed)}
 			counts.Peak, counts.Left = int(row.Peak), int(row.Live)

@@ -78,7 +78,7 @@ func run(rank *Rank, request Request) {
 
 func (r *Rank) finish(result []byte, err error) {
 	flushStdio()
-	if err == nil && r.Context().Err() == nil {
+	if err == nil && r.Context().Err() == nil && !r.LeavesOpen {
 		ledger.Finish() // From here on, an adapter that is still open is a finding.
 	}
 	r.note(Note{End: &End{Result: result, Status: exit.Status(err), Error: exit.Message(err)}})

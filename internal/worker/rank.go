@@ -18,6 +18,8 @@ type Rank struct {
 	Provider harness.Provider
 	// Log writes to the worker's output. Its lines carry the process id and the rank.
 	Log *logrus.Entry
+	// LeavesOpen, if the job sets it, keeps an adapter that it never closes from being a finding.
+	LeavesOpen bool
 
 	member *group.Member
 	mapped atomic.Pointer[Mapped]
