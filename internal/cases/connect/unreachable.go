@@ -41,14 +41,16 @@ func unreachable(t *suite.T) {
 }
 
 func unreachableAlone(t *suite.T) {
-	client := dialNothing(fixture.Open(t))
-	event, err := client.Conn.Wait(t.Within(100 * time.Millisecond))
-	if err != nil {
-		// A thread that only lacks a processor is not asleep, and these outlast the ticks that are left.
-		fixture.Idle(t)
-		fixture.Idle(t)
-		event, err = client.Conn.Dequeue()
+	client, ctx := dialNothing(fixture.Open(t)), t.Context()
+	var event dapl.Event
+	wait := fixture.Start(t, func() (err error) {
+		event, err = client.Conn.Wait(ctx)
+		return err
+	})
+	// A thread that only lacks a processor is not asleep, and Stuck outlasts all the ticks.
+	if wait.Stuck() {
+		t.Fatalf("the request never ends", "every thread sleeps, long after its timer was due")
 	}
-	t.Must(err)
+	t.Must(wait.Result("dat_evd_wait"))
 	suite.Equal(t, "event", dapl.EventUnreachable, event.Number)
 }

@@ -29,6 +29,10 @@ func init() {
 	register("lossy-link", impatient(reqTimer, repTimer, dreqTimer),
 		"Many connections at once are each made and ended once, though a tenth of their messages are lost.", lossyLink)
 	suite.Register(suite.Case{
+		Name: "fault/drop-rtus-of-one-pair", Basis: suite.Robustness, Ranks: 2, Needs: udFreed.needs(), Only: onlyUCM, Env: impatient(repTimer),
+		Rule: "Each resolution of the same two endpoints reaches the server, though its RTU is lost and the client has freed it.",
+		Run:  func(t *suite.T) { repeatedResolutions(newSide(t, udFreed)) },
+	}, suite.Case{
 		Name: "fault/time-wait-ends-in-ep-free", Basis: suite.Robustness, Needs: suite.UD, Only: onlyUCM, Thorough: true, Timeout: 2 * time.Minute,
 		Env:  map[string]string{"DAPL_UCM_WAIT_TIME": milliseconds(shortTimer), "DAPL_UCM_TIMER": "1"},
 		Rule: "dat_ep_free is safe while many of the endpoint's CM objects leave time-wait.", Run: expiryMeetsFree,
@@ -56,6 +60,25 @@ func sendBeforeRTU(s *side) {
 	}
 	s.nothingMore()
 	s.part()
+}
+
+func repeatedResolutions(s *side) {
+	const resolutions = 4
+	s.arm("drop:rtu")
+	for range resolutions {
+		s.begin()
+		if s.client() {
+			s.established()
+		}
+	}
+	s.disarm()
+	if !s.client() {
+		for range resolutions {
+			s.established()
+		}
+	}
+	s.nothingMore()
+	s.talk()
 }
 
 func disconnectBeforeRTU(s *side) {

@@ -74,7 +74,7 @@ func lostRequestAlone(s *side) {
 		return
 	}
 	var event dapl.Event
-	ctx := t.Wait()
+	ctx := t.Context()
 	wait := fixture.Start(t, func() (err error) {
 		event, err = s.e.Conn.Wait(ctx)
 		return err
