@@ -33,7 +33,7 @@ func auditCommand() *cli.Command {
 		ArgsUsage: "-- CMD...",
 		Description: `Tracks every verbs and rdmacm object by handle, on hardware or on the software fabric. The exit
 status is the program's if that is not 0. Otherwise it is 1 on a finding, and 2 if no process
-opened a device.
+opened a device, or one that did outlives the command by 10 s.
 
 Examples:
    dtestx audit -- ./my-dat-test
@@ -122,6 +122,7 @@ func auditProgram(c *cli.Context, dir string, verdict auditVerdict) error {
 	if err != nil {
 		return err
 	}
+	verdict.leftRunning = command.LeftRunning()
 	evidence, err := audit.Collect(dir)
 	if err != nil {
 		return err

@@ -25,6 +25,17 @@ func TestAuditThatSawNothingIsNotClean(t *testing.T) {
 	assert.Contains(t, ran.Stdout, "there are no records")
 }
 
+func TestAuditOfAProcessThatStillRunsIsNotClean(t *testing.T) {
+	t.Parallel()
+	// The shell ends once the watcher has opened the device and printed its first line.
+	script := `cd "$1" && mkfifo out && { ibv_asyncwatch >out 2>&1 & echo $! >pid; read -r line <out; }`
+	dir := t.TempDir()
+	ran := testenv.Dtestx(t, "audit", "--sim", "--", "sh", "-c", script, "sh", dir)
+	assert.Zero(t, testenv.Run(t, testenv.Command(t, "sh", "-c", `kill $(cat "$1/pid")`, "sh", dir)).Status)
+	assert.Equal(t, 2, ran.Status, ran)
+	assert.Contains(t, ran.Stdout, "outlives the command")
+}
+
 func TestAuditRefusesBadUsageBeforeRunning(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -16,7 +17,7 @@ import (
 
 // auditResult is the one element of the JSON's results.
 type auditResult struct {
-	// Verdict is "pass", "fail", or "nothing-seen".
+	// Verdict is "pass", "fail", "nothing-seen" or "unfinished".
 	Verdict string `json:"verdict"`
 	// CommandStatus is absent after --merge.
 	CommandStatus *int `json:"command_status,omitempty"`
@@ -29,6 +30,8 @@ type auditVerdict struct {
 	files  report.Files
 	strict bool
 	run    *result.Run[auditResult]
+	// leftRunning is true if the command's descendants had not all ended.
+	leftRunning bool
 }
 
 // newAuditVerdict fails now, before the program has run, if the report could not be written.
@@ -50,6 +53,8 @@ func (v auditVerdict) give(evidence audit.Evidence, status *int, unfired []strin
 		verdict, line, code = "fail", "audit: FAILED, "+report.Plural(len(judged.Findings), "finding"), exit.Failed
 	case !judged.SawDevice():
 		verdict, line, code = "nothing-seen", "audit: nothing was audited: "+whyNothing(judged, status == nil), exit.CannotRun
+	case v.leftRunning && slices.ContainsFunc(evidence.Records, unfinished):
+		verdict, line, code = "unfinished", "audit: no verdict: a process that opened a device outlives the command; wait for it there", exit.CannotRun
 	case len(unfired) > 0:
 		verdict, line, code = "fail", "audit: FAILED, never fired: "+strings.Join(unfired, ", "), exit.Failed
 	case status != nil && *status != 0:
@@ -78,6 +83,10 @@ func (v auditVerdict) print(judged audit.Report, lastLine string) error {
 	}
 	_, err := fmt.Fprintln(out, lastLine)
 	return err
+}
+
+func unfinished(record ledger.Record) bool {
+	return record.Ending == ledger.Cut && len(record.Devices) > 0
 }
 
 func whyNothing(judged audit.Report, merged bool) string {

@@ -123,6 +123,12 @@ func supervise(command *os.Process, received <-chan os.Signal) int {
 	}
 }
 
+// LeftRunning reports, after Run, whether any descendant of the command still runs.
+func (Foreign) LeftRunning() bool {
+	var info unix.Siginfo
+	return unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil
+}
+
 func reap(command int, ended chan<- int, childless chan<- struct{}) {
 	defer close(childless)
 	for {
