@@ -63,7 +63,8 @@ func newApp() *cli.App {
 		UsageText:                 fmt.Sprintf("%[1]s [-s|-c] [flags]\n%[1]s COMMAND [flags]", programName()),
 		Description:               manual.Rename(rootDescription, programName()),
 		Version:                   version.String(),
-		Flags:                     rootFlags(),
+		Flags:                     withoutFalse(rootFlags()),
+		HideHelpCommand:           true,
 		Action:                    rootAction,
 		DisableSliceFlagSeparator: true,
 		OnUsageError:              usageError,
@@ -72,7 +73,7 @@ func newApp() *cli.App {
 	for _, build := range commands {
 		command := build()
 		command.Description = manual.Rename(command.Description, programName())
-		command.HideHelpCommand = true
+		command.Flags, command.HideHelpCommand = withoutFalse(command.Flags), true
 		command.OnUsageError = usageError
 		app.Commands = append(app.Commands, command)
 	}
@@ -80,6 +81,16 @@ func newApp() *cli.App {
 		return slices.Index(commandOrder, a.Name) - slices.Index(commandOrder, b.Name)
 	})
 	return app
+}
+
+// withoutFalse keeps "(default: false)" off the help of every switch.
+func withoutFalse(flags []cli.Flag) []cli.Flag {
+	for _, flag := range flags {
+		if toggle, isSwitch := flag.(*cli.BoolFlag); isSwitch && !toggle.Value {
+			toggle.DisableDefaultText = true
+		}
+	}
+	return flags
 }
 
 // usageError rewords the flag package's complaint, which spells every flag with one dash.
