@@ -35,6 +35,7 @@ func TestAFabricOfItsOwnKeepsTheSimsProfile(t *testing.T) {
 	ran := nested(t, "sim --profile ethernet", "pair -u --trace")
 	assert.Equal(t, 2, ran.Status)
 	assert.Contains(t, ran.Stderr, "Ethernet")
+	assert.Contains(t, ran.Stdout, "(software fabric, ethernet)")
 }
 
 func TestAnAuditOfACheckIsClean(t *testing.T) {

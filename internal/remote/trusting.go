@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
 	"syscall"
 
@@ -25,7 +24,6 @@ func MainIfAgent() {
 	if len(os.Args) < 2 || os.Args[1] != agentCommand {
 		return
 	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // A broken stream must still end in a clean-up.
 	ctx := exit.OnSignal()
 	// Nothing that prints to stdout by mistake may reach the control stream.
 	out, err := unix.FcntlInt(uintptr(syscall.Stdout), unix.F_DUPFD_CLOEXEC, 0)

@@ -73,9 +73,6 @@ func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions)
 		if !audit.Judge(outcome.Ranks[rank].Records).SawDevice() {
 			return nil, exit.CannotRunf("%s opened, but the ledger saw no device in use, so it cannot vouch for this provider", found.Info.Name)
 		}
-		if found.Info.Software {
-			found.Info.Hardware = cmp.Or(conditions.Fabric.Profile, found.Info.Hardware)
-		}
 		subject.Info = append(subject.Info, found.Info)
 		subject.Unfit, subject.noDatagrams = cmp.Or(subject.Unfit, found.Unfit), cmp.Or(subject.noDatagrams, found.NoDatagrams)
 	}

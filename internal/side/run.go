@@ -128,9 +128,6 @@ func (f *follower) addProvider(info result.ProviderInfo) {
 	}) {
 		return
 	}
-	if profile := f.Launch.Fabric.Profile; info.Software && profile != "" {
-		info.Hardware = profile
-	}
 	*providers = append(*providers, info)
 	fmt.Fprintln(f.Out, report.ProviderLine(info))
 }

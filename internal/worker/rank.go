@@ -10,6 +10,7 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/group"
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/softib"
 )
 
 // Rank is what a job receives: its place in the group, and its line to the launcher.
@@ -33,6 +34,12 @@ func (r *Rank) Describe() result.ProviderInfo {
 	}
 	info := result.Describe(r.Provider, mapped.Provider, mapped.DATLibrary)
 	info.Settings = result.Settings(os.Environ())
+	if fabric, onFabric := softib.Inherited(); onFabric {
+		if profile := fabric.Profile(); profile != softib.DefaultProfile {
+			info.Hardware = profile
+		}
+		_ = fabric.Close()
+	}
 	return info
 }
 
