@@ -66,14 +66,20 @@ type Link struct {
 
 // New prepares a side on an open adapter. Close the link before the adapter.
 func New(ia *dapl.IA, role ucm.Role, timeout time.Duration, observer Observer) (*Link, error) {
+	l, err := NewPlain(ia, role, timeout, observer)
+	if err == nil && l.Attributes.IA.Extension != dapl.ExtensionIB {
+		return nil, errors.Join(ErrNoExtension, l.Close())
+	}
+	return l, err
+}
+
+// NewPlain is New for a test that can do without the InfiniBand extensions, as it must on iWARP.
+func NewPlain(ia *dapl.IA, role ucm.Role, timeout time.Duration, observer Observer) (*Link, error) {
 	l := &Link{ia: ia, Role: role, Timeout: timeout, observer: observer}
 	l.Step("set up")
 	var err error
 	if l.Attributes, err = ia.Query(); err != nil {
 		return nil, err
-	}
-	if l.Attributes.IA.Extension != dapl.ExtensionIB {
-		return nil, ErrNoExtension
 	}
 	if l.pz, err = ia.CreatePZ(); err != nil {
 		return nil, err

@@ -61,6 +61,9 @@ func (l *Link) Alloc(size int) (*dapl.LMR, error) {
 	return lmr, nil
 }
 
+// PZ is the link's protection zone, for objects that the caller frees itself.
+func (l *Link) PZ() *dapl.PZ { return l.pz }
+
 // Counted returns the adapter, and the dispatchers and endpoints that are still open.
 func (l *Link) Counted() []dapl.Counted {
 	all := []dapl.Counted{l.ia}

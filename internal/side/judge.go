@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/daplharness/dtestx/internal/audit"
+	"github.com/daplharness/dtestx/internal/contact"
 	"github.com/daplharness/dtestx/internal/exit"
 	"github.com/daplharness/dtestx/internal/launch"
 	"github.com/daplharness/dtestx/internal/result"
@@ -90,7 +91,7 @@ func (f *follower) seenFromOutside(report launch.Report, rank int) []result.Fail
 	}
 	switch {
 	case report.Fate == worker.Hung:
-		what := fmt.Sprintf("a call into the provider has not returned after %v", f.Params.Timeout+stuckMargin)
+		what := fmt.Sprintf("a call into the provider has not returned after %v", f.Params.Timeout+contact.StuckMargin)
 		return append(failures, result.Failure{Kind: result.Hang, Rank: rank, Step: f.steps[rank], What: what, Backtrace: report.Stacks})
 	case died:
 		return append(failures, death)

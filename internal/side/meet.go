@@ -8,9 +8,13 @@ import (
 	"os"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/contact"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 )
+
+// controlLimit is the most that a peer may send after the exchange, in all.
+const controlLimit = 1 << 20
 
 // meet finds the peer over TCP. If it is one of ours, it becomes the other member of s.group.
 func (s *session) meet(ctx context.Context) error {
@@ -23,21 +27,21 @@ func (s *session) meet(ctx context.Context) error {
 	if s.role == ucm.Server {
 		find = s.accept
 	}
-	s.watchdog.pause()
+	s.watchdog.Pause()
 	peer, err := find(ctx, ucm.Message{Address: address, Provider: s.rank.Provider.Name})
-	s.watchdog.feed()
+	s.watchdog.Feed()
 	if err != nil {
 		return err
 	}
 	s.detailf("the peer at %v has the address %v, on its provider %s", peer.Conn.RemoteAddr(), peer.Address, peer.Provider)
-	s.contact = keepContact(peer, s.role)
+	s.contact = contact.Keep(peer, s.role, controlLimit)
 	switch {
 	case peer.IsC():
 		return s.joinC(peer)
 	case peer.Version != ucm.Version:
 		return fmt.Errorf("the peer is another release of dtestx: its protocol has version %d, and ours %d", peer.Version, ucm.Version)
 	}
-	s.group = s.contact.member
+	s.group = s.contact.Member
 	return nil
 }
 
@@ -70,7 +74,7 @@ func (s *session) accept(ctx context.Context, local ucm.Message) (*ucm.Peer, err
 func (s *session) dial(ctx context.Context, local ucm.Message) (*ucm.Peer, error) {
 	meeting := s.Meeting
 	if s.rank.Provider.Software {
-		if err := requireThisMachine(ctx, meeting.Host); err != nil {
+		if err := contact.RequireThisMachine(ctx, meeting.Host); err != nil {
 			return nil, err
 		}
 	}
@@ -104,28 +108,4 @@ func (s *session) listenForC() error {
 		return fmt.Errorf("the C tool's qualifier %d is busy (with scm, that is TCP port %d)", fixed, fixed+scmPortOffset)
 	}
 	return err
-}
-
-// requireThisMachine refuses a server that the software fabric could not reach.
-func requireThisMachine(ctx context.Context, host string) error {
-	found, _ := net.DefaultResolver.LookupIP(ctx, "ip", host) // The dialer reports a name that is unknown.
-	own, err := net.InterfaceAddrs()
-	if err != nil || len(found) == 0 || anyLocal(found, own) {
-		return nil
-	}
-	return fmt.Errorf("%s is another machine, and the software fabric joins only processes on this one; name a hardware provider with -P", host)
-}
-
-func anyLocal(addresses []net.IP, own []net.Addr) bool {
-	for _, address := range addresses {
-		if address.IsLoopback() || address.IsUnspecified() {
-			return true
-		}
-		for _, candidate := range own {
-			if network, ok := candidate.(*net.IPNet); ok && network.IP.Equal(address) {
-				return true
-			}
-		}
-	}
-	return false
 }

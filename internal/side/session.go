@@ -11,6 +11,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/audit"
+	"github.com/daplharness/dtestx/internal/contact"
 	"github.com/daplharness/dtestx/internal/diagnose"
 	"github.com/daplharness/dtestx/internal/ledger"
 	"github.com/daplharness/dtestx/internal/qualifier"
@@ -37,9 +38,9 @@ type session struct {
 	reserved *qualifier.Reservation
 	// group is nil until the peer has been met, and stays so if that is the C tool.
 	group   harness.Group
-	contact *contact
+	contact *contact.Contact
 
-	watchdog *watchdog
+	watchdog *contact.Watchdog
 	current  string
 	// begun is true once the test proper has started: a failure before that is no verdict.
 	begun  bool
@@ -59,9 +60,9 @@ func newSession(rank *worker.Rank, params Params, cycle int) *session {
 
 // run returns nil if the test passed.
 func (s *session) run(ctx context.Context) *trouble {
-	s.watchdog = watch(s.Timeout, s.rank.Hang)
-	defer s.watchdog.stop()
-	defer s.hangUp()
+	s.watchdog = contact.Watch(s.Timeout, s.rank.Hang)
+	defer s.watchdog.Stop()
+	defer func() { s.contact.HangUp() }()
 	err := s.prepare(ctx)
 	if err == nil {
 		err = s.runTest(ctx)
@@ -96,7 +97,7 @@ func (s *session) prepare(ctx context.Context) (err error) {
 	if s.link, err = link.New(s.ia, s.role, s.Timeout, observer); err != nil {
 		return err
 	}
-	s.watchdog.follow(s.link)
+	s.watchdog.Follow(s.link)
 	if err := s.checkFit(); err != nil {
 		return err
 	}
@@ -199,7 +200,7 @@ func (s *session) emit(e event) {
 
 func (s *session) step(name string) {
 	s.current = name
-	s.watchdog.feed()
+	s.watchdog.Feed()
 	s.emit(event{Step: name})
 }
 

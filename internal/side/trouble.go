@@ -106,7 +106,7 @@ func (s *session) echo(failure *harness.RankError, err error) *trouble {
 
 func (s *session) hintsAboutC() string {
 	hints := "\n  the peer is the C tool, which must be given the same -u, -U and -m; this side has " + s.test.String()
-	if s.contact.peerHungUp() {
+	if s.contact.PeerHungUp() {
 		hints = "\n  the peer is gone: it has closed its TCP connection, so it has exited or was killed" + hints
 	}
 	return hints
