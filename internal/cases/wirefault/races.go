@@ -28,13 +28,15 @@ func init() {
 		"A REQ that is repeated while its request is being rejected blocks nothing.", requestMeetsReject)
 	register("lossy-link", impatient(reqTimer, repTimer, dreqTimer),
 		"Many connections at once are each made and ended once, though a tenth of their messages are lost.", lossyLink)
+	expiring := impatient()
+	expiring["DAPL_UCM_WAIT_TIME"], expiring["DAPL_UCM_TIMER"] = milliseconds(shortTimer), "1"
 	suite.Register(suite.Case{
 		Name: "fault/drop-rtus-of-one-pair", Basis: suite.Robustness, Ranks: 2, Needs: udFreed.needs(), Only: onlyUCM, Env: impatient(repTimer),
 		Rule: "Each resolution of the same two endpoints reaches the server, though its RTU is lost and the client has freed it.",
 		Run:  func(t *suite.T) { repeatedResolutions(newSide(t, udFreed)) },
 	}, suite.Case{
 		Name: "fault/time-wait-ends-in-ep-free", Basis: suite.Robustness, Needs: suite.UD, Only: onlyUCM, Thorough: true, Timeout: 2 * time.Minute,
-		Env:  map[string]string{"DAPL_UCM_WAIT_TIME": milliseconds(shortTimer), "DAPL_UCM_TIMER": "1"},
+		Env:  expiring,
 		Rule: "dat_ep_free is safe while many of the endpoint's CM objects leave time-wait.", Run: expiryMeetsFree,
 	})
 }
@@ -172,22 +174,41 @@ func lossyLink(s *side) {
 }
 
 func expiryMeetsFree(t *suite.T) {
-	const rounds, resolutions, stride = 30, 100, 50 * time.Microsecond
+	const rounds, batches, batch, stride = 80, 4, 64, 25 * time.Microsecond
 	a := fixture.Open(t)
 	listener := a.Listen()
+	datagram := func() *fixture.Endpoint {
+		return a.Datagram(fixture.WithDepth(1), fixture.WithQueues(nil, nil, a.Queue(batch, dapl.StreamConnection)))
+	}
+	t.Step("free around the expiry")
 	for round := range time.Duration(rounds) {
-		active, passive := a.Datagram(), a.Datagram()
-		routes := make([]*fixture.Route, resolutions)
-		for i := range routes {
-			routes[i], _ = listener.Resolve(active, passive)
+		active, passive := datagram(), datagram()
+		var records []dapl.CM
+		for range batches {
+			records = append(records, resolveAtOnce(listener, active, passive, batch)...)
 		}
-		t.Step("free around the expiry")
 		due := time.Now().Add(shortTimer + round*stride)
-		for _, route := range routes {
-			t.Must(active.FreeCM(route.Event.Extension.CM))
+		for _, record := range records {
+			t.Must(active.FreeCM(record))
 		}
 		time.Sleep(time.Until(due)) // The moment is what is swept.
 		t.Must(active.Close())
 		t.Must(passive.Close())
 	}
+}
+
+// resolveAtOnce has n resolutions under way together, and returns the active side's records.
+func resolveAtOnce(l *fixture.Listener, active, passive *fixture.Endpoint, n int) []dapl.CM {
+	for range n {
+		active.Dial(l.Target, nil)
+	}
+	for range n {
+		active.Adapter.T.Must(l.DatagramRequest().Accept(passive.EP, nil))
+	}
+	records := make([]dapl.CM, n)
+	for i := range records {
+		passive.Resolved()
+		records[i] = active.Resolved().Event.Extension.CM
+	}
+	return records
 }
