@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [cluster, mutants]
+  build-tags: [cluster, kernel, mutants]
 linters:
   default: standard
   enable:

@@ -146,7 +146,7 @@ func (p *Place) Call(ctx context.Context, host, problem string) (net.Conn, error
 		select {
 		case <-time.After(redialPause):
 		case <-ctx.Done():
-			return nil, fmt.Errorf("rank %d found no rank 0 at %s (%v): %w", p.Rank, addresses[0], first, context.Cause(ctx))
+			return nil, fmt.Errorf("rank %d found no rank 0 at %s (%w): %w", p.Rank, addresses[0], first, context.Cause(ctx))
 		}
 	}
 }

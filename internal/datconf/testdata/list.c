@@ -2,7 +2,9 @@
 #include <dat2/udat.h>
 #include <stdio.h>
 
-enum { MAX_ENTRIES = 256 };
+enum {
+	MAX_ENTRIES = 256
+};
 
 int main(void)
 {
@@ -15,7 +17,8 @@ int main(void)
 	if (dat_registry_list_providers(MAX_ENTRIES, &count, list) != DAT_SUCCESS)
 		return 1;
 	for (int i = 0; i < count; i++)
-		printf("\nlisted u%u.%u %s %s\n", entries[i].dapl_version_major, entries[i].dapl_version_minor,
-		       entries[i].is_thread_safe ? "true" : "false", entries[i].ia_name);
+		printf("\nlisted u%u.%u %s %s\n", entries[i].dapl_version_major,
+		       entries[i].dapl_version_minor, entries[i].is_thread_safe ? "true" : "false",
+		       entries[i].ia_name);
 	return 0;
 }
