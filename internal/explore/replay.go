@@ -45,7 +45,9 @@ func ReadReplay(path string) (Replay, error) {
 		return replay, err
 	}
 	var header struct{ Version int }
-	if err = json.Unmarshal(text, &header); err == nil && header.Version != ReplayVersion {
+	if err = json.Unmarshal(text, &header); err == nil && header.Version == 0 {
+		err = errors.New("it has no version")
+	} else if err == nil && header.Version != ReplayVersion {
 		err = fmt.Errorf("it has version %d, and this dtestx reads version %d", header.Version, ReplayVersion)
 	}
 	if err == nil {
