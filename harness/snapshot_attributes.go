@@ -41,6 +41,9 @@ type Requested struct {
 	MRLength uint64 `json:"mr_length"`
 	// SendFlags are those of the latest send, RDMA or atomic request on a connected queue pair.
 	SendFlags SendFlags `json:"send_flags"`
+	// SolicitedDatagrams counts the UD sends with IBV_SEND_SOLICITED. The flags of the latest one
+	// would not do, since it may be a message of ucm's own.
+	SolicitedDatagrams uint64 `json:"solicited_datagrams"`
 }
 
 // QPAttributes come from ibv_create_qp and ibv_modify_qp. Through rdmacm, the read depths and

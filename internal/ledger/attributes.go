@@ -32,7 +32,7 @@ func requestedOf(a *C.struct_attributes) harness.Requested {
 	return harness.Requested{
 		RC: qpOf(&a.rc), UD: qpOf(&a.ud), AH: pathOf(&a.ah),
 		MRAccess: harness.Access(a.mr_access), MRLength: uint64(a.mr_length),
-		SendFlags: harness.SendFlags(a.send_flags),
+		SendFlags: harness.SendFlags(a.send_flags), SolicitedDatagrams: uint64(a.solicited_datagrams),
 	}
 }
 

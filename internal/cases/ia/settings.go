@@ -2,6 +2,7 @@ package ia
 
 import (
 	"fmt"
+	"os"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
@@ -23,6 +24,11 @@ func init() {
 			Rule: "The acknowledgement and receiver-not-ready timers and retry counts each reach their own attribute of the queue pair.",
 			Only: ownQPSetUp,
 			Env:  map[string]string{"DAPL_ACK_TIMER": "22", "DAPL_ACK_RETRY": "5", "DAPL_RNR_TIMER": "9", "DAPL_RNR_RETRY": "6"},
+		},
+		suite.Case{
+			Name: "ia/setting-mtu-unset", Basis: settings, Run: settingMTUUnset,
+			Rule: "Without DAPL_IB_MTU, connections use the port's whole MTU, and that is the one announced.",
+			Only: ownQPSetUp,
 		},
 		suite.Case{
 			Name: "ia/setting-mtu", Basis: settings, Run: settingMTU,
@@ -97,6 +103,17 @@ func settingMTU(t *suite.T) {
 	suite.Equal(t, "path_mtu", want, fixture.Snapshot(t).Requested.RC.MTU)
 	suite.Equal(t, "announced MTU", want, client.Adapter.MTU())
 	send(t, client, server, 2049)
+}
+
+func settingMTUUnset(t *suite.T) {
+	if _, set := os.LookupEnv("DAPL_IB_MTU"); set {
+		t.Skipf("DAPL_IB_MTU is set")
+	}
+	client, server := fixture.Pair(t)
+	fixture.Ping(client, server)
+	port := client.Adapter.Device().MTU
+	suite.Equal(t, "path_mtu", port, fixture.Snapshot(t).Requested.RC.MTU)
+	suite.Equal(t, "announced MTU", port, client.Adapter.MTU())
 }
 
 func settingMTUAboveThePort(t *suite.T) {

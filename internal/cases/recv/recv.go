@@ -3,6 +3,7 @@ package recv
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/transfer"
@@ -14,6 +15,8 @@ var basis = suite.Manual("dat_ep_post_recv")
 
 func init() {
 	suite.Register(
+		suite.Case{Name: "recv/most-segments", Basis: basis, Run: mostSegments,
+			Rule: "A message fills every segment of the longest list that the adapter announces."},
 		suite.Case{Name: "recv/scatter", Basis: basis, Run: scatter,
 			Rule: "Segments are filled in the order of the list: the front ones whole, at most one in part, and the rest not at all."},
 		suite.Case{Name: "recv/empty-segments", Basis: basis, Run: emptySegments,
@@ -59,6 +62,13 @@ func scatter(t *suite.T) {
 	for _, size := range []int{0, 2, 3, 4, 4103, 4104, 4105, 4804} {
 		scatterInto(l, size, 3, 4100, 1, 700)
 	}
+}
+
+func mostSegments(t *suite.T) {
+	const length = 7
+	s := transfer.Send.Subject(t)
+	l := s.Link(transfer.WithMostSegments(s.Adapter)).Reverse()
+	scatterInto(l, length*l.Far.Attr.MaxRecvIOV, slices.Repeat([]int{length}, l.Far.Attr.MaxRecvIOV)...)
 }
 
 func emptySegments(t *suite.T) {

@@ -19,6 +19,8 @@ var dataRules = []rule{
 		text: "A transfer without segments, or with an empty one, completes with length 0 and changes no memory."},
 	{name: "segments", only: anySize, run: segments,
 		text: "Uneven segments are taken in the order of the list, not that of their addresses."},
+	{name: "most-segments", only: anySize, run: mostSegments,
+		text: "Every segment of the longest list that the adapter announces is used, for a short transfer as for a long one."},
 	{name: "empty-segments", only: anySize, run: emptySegments,
 		text: "An empty segment, wherever it is in the list, neither ends the list nor moves data."},
 	{name: "several-regions", only: anySize, run: severalRegions,
@@ -97,6 +99,23 @@ func (l Link) runLists(lists ...[]int) {
 func segments(s Subject) {
 	// The second list goes inline only if its segments are judged one by one.
 	s.Link().runLists([]int{3, 1, 11, 6}, []int{60, 61, 62, 63}, []int{1, 5000}, []int{4097, 2, 700, 1})
+}
+
+// WithMostSegments gives an endpoint the longest lists that its adapter announces.
+func WithMostSegments(a *fixture.Adapter) fixture.Option {
+	return func(spec *fixture.EndpointSpec) {
+		fixture.WithDepth(4)(spec) // A device may not offer its longest lists on a deep queue.
+		spec.Attr.MaxRequestIOV, spec.Attr.MaxRecvIOV = a.Limits.MaxIOVPerDTO, a.Limits.MaxIOVPerDTO
+		spec.Attr.MaxRDMAReadIOV, spec.Attr.MaxRDMAWriteIOV = a.Limits.MaxIOVPerRDMARead, a.Limits.MaxIOVPerRDMAWrite
+	}
+}
+
+func mostSegments(s Subject) {
+	l := s.Link(WithMostSegments(s.Adapter))
+	for _, length := range []int{1, 100} {
+		s.T.Step(fmt.Sprintf("segments of %d bytes", length))
+		l.Scattered(margin, Descending(slices.Repeat([]int{length}, l.MaxSegments())...)...).Run()
+	}
 }
 
 func emptySegments(s Subject) {

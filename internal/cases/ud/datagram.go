@@ -22,6 +22,8 @@ func init() {
 			Rule: "The segments of a datagram, empty ones too, are taken in the order of the list."},
 		suite.Case{Name: "ud/scatter", Run: scatter,
 			Rule: "The routing header and the payload fill a receive's segments in order."},
+		suite.Case{Name: "ud/solicited", Run: solicited,
+			Rule: "The device is asked for a solicited event exactly when a datagram has DAT_COMPLETION_SOLICITED_WAIT_FLAG."},
 		suite.Case{Name: "ud/suppress", Run: suppress,
 			Rule: "A datagram with DAT_COMPLETION_SUPPRESS_FLAG is sent without a completion."},
 		suite.Case{Name: "ud/pipeline", Run: pipeline,
@@ -126,6 +128,20 @@ func suppress(t *suite.T) {
 		first.gets(note(1))
 		tell(forth, 2)
 		second.gets(note(2))
+	}
+}
+
+// solicited looks below the provider, because a receiver that wakes for every message hides a missing flag.
+func solicited(t *suite.T) {
+	p := newPair(t)
+	forth, _ := p.resolve()
+	out := p.active.Buffer(noteSize).Fill(1)
+	for _, flags := range []dapl.CompletionFlags{dapl.CompletionSolicitedWait, 0} {
+		in := listenFor(p.passive, noteSize)
+		t.Must(p.active.PostSendUD(1, flags, forth.AH, out.All()))
+		suite.Equal(t, "sends with IBV_SEND_SOLICITED", 1, fixture.Snapshot(t).Requested.SolicitedDatagrams)
+		p.active.Sent(1)
+		in.gets(note(1))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
 	"github.com/daplharness/dtestx/internal/suite"
 )
 
@@ -33,6 +34,8 @@ func init() {
 			Only: suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "only ucm resends requests"},
 			Rule: "A request that runs out of retries ends with DAT_IB_UD_CONNECTION_ERROR_EVENT."},
 		suite.Case{Name: "ud/both-listen-one-rejects", Basis: suite.Robustness, Ranks: 2, Run: bothListen,
+			// On a busy machine, a resent request would cross the reject and arrive as a new one.
+			Env:  stage.PatientUCM(),
 			Rule: "When two sides listen and ask each other, a reject by one frees no listener's qualifier, and both can ask again."},
 	)
 }

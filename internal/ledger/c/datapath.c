@@ -22,6 +22,8 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 		*bad = wr;
 	if (ops && wr && qp->qp_type == IBV_QPT_RC)
 		STORE(attributes.send_flags, wr->send_flags);
+	if (ops && wr && qp->qp_type == IBV_QPT_UD && wr->send_flags & IBV_SEND_SOLICITED)
+		ADD(attributes.solicited_datagrams, 1);
 	return end_call(&call, ops ? ops->basic.post_send(qp, wr, bad) : 0);
 }
 

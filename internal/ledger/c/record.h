@@ -174,7 +174,7 @@ struct attributes {
 	struct qp_request rc, ud;
 	struct ibv_ah_attr ah;
 	uint32_t send_flags, mr_access;
-	uint64_t mr_length;
+	uint64_t mr_length, solicited_datagrams;
 };
 
 /* What a process may ask of its own ledger, exported under this name. */
