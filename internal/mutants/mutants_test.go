@@ -34,7 +34,10 @@ type wrapper string
 
 func buildWrapper(t *testing.T) wrapper {
 	flags := []string{"-shared", "-fPIC", "-O0", "-fvisibility=hidden", "-Itestdata/wrapper", "-libverbs", "-ldl"}
-	return wrapper(testenv.CC(t, slices.Concat(sources(t, "wrapper"), sources(t, "bugs"), flags)...))
+	built := testenv.CC(t, slices.Concat(sources(t, "wrapper"), sources(t, "bugs"), flags)...)
+	path := filepath.Join(filepath.Dir(built), "libmutant.so")
+	require.NoError(t, os.Rename(built, path))
+	return wrapper(path)
 }
 
 // check runs the suite on the wrapper. An empty name plants no bug.

@@ -27,6 +27,8 @@ ON_EVENT(got)
 {
 	if (completes_extension(got, DAT_IB_CMP_AND_SWAP) && BUG("atomic/swap-completes-as-add"))
 		got->extension->type = DAT_IB_FETCH_AND_ADD;
+	if (completes_extension(got, DAT_IB_FETCH_AND_ADD) && BUG("atomic/length-of-half-a-word"))
+		got->completion->transfered_length = sizeof(uint32_t);
 }
 
 WRAP(ia_query, IA_QUERY_PARAMETERS)

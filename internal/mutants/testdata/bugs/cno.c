@@ -34,3 +34,10 @@ WRAP(cno_modify_agent, DAT_CNO_HANDLE cno, DAT_OS_WAIT_PROXY_AGENT agent)
 		return DAT_SUCCESS;
 	return next_cno_modify_agent(cno, agent);
 }
+
+WRAP(cno_create, DAT_IA_HANDLE ia, DAT_OS_WAIT_PROXY_AGENT agent, DAT_CNO_HANDLE *cno)
+{
+	if (agent.proxy_agent_func && BUG("cno/agent-ignored-at-creation"))
+		agent = DAT_OS_WAIT_PROXY_AGENT_NULL;
+	return next_cno_create(ia, agent, cno);
+}

@@ -18,6 +18,8 @@ WRAP(ep_dup_connect, DAT_EP_HANDLE ep, DAT_EP_HANDLE model, DAT_TIMEOUT timeout,
 {
 	if (size > 0 && BUG_IN(scm, "connect/dup-drops-private-data"))
 		size = 0;
+	if (timeout != DAT_TIMEOUT_INFINITE && timeout && BUG_IN(scm, "connect/dup-ignores-timeout"))
+		timeout = DAT_TIMEOUT_INFINITE;
 	return next_ep_dup_connect(ep, model, timeout, size, data, qos);
 }
 

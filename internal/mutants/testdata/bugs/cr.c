@@ -33,4 +33,7 @@ ON_EVENT(got)
 		got->request->conn_qual = htons(got->request->conn_qual);
 	if (got->number == DAT_CONNECTION_REQUEST_EVENT && BUG_IN(cma, "cr/arrival-without-local-address"))
 		got->request->local_ia_address_ptr = NULL;
+	if (got->number == DAT_CONNECTION_REQUEST_EVENT && !got->request->truncate_flag &&
+	    BUG("cr/reported-as-truncated"))
+		got->request->truncate_flag = DAT_TRUE;
 }

@@ -18,4 +18,8 @@ ON_EVENT(got)
 		got->event->event_number = DAT_CONNECTION_EVENT_BROKEN;
 	if (fails_with(got, DAT_DTO_ERR_FLUSHED) && BUG("disconnect/flushed-transfers-not-reported"))
 		got->dropped = true;
+	if (got->number == DAT_CONNECTION_EVENT_DISCONNECTED && BUG("disconnect/stale-private-data-size"))
+		got->connection->private_data_size = 4;
+	if (got->number == DAT_CONNECTION_EVENT_BROKEN && BUG("disconnect/broken-reported-as-orderly"))
+		got->event->event_number = DAT_CONNECTION_EVENT_DISCONNECTED;
 }

@@ -34,3 +34,16 @@ WRAP(ep_query, DAT_EP_HANDLE ep, DAT_EP_PARAM_MASK mask, DAT_EP_PARAM *param)
 		param->request_evd_handle = param->recv_evd_handle;
 	return status;
 }
+
+WRAP(ep_create, EP_CREATE_PARAMETERS)
+{
+	DAT_EP_ATTR changed;
+
+	if (attributes && attributes->max_recv_iov > attributes->max_request_iov &&
+	    BUG("ep/request-segments-used-for-receives")) {
+		changed = *attributes;
+		changed.max_recv_iov = changed.max_request_iov;
+		attributes = &changed;
+	}
+	return next_ep_create(EP_CREATE_ARGUMENTS);
+}

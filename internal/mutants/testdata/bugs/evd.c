@@ -45,4 +45,14 @@ ON_EVENT(got)
 		*pointer = (void *)((uintptr_t)*pointer & UINT32_MAX);
 	if (got->number == DAT_ASYNC_ERROR_EVD_OVERFLOW && BUG("evd/overflow-not-reported"))
 		got->dropped = true;
+	if (got->number == DAT_CONNECTION_REQUEST_EVENT && BUG("evd/request-names-no-dispatcher"))
+		got->event->evd_handle = NULL;
+}
+
+IMPORT(struct ibv_cq *, ibv_create_cq, struct ibv_context *context, int length, void *owner,
+       struct ibv_comp_channel *channel, int vector)
+{
+	if (owner && length > 256 && BUG_IN(scm, "evd/completion-queue-capped"))
+		length = 256;
+	return next_ibv_create_cq(context, length, owner, channel, vector);
 }

@@ -5,6 +5,7 @@
 
 enum {
 	WIRE_VERSION = 9,
+	OP_REQ = 1,
 	OP_REP = 2,
 	OP_RTU = 5
 };
@@ -49,6 +50,9 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *request, struct ibv_
 
 	if (message && ntohs(message->op) == OP_RTU && repeats_last_rtu(message) &&
 	    BUG("fault/lost-rtu-not-sent-again"))
+		return 0;
+	if (message && ntohs(message->op) == OP_REQ && message->resends > 1 &&
+	    BUG("fault/request-resent-only-once"))
 		return 0;
 	if (message && ntohs(message->op) == OP_REP && message->resends)
 		reply_was_resent = true;

@@ -23,6 +23,11 @@ IMPORT(int, ibv_modify_qp, struct ibv_qp *qp, struct ibv_qp_attr *attributes, in
 	if (mask & IBV_QP_RETRY_CNT && attributes->retry_cnt != attributes->rnr_retry &&
 	    BUG("ia/retry-setting-used-twice"))
 		attributes->rnr_retry = attributes->retry_cnt;
+	if (mask & IBV_QP_AV && attributes->ah_attr.grh.traffic_class && BUG("ia/traffic-class-ignored"))
+		attributes->ah_attr.grh.traffic_class = 0;
+	if (mask & IBV_QP_PATH_MTU && attributes->path_mtu > IBV_MTU_1024 &&
+	    BUG_IN(scm, "ia/path-mtu-stuck-at-1024"))
+		attributes->path_mtu = IBV_MTU_1024;
 	return next_ibv_modify_qp(qp, attributes, mask);
 }
 

@@ -19,4 +19,7 @@ ON_EVENT(got)
 	if (completes_extension(got, DAT_IB_RDMA_WRITE_IMMED_DATA) &&
 	    got->completion->transfered_length > UINT16_MAX && BUG_IN(scm, "immed/received-length-16-bits"))
 		got->completion->transfered_length &= UINT16_MAX;
+	if (completes_extension(got, DAT_IB_RDMA_WRITE_IMMED_DATA) &&
+	    got->completion->user_cookie.as_64 >> 32 && BUG("immed/receive-cookie-32-bits"))
+		got->completion->user_cookie.as_64 &= UINT32_MAX;
 }

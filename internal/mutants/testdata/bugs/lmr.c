@@ -29,3 +29,17 @@ WRAP(lmr_query, DAT_LMR_HANDLE lmr, DAT_LMR_PARAM_MASK mask, DAT_LMR_PARAM *para
 		param->mem_priv = DAT_MEM_PRIV_ALL_FLAG;
 	return status;
 }
+
+WRAP(lmr_create, DAT_IA_HANDLE ia, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION region, DAT_VLEN length,
+     DAT_PZ_HANDLE pz, DAT_MEM_PRIV_FLAGS privileges, DAT_VA_TYPE addressing, DAT_LMR_HANDLE *lmr,
+     DAT_LMR_CONTEXT *local_key, DAT_RMR_CONTEXT *remote_key, DAT_VLEN *size, DAT_VADDR *address)
+{
+	DAT_RETURN status = next_lmr_create(ia, type, region, length, pz, privileges, addressing, lmr,
+					    local_key, remote_key, size, address);
+
+	if (status != DAT_SUCCESS)
+		return status;
+	if (size && *size % 64 && BUG("lmr/size-reported-rounded-up"))
+		*size += 64 - *size % 64;
+	return status;
+}

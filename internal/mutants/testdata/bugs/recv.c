@@ -14,6 +14,8 @@ ON_POST(post)
 		post->local->segment_length++;
 	if (post->cookie.as_64 >> 48 && BUG_IN(scm, "recv/cookie-48-bits"))
 		post->cookie.as_64 &= (1ull << 48) - 1;
+	if (post->count > 16 && BUG("recv/16-segments-at-most"))
+		post->count = 16;
 }
 
 ON_EVENT(got)

@@ -23,3 +23,13 @@ WRAP(rsp_free, DAT_RSP_HANDLE rsp)
 {
 	return BUG("rsp/free-does-nothing") ? DAT_SUCCESS : next_rsp_free(rsp);
 }
+
+ON_EVENT(got)
+{
+	DAT_HANDLE_TYPE type;
+
+	if (got->number == DAT_CONNECTION_REQUEST_EVENT &&
+	    real.get_handle_type_func(got->request->sp_handle.rsp_handle, &type) == DAT_SUCCESS &&
+	    type == DAT_HANDLE_TYPE_RSP && BUG("rsp/arrival-without-qualifier"))
+		got->request->conn_qual = 0;
+}

@@ -2,6 +2,7 @@
 
 enum {
 	UCM_INLINE_LIMIT = 64,
+	STACK_SEGMENTS = 8,
 	RING_SIZE = 256
 };
 
@@ -20,6 +21,14 @@ ON_POST(post)
 	if (post->count == 1 && post->local->segment_length == UCM_INLINE_LIMIT + 1 &&
 	    BUG("send/inline-limit-off-by-one"))
 		post->local->segment_length--;
+	if (post->cookie.as_64 == 0 && !(post->flags & DAT_COMPLETION_SUPPRESS_FLAG) &&
+	    BUG("send/zero-cookie-suppresses"))
+		post->flags |= DAT_COMPLETION_SUPPRESS_FLAG;
+	if (post->flags & DAT_COMPLETION_SUPPRESS_FLAG && post->flags & DAT_COMPLETION_BARRIER_FENCE_FLAG &&
+	    BUG("send/suppress-hides-fence"))
+		post->flags &= ~DAT_COMPLETION_BARRIER_FENCE_FLAG;
+	if (post->count > STACK_SEGMENTS && BUG("send/long-segment-list-cut"))
+		post->count = STACK_SEGMENTS;
 }
 
 ON_EVENT(got)

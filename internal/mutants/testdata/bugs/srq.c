@@ -19,3 +19,12 @@ IMPORT(int, ibv_destroy_srq, struct ibv_srq *srq)
 {
 	return BUG("srq/queue-leaks") ? 0 : next_ibv_destroy_srq(srq);
 }
+
+WRAP(srq_query, DAT_SRQ_HANDLE srq, DAT_SRQ_PARAM_MASK mask, DAT_SRQ_PARAM *param)
+{
+	DAT_RETURN status = next_srq_query(srq, mask, param);
+
+	if (status == DAT_SUCCESS && param->max_recv_iov > 1 && BUG("srq/query-reports-one-segment"))
+		param->max_recv_iov = 1;
+	return status;
+}

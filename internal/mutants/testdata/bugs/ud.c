@@ -14,6 +14,10 @@ ON_POST(post)
 	    BUG("ud/queue-number-cached-by-node"))
 		post->route->qpn = last.qpn;
 	last = *post->route;
+	if (post->flags & DAT_COMPLETION_SOLICITED_WAIT_FLAG && BUG("ud/solicited-ignored"))
+		post->flags &= ~DAT_COMPLETION_SOLICITED_WAIT_FLAG;
+	if (post->count == 0 && BUG("ud/empty-datagram-not-sent"))
+		post->dropped = true;
 }
 
 ON_EVENT(got)
@@ -25,6 +29,9 @@ ON_EVENT(got)
 	if ((int)got->number == DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED &&
 	    got->extension->type == DAT_IB_UD_PASSIVE_REMOTE_AH && BUG("ud/passive-side-reported-as-active"))
 		got->extension->type = DAT_IB_UD_REMOTE_AH;
+	if ((int)got->number == DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED &&
+	    BUG("ud/established-with-error-status"))
+		got->extension->status = DAT_IB_OP_ERR;
 }
 
 WRAP(ep_connect, CONNECT_PARAMETERS)

@@ -18,6 +18,8 @@ ON_POST(post)
 		    BUG_IN(cma, "write/empty-segment-ends-the-list"))
 			post->count = i;
 	}
+	if (post->count > 8 && BUG("write/ninth-segment-repeats-the-first"))
+		post->local[8] = post->local[0];
 }
 
 ON_EVENT(got)
