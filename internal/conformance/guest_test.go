@@ -41,6 +41,7 @@ func TestGuest(t *testing.T) {
 	t.Run("interoperation", g.interoperate)
 	t.Run("ledger", g.audit)
 	t.Run("yama", g.runUnprivileged)
+	t.Run("bench", g.bench)
 	t.Run("check", g.check)
 }
 
@@ -106,6 +107,16 @@ func (g guest) runUnprivileged(t *testing.T) {
 	nobody := "setpriv --reuid nobody --regid nogroup --clear-groups " + g.dtestx
 	for _, provider := range []string{"soft-ucm -b 1000000", "soft-ucm -u", "soft-scm", "soft-cma"} {
 		start(t, nobody+" pair -P "+provider).passes(`(?s)software.*test PASSED\n$`)
+	}
+}
+
+// bench shows only that each kind of measurement works: figures mean nothing under emulation.
+func (g guest) bench(t *testing.T) {
+	for i, test := range []string{"write-bw", "read-bw", "send-lat", "atomic-lat", "connect"} {
+		provider := kernelProviders[i%len(kernelProviders)]
+		report := filepath.Join(g.out, test+".json")
+		g.start(t, "bench %s --pair -P %s -n 20 --timeout 60s --json %s", test, provider, report).passes("")
+		require.Regexp(t, `"iterations": *20\b`, readText(t, report))
 	}
 }
 
