@@ -67,7 +67,9 @@ func init() {
 			Rule: "A graceful close succeeds even if everything is freed the moment that an accepted datagram request is established.",
 			Run: func(t *suite.T) {
 				a := fixture.Open(t)
-				fixture.Resolve(a.Datagram(), a.Datagram())
+				active, passive := a.Datagram(), a.Datagram()
+				fixture.Resolve(active, passive)
+				closeEndpoints(passive, active) // FreeObjects would wait for the provider's thread.
 				closeGracefully(a)
 			},
 		},
