@@ -24,11 +24,12 @@ func init() {
 	)
 }
 
-// failsBothEnds posts the send for a receive that cannot take it.
+// failsBothEnds posts the send for a receive that cannot take it. The receiver must be the active side.
 func failsBothEnds(m *transfer.Move, status dapl.Status) {
 	m.T.Must(m.Try())
 	ends(m, status)
 	m.Reverse().Broken()
+	transfer.Told(m.Near)
 	// The receiver's disconnect may overtake its negative acknowledgement.
 	m.Near.Request.Finished(m.Cookie, dapl.StatusRemoteResponder, dapl.StatusFlushed)
 }
@@ -43,6 +44,7 @@ func tooShort(t *suite.T) {
 		m.Offer()
 		t.Must(m.Try())
 		m.Ends(dapl.StatusRemoteResponder)
+		transfer.Told(m.Far)
 		ends(m, dapl.StatusLocalLength)
 		m.There.HoldsAt("the byte past the receive", room, []byte{fixture.Blank})
 	}
@@ -71,7 +73,7 @@ func withKey(m *transfer.Move, part transfer.Span, zone *dapl.PZ, privileges dap
 }
 
 func localPrivilege(t *suite.T) {
-	m := aimed(transfer.Send.Link(t))
+	m := aimed(transfer.Send.Link(t).Reverse())
 	forbidden(withKey(m, target, m.FarZone, dapl.PrivLocalRead|dapl.PrivRemoteRead), transfer.LocalPrivileges)
 	m.Unmoved()
 }
@@ -79,19 +81,19 @@ func localPrivilege(t *suite.T) {
 func localBounds(t *suite.T) {
 	s := transfer.Send.Subject(t)
 	for _, shift := range transfer.Shifts {
-		m := aimed(s.Link())
+		m := aimed(s.Link().Reverse())
 		forbidden(withKey(m, target.Shift(shift), m.FarZone, dapl.PrivAll), transfer.LocalBounds)
 	}
 }
 
 func localZone(t *suite.T) {
-	m := aimed(transfer.Send.Link(t))
+	m := aimed(transfer.Send.Link(t).Reverse())
 	forbidden(withKey(m, target, m.NearZone, dapl.PrivAll), transfer.LocalProtection)
 	m.Unmoved()
 }
 
 func localKeyFreed(t *suite.T) {
-	m := aimed(transfer.Send.Link(t))
+	m := aimed(transfer.Send.Link(t).Reverse())
 	t.Must(m.There.Close())
 	forbidden(m, transfer.LocalPrivileges)
 	m.Unmoved()

@@ -32,7 +32,7 @@ func init() {
 func messageTooLong(t *suite.T) {
 	p := newPool(t, 4)
 	client, server := p.connect()
-	offender, broken := p.connect()
+	offender, broken := p.dial()
 	p.post(2)
 	t.Must(offender.PostSend(1, 0, offender.Buffer(messageSize+1).All()))
 	suite.Equal(t, "status", dapl.StatusLocalLength, broken.Recv.Completion().DTO.Status)
@@ -51,14 +51,14 @@ func ownReceiveRefused(t *suite.T) {
 
 func foreignBuffer(t *suite.T) {
 	p := newPool(t, 4)
-	client, server := p.connect()
+	sender, receiver := p.dial()
 	foreign := p.a.BufferWith(fixture.BufferSpec{Size: messageSize, Privileges: dapl.PrivAll, PZ: p.a.Zone()})
 	if err := p.PostRecv(1, foreign.All()); err != nil {
 		t.ErrorIs("post", err, dapl.ErrProtectionViolation)
 		return
 	}
-	t.Must(client.PostSend(2, 0, client.Buffer(messageSize).Fill(1).All()))
-	server.Recv.Finished(1, dapl.StatusLocalProtection)
+	t.Must(sender.PostSend(2, 0, sender.Buffer(messageSize).Fill(1).All()))
+	receiver.Recv.Finished(1, dapl.StatusLocalProtection)
 	foreign.Untouched("the buffer")
 }
 

@@ -29,6 +29,13 @@ func (p *pool) connect() (client, server *fixture.Endpoint) {
 	return client, server
 }
 
+// dial is connect with the receiver as the active side, which can safely reap a failure.
+func (p *pool) dial() (sender, receiver *fixture.Endpoint) {
+	sender, receiver = p.a.Endpoint(), p.a.Endpoint(fixture.WithSRQ(p.SRQ))
+	fixture.Connect(receiver, sender)
+	return sender, receiver
+}
+
 func (p *pool) post(n int) {
 	for range n {
 		p.cookie++

@@ -2,6 +2,7 @@ package transfer
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
 )
@@ -75,9 +76,9 @@ func flush(s Subject) {
 	l.Near.Request.Empty("a surplus completion")
 }
 
-// failureBreaksConnection fails on the passive side, where the provider also keeps the request.
+// failureBreaksConnection fails on the active side. The passive one has a case in the area disconnect.
 func failureBreaksConnection(s Subject) {
-	l := s.Link().Reverse()
+	l := s.Link()
 	good, bad, late := l.Move(Small), l.Move(Medium), l.Move(Small)
 	violation := bad.Spoil()
 	s.T.Must(l.Near.PostRecv(1, 0))
@@ -100,4 +101,13 @@ func (l Link) Broken() {
 	l.Near.Expect(dapl.EventBroken)
 	l.Near.InState("the state after a failed transfer", dapl.StateDisconnected)
 	l.Near.Conn.Empty("a second connection event")
+}
+
+// Told awaits the news at a passive endpoint whose peer has reaped a failed transfer. Only then may it
+// reap a failure of its own: cma would free its request on both threads at once. ucm and scm tell no
+// peer, and so have no such race.
+func Told(passive *fixture.Endpoint) {
+	if passive.Adapter.T.Provider.Kind == harness.CMA {
+		passive.Expect(dapl.EventDisconnected, dapl.EventBroken)
+	}
 }
