@@ -92,7 +92,8 @@ func addFailure(failures []result.Failure, failure result.Failure) []result.Fail
 func (t trial) attempt(ctx context.Context) (*attempt, error) {
 	run := &attempt{ranks: make([]rankEvents, t.c.Ranks), figures: map[string]float64{}}
 	spec := launch.Spec{
-		Targets: t.subject.Targets, Ranks: t.c.Ranks, Env: t.c.Env, Verbose: t.conditions.Verbose,
+		Targets: t.subject.Targets, Ranks: t.c.Ranks, Verbose: t.conditions.Verbose,
+		Env:    settingsOf(t.c.Env, t.subject.Targets[0].Provider, t.conditions),
 		Fabric: launch.FabricSpec{Options: t.conditions.Fabric, Private: t.c.Needs&suite.Software != 0 || t.conditions.Trace},
 		Audit:  true, CallFaults: t.conditions.CallFaults,
 		Timeout: time.Duration(float64(t.c.Timeout) * t.settings.TimeoutScale),
