@@ -54,6 +54,9 @@ func (cno *CNO) Query() (CNOParam, error) {
 
 // Wait returns the handle of a dispatcher that triggered the CNO. Others may have events too. If ctx
 // ends first, the error wraps its cause (dat_cno_wait).
+//
+// It waits in slices, and the stock providers lose a trigger that comes just as one ends. If every
+// notification counts, use WaitRaw with a long timeout.
 func (cno *CNO) Wait(ctx context.Context) (Handle, error) {
 	var evd C.handle
 	err := cno.waitInSlices(ctx, "dat_cno_wait", func(timeout C.DAT_TIMEOUT) C.DAT_RETURN {

@@ -1,6 +1,9 @@
 package cno
 
 import (
+	"errors"
+	"time"
+
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -18,9 +21,16 @@ func silent(t *suite.T, what string, cno *dapl.CNO) {
 	t.ErrorIs(what, fixture.Err(cno.WaitRaw(0)), dapl.ErrQueueEmpty)
 }
 
-// notified awaits a notification, which must name q.
+// notified awaits a notification, which must name q. It waits in one piece, unlike CNO.Wait, since a
+// wait that times out may swallow a notification.
 func notified(t *suite.T, cno *dapl.CNO, q *fixture.Queue) {
-	fixture.Same(t, "the notifying dispatcher", q.Handle(), fixture.Get(cno.Wait(t.Wait()))(t))
+	deadline, _ := t.Wait().Deadline()
+	evd, err := cno.WaitRaw(time.Until(deadline))
+	for errors.Is(err, dapl.ErrInterruptedCall) {
+		evd, err = cno.WaitRaw(max(time.Until(deadline), 0))
+	}
+	t.Must(err)
+	fixture.Same(t, "the notifying dispatcher", q.Handle(), evd)
 }
 
 // waitOn blocks a thread on the CNO. The dispatcher's handle is stored when it returns.
