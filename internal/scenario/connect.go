@@ -3,6 +3,7 @@ package scenario
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -14,8 +15,13 @@ const (
 	// listenTries allows for qualifiers that are in use though reserved: each cma endpoint on the host
 	// takes one of rdmacm's ports at random, and a service point that ucm leaks keeps its own.
 	listenTries = 16
+	// recentQualifiers covers several cycles of the largest scenario.
+	recentQualifiers = 4 * MaxSessions
 	// stall is longer than the shortened timers need to make up for lost messages.
 	stall = 500 * time.Millisecond
+	// rejectLimit is shorter than any wait for an event. A reject that deadlocks can stop the provider's
+	// thread too, and must be reported before the other sessions, which only miss their events.
+	rejectLimit = 7 * time.Second
 )
 
 // refusals are the ways in which a connect may be told no. Which is right has cases of its own.
@@ -35,12 +41,21 @@ func (e *end) listen() {
 	}
 }
 
+// reserve avoids the qualifiers of recent sessions, whose late messages would reach the new one.
 func (p *player) reserve() *qualifier.Reservation {
-	reserved, err := qualifier.Reserve()
-	if err != nil {
-		p.CannotRun(err)
+	p.reserving.Lock()
+	defer p.reserving.Unlock()
+	for {
+		reserved, err := qualifier.Reserve()
+		if err != nil {
+			p.CannotRun(err)
+		}
+		if !slices.Contains(p.recent, reserved.Qualifier) {
+			p.recent = append(p.recent[max(0, len(p.recent)-recentQualifiers):], reserved.Qualifier)
+			return reserved
+		}
+		defer reserved.Release() // Until then the kernel cannot choose it again.
 	}
-	return reserved
 }
 
 func (e *end) stopListening() {
@@ -51,8 +66,13 @@ func (e *end) stopListening() {
 		e.rejectRepeat(event)
 	}
 	e.must(e.psp.Close())
-	e.must(e.requests.Close())
 	e.reserved.Release()
+	for event := range e.drain(e.requests) {
+		// It came just before the service point went, which now holds the dispatcher until the adapter closes.
+		e.rejectRepeat(event)
+		return
+	}
+	e.must(e.requests.Close())
 }
 
 func (e *end) connect() {
@@ -84,7 +104,7 @@ func (e *end) answer(private []byte) {
 		e.must(request.Accept(e.ep, nil))
 		return
 	}
-	e.must(request.Reject(nil))
+	e.reject(request)
 	if e.p.mayLoseReject {
 		e.keepRejecting()
 	}
@@ -107,9 +127,11 @@ func (e *end) keepRejecting() {
 func (e *end) rejectRepeat(event dapl.Event) {
 	what := e.role() + ": " + pick(e.Reject, "a rejected", "an accepted") + " request comes again"
 	e.p.Errorf(what, "session %d: %v", e.id+1, event)
-	if err := event.Request.CR.Reject(nil); err != nil {
-		e.p.Fatalf(what+": "+err.Error(), "session %d", e.id+1)
-	}
+	e.reject(event.Request.CR)
+}
+
+func (e *end) reject(request *dapl.CR) {
+	e.p.Returns("dat_cr_reject", rejectLimit, func() { e.must(request.Reject(nil)) })
 }
 
 // outcome awaits the event that ends a connect or an accept.

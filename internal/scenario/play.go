@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -43,6 +44,9 @@ type player struct {
 	adapter *fixture.Adapter
 	server  dapl.Address
 	hazards
+
+	reserving sync.Mutex
+	recent    []uint64
 }
 
 // Play runs one rank of a scenario, and fails the case if an invariant does not hold. It returns

@@ -3,6 +3,8 @@
 package explore
 
 import (
+	"slices"
+
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/scenario"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -61,6 +63,12 @@ func init() {
 		Name: "explore/lost-reject", Only: ucmMessages,
 		Rule: "A request whose reject is lost reaches the server once, and its client is told.",
 	}, scenario.Scenario{Faults: []string{"drop:rej:1"}, Sessions: []scenario.Session{{Reject: true}}})
+
+	register(suite.Case{
+		Name: "explore/rejects-amid-repeated-requests", Only: ucmMessages, Thorough: true,
+		Env:  map[string]string{"DAPL_UCM_REP_TIME": "1", "DAPL_UCM_TIMER": "1", "DAPL_UCM_RETRY": "20"},
+		Rule: "Rejecting works while the clients are repeating their requests.",
+	}, scenario.Scenario{Cycles: 8, Sessions: slices.Repeat([]scenario.Session{{Reject: true}}, 32)})
 
 	register(suite.Case{
 		Name: "explore/free-with-lost-dreq", Only: ucmMessages,
