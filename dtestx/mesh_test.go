@@ -94,3 +94,11 @@ func TestARankThatNeverArrivesIsNamed(t *testing.T) {
 
 	assert.Contains(t, launchRanks(t, 3, []int{1}, "")[0].Stderr, "needs -P")
 }
+
+func TestAFullFileSystemIsNoFailureOfTheProvider(t *testing.T) {
+	// This leaves room for the fabric and the ledger's records, but not for a ring between every two ranks.
+	script := `mount -t tmpfs -o size=5500k none "$1" && DTESTX_TMPDIR=$1 exec "$2" mesh --ranks 16 --timeout 1s --resends 0`
+	ran := testenv.Run(t, testenv.Command(t, "unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", t.TempDir(), testenv.Binary(t)))
+	assert.Equal(t, 2, ran.Status, "%s", ran)
+	assert.Contains(t, ran.Stderr, "ran out of room")
+}

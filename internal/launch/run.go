@@ -9,12 +9,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/daplharness/dtestx/internal/fault"
+	"github.com/daplharness/dtestx/internal/scratch"
 	"github.com/daplharness/dtestx/internal/softib"
 	"github.com/daplharness/dtestx/internal/worker"
 )
@@ -95,6 +98,10 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	}
 	if ctx.Err() != nil {
 		return outcome, context.Cause(ctx)
+	}
+	if fabric != nil && slices.ContainsFunc(outcome.Ranks, func(r Report) bool { return strings.Contains(r.Output, softib.NoRoom) }) {
+		// The stalled traffic would be taken for the provider's failure.
+		return nil, fmt.Errorf("the software fabric ran out of room in %s; free some, or move it with %s", fabric.Dir(), scratch.RootVariable)
 	}
 	witness := fabric
 	if !spec.Fabric.private() {

@@ -17,6 +17,9 @@ import (
 // Variable names the environment variable that holds the folder of a process's fabric.
 const Variable = C.SIB_ENV_FABRIC
 
+// NoRoom is in the stderr of a process whose traffic had to wait because the file system was full.
+const NoRoom = C.SIB_NO_ROOM
+
 // ErrClosed is the result of steering a fabric after Close.
 var ErrClosed = errors.New("the software fabric is closed")
 

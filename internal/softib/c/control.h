@@ -18,6 +18,7 @@
 #define SIB_ENV_FABRIC "DTESTX_FABRIC"
 #define SIB_ENV_RANK "DTESTX_FABRIC_RANK"
 #define SIB_ENV_LID "DTESTX_FABRIC_LID"
+#define SIB_NO_ROOM "no memory for a ring" /* starts a warning that launchers look for */
 
 #define SIB_DEVICE_NAME "soft0"
 #define SIB_CONTROL_FILE "control" /* one struct sib_control */

@@ -58,7 +58,7 @@ static uint32_t span_of(uint32_t size)
 static void warn_once(void)
 {
 	if (!warned)
-		sib_warn("no memory for a ring in %s: %m; traffic waits. DTESTX_TMPDIR moves the fabric",
+		sib_warn(SIB_NO_ROOM " in %s: %m; traffic waits. DTESTX_TMPDIR moves the fabric",
 			 sib_fabric_dir());
 	warned = true;
 }
