@@ -67,7 +67,10 @@ func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions)
 		for _, rank := range outcome.Ranks {
 			output.WriteString(rank.Output)
 		}
-		return nil, exit.CannotRunf("%s", strings.TrimSpace(fmt.Sprintf("cannot open %s: %v\n%s", subject.Name, err, &output)))
+		if exit.Status(err) != exit.CannotRun { // It crashed or hung, and so has not said what it was doing.
+			err = fmt.Errorf("cannot open %s: %w", subject.Name, err)
+		}
+		return nil, exit.CannotRunf("%s", strings.TrimSpace(fmt.Sprintf("%v\n%s", err, &output)))
 	}
 	for rank, found := range outcome.Results {
 		if !audit.Judge(outcome.Ranks[rank].Records).SawDevice() {
