@@ -11,6 +11,7 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/fixture/stage"
 	"github.com/daplharness/dtestx/internal/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 )
@@ -69,6 +70,15 @@ type sweep struct {
 // quickResends lets ucm make up for a lost message soon. It still tries for longer than hangAfter.
 var quickResends = map[string]string{"DAPL_UCM_REP_TIME": "40", "DAPL_UCM_RTU_TIME": "40", "DAPL_UCM_TIMER": "5"}
 
+// settings keeps ucm from resending if the client is the one harmed. It loses no message, and a resend
+// for a slow answer would be one more call to fail, in some runs only.
+func (s sweep) settings() map[string]string {
+	if s.rank == fixture.Client {
+		return stage.PatientUCM()
+	}
+	return quickResends
+}
+
 func (s sweep) register() {
 	what := map[string]string{ledger.Alloc: "allocation", ledger.AnySetup: "verbs or rdmacm call", ledger.AnyCall: "verbs or rdmacm call"}[s.target]
 	if what == "" {
@@ -77,7 +87,7 @@ func (s sweep) register() {
 	suite.Register(suite.Case{
 		Name:  "fault/call-" + s.name,
 		Rule:  "Whichever " + what + " fails while " + s.doing + ", the provider reports an error or recovers, with no crash, hang or leak.",
-		Basis: suite.Robustness, Ranks: s.ranks, Needs: s.needs, Env: quickResends, Thorough: s.thorough, Sweep: true,
+		Basis: suite.Robustness, Ranks: s.ranks, Needs: s.needs, Env: s.settings(), Thorough: s.thorough, Sweep: true,
 		Run: s.once,
 	})
 }
