@@ -76,9 +76,13 @@ func flush(s Subject) {
 	l.Near.Request.Empty("a surplus completion")
 }
 
-// failureBreaksConnection fails on the active side. The passive one has a case in the area disconnect.
+// failureBreaksConnection fails on the passive side, where the provider also keeps the request. On cma
+// that is a race, which is left to disconnect/broken-server.
 func failureBreaksConnection(s Subject) {
 	l := s.Link()
+	if s.T.Provider.Kind != harness.CMA {
+		l = l.Reverse()
+	}
 	good, bad, late := l.Move(Small), l.Move(Medium), l.Move(Small)
 	violation := bad.Spoil()
 	s.T.Must(l.Near.PostRecv(1, 0))
@@ -92,6 +96,7 @@ func failureBreaksConnection(s Subject) {
 	late.Unmoved()
 	l.Near.Recv.Finished(1, dapl.StatusFlushed)
 	l.Broken()
+	Told(l.Far)
 	s.Adapter.FreeObjects()
 	s.T.NoError("a graceful close", s.Adapter.IA.CloseWith(dapl.Graceful))
 }
