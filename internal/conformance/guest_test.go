@@ -37,6 +37,7 @@ func TestGuest(t *testing.T) {
 	t.Run("scenarios", g.observe)
 	t.Run("model", g.checkModel)
 	t.Run("pair", g.pair)
+	t.Run("bench", g.bench)
 	t.Run("refusals", g.refuseWithoutLID)
 	t.Run("interoperation", g.interoperate)
 	t.Run("ledger", g.audit)
@@ -69,6 +70,17 @@ func (g guest) pair(t *testing.T) {
 		require.Regexp(t, `QPs +[1-9]\d* +\d+ +\d+ +0\n`, pair.output(), "the ledger saw QPs made, and none left")
 		require.NotContains(t, pair.output(), "software")
 	}
+}
+
+// bench also meets the memlock limit, which only a real driver has.
+func (g guest) bench(t *testing.T) {
+	for _, provider := range kernelProviders {
+		for _, test := range []string{"send-bw -b", "write-lat"} {
+			g.start(t, "bench %s --pair -P %s -s 4K -n 10 --verify --timeout 1m", test, provider).passes(`\n 4096 +10 +\d`)
+		}
+	}
+	limited := "prlimit --memlock=4194304 setpriv --reuid nobody --regid nogroup --clear-groups env -C / HOME=/nonexistent " + g.dtestx
+	start(t, limited+" bench write-bw --pair -P rxe-scm -s 8M").endsWith(2, `8388608 bytes must be locked.*4194304 bytes`)
 }
 
 func (g guest) refuseWithoutLID(t *testing.T) {

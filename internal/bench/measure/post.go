@@ -18,9 +18,9 @@ const (
 
 func cookie(lane int, n uint64) uint64 { return uint64(lane)<<numberBits | n&numberMask }
 
-// spinsBeforeYield is how many empty polls, about 10 us of them, come before the core is offered to
-// others. On a core of its own a yield returns at once; on a shared one the peer could not run without it.
-const spinsBeforeYield = 128
+// spinsPerYield is how many empty polls, about 200 us of them, pass between offers of the core to
+// others. A peer on the same core needs those, and more of them would hand it to bystanders in mid-run.
+const spinsPerYield = 4096
 
 // post posts a lane's next count transfers in one call. count is at most batchSize.
 func (p *path) post(l *lane, count uint64) error {
@@ -102,7 +102,7 @@ func (p *path) take(ctx context.Context, evd *dapl.EVD, most int, block bool) ([
 
 // spin is called on each turn of a polling loop.
 func (p *path) spin(ctx context.Context) error {
-	if p.idle++; p.idle > spinsBeforeYield {
+	if p.idle++; p.idle%spinsPerYield == 0 {
 		_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0)
 	}
 	if ctx.Err() != nil {
