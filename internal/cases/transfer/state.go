@@ -84,7 +84,12 @@ func failureBreaksConnection(s Subject) {
 		l = l.Reverse()
 	}
 	good, bad, late := l.Move(Small), l.Move(Medium), l.Move(Small)
-	violation := bad.Spoil()
+	violation := LocalPrivileges
+	if s.T.Provider.Kind == harness.CMA {
+		s.T.Must(bad.Here.Close()) // A passive peer must see no error of its own, so that it hears of the end.
+	} else {
+		violation = bad.Spoil()
+	}
 	s.T.Must(l.Near.PostRecv(1, 0))
 	good.Run()
 	if !bad.Admitted(violation) {
