@@ -118,6 +118,7 @@ func (l Link) Broken() {
 // peer, and so have no such race.
 func Told(passive *fixture.Endpoint) {
 	if passive.Adapter.T.Provider.Kind == harness.CMA {
-		passive.Expect(dapl.EventDisconnected, dapl.EventBroken)
+		// An asynchronous error ends the connection too, and then no event follows.
+		fixture.Eventually(passive.Adapter.T, "the peer is disconnected", func() bool { return passive.State() == dapl.StateDisconnected })
 	}
 }
