@@ -27,7 +27,7 @@ func splitRequest(t *suite.T) {
 	t.Must(fixture.Err(toServer.Write(request[:scmHeaderSize/2])))
 	// Settle could not pass a provider that blocks for the rest, which is no fault.
 	listener.Requests.Quiet("a request from half a header", 50*time.Millisecond)
-	fixture.Idle(t) // On a busy machine it may not have read the first half yet.
+	fixture.Idle(t)                                  // On a busy machine it may not have read the first half yet.
 	_, _ = toServer.Write(request[scmHeaderSize/2:]) // It fails if the provider has hung up, which shows below.
 	if event, came := stage.Soon(a, listener.Requests, "the request", dapl.EventRequest); came {
 		t.Must(event.Request.CR.Reject(nil))
