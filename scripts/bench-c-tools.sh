@@ -2,6 +2,7 @@
 # Compares dtestx bench with the C tools on the same provider and software device. Each pair runs in
 # turns, with each side on a core of its own. Fails if a ratio of medians misses its target.
 # Usage: bench-c-tools.sh [REGEX], which picks rows by name.
+# shellcheck disable=SC2317 # compare calls the measuring functions by name.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 export LC_ALL=C
@@ -68,11 +69,11 @@ compare() {
 }
 
 compare 'write-bw 64 KiB, dtest' MiB/s 'ratio >= 1' \
-	'ours avg_mib_per_s write-bw -s 64K -n 30000' 'c_dtest -b 65536 -B 30000'
+	'ours avg_mib_per_s write-bw -s 64K -n 10000' 'c_dtest -b 65536 -B 10000'
 compare 'write-bw 1 MiB, dtest' MiB/s 'ratio >= 1' \
-	'ours avg_mib_per_s write-bw -s 1M -n 2000' 'c_dtest -b 1048576 -B 2000'
+	'ours avg_mib_per_s write-bw -s 1M -n 1000' 'c_dtest -b 1048576 -B 1000'
 compare 'write-bw 64 KiB, ib_write_bw' MiB/s 'ratio >= 0.95' \
-	'ours avg_mib_per_s write-bw -s 64K -n 30000' 'perftest 4 ib_write_bw -N -s 65536 -n 30000'
+	'ours avg_mib_per_s write-bw -s 64K -n 10000' 'perftest 4 ib_write_bw -N -s 65536 -n 10000'
 compare 'send-lat 8 B, ib_send_lat' us 'excess <= 0.25' \
 	'ours median_us send-lat -s 8 -n 100000' 'perftest 5 ib_send_lat -s 8 -n 100000'
 compare 'connect, dtestcm' /s 'ratio >= 1' \

@@ -22,6 +22,9 @@ func cookie(lane int, n uint64) uint64 { return uint64(lane)<<numberBits | n&num
 // others. A peer on the same core needs those, and more of them would hand it to bystanders in mid-run.
 const spinsPerYield = 4096
 
+// reapSize is the most request completions taken at once. Taking all would let the send queue run dry.
+const reapSize = 16
+
 // post posts a lane's next count transfers in one call. count is at most batchSize.
 func (p *path) post(l *lane, count uint64) error {
 	works, size := p.works[:0], p.round.size
@@ -127,7 +130,7 @@ func (p *path) reapRequests(ctx context.Context, block bool) error {
 	if p.awaited == 0 {
 		return nil
 	}
-	completions, err := p.take(ctx, p.queues.Requests, min(p.awaited, batchSize), block)
+	completions, err := p.take(ctx, p.queues.Requests, min(p.awaited, reapSize), block)
 	for i := range completions {
 		p.awaited--
 		l, err := p.laneOf(&completions[i])

@@ -12,9 +12,9 @@
 
 #include <dat2/dat_ib_extensions.h>
 
-#define REAL(name)                                                                                         \
-	static __typeof__(name) *real;                                                                     \
-	if (!real)                                                                                         \
+#define REAL(name)                                                                                           \
+	static __typeof__(name) *real;                                                                       \
+	if (!real)                                                                                           \
 	real = dlsym(RTLD_NEXT, #name)
 
 enum {
