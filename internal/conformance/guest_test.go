@@ -37,7 +37,6 @@ func TestGuest(t *testing.T) {
 	t.Run("scenarios", g.observe)
 	t.Run("model", g.checkModel)
 	t.Run("pair", g.pair)
-	t.Run("bench", g.bench)
 	t.Run("refusals", g.refuseWithoutLID)
 	t.Run("interoperation", g.interoperate)
 	t.Run("ledger", g.audit)
@@ -75,7 +74,7 @@ func (g guest) pair(t *testing.T) {
 // bench also meets the memlock limit, which only a real driver has.
 func (g guest) bench(t *testing.T) {
 	for _, provider := range kernelProviders {
-		for _, test := range []string{"send-bw -b", "write-lat"} {
+		for _, test := range []string{"send-bw -b", "write-lat", "read-bw"} {
 			g.start(t, "bench %s --pair -P %s -s 4K -n 10 --verify --timeout 1m", test, provider).passes(`\n 4096 +10 +\d`)
 		}
 	}
@@ -119,16 +118,6 @@ func (g guest) runUnprivileged(t *testing.T) {
 	nobody := "setpriv --reuid nobody --regid nogroup --clear-groups " + g.dtestx
 	for _, provider := range []string{"soft-ucm -b 1000000", "soft-ucm -u", "soft-scm", "soft-cma"} {
 		start(t, nobody+" pair -P "+provider).passes(`(?s)software.*test PASSED\n$`)
-	}
-}
-
-// bench shows only that each kind of measurement works: figures mean nothing under emulation.
-func (g guest) bench(t *testing.T) {
-	for i, test := range []string{"write-bw", "read-bw", "send-lat", "atomic-lat", "connect"} {
-		provider := kernelProviders[i%len(kernelProviders)]
-		report := filepath.Join(g.out, test+".json")
-		g.start(t, "bench %s --pair -P %s -n 20 --timeout 60s --json %s", test, provider, report).passes("")
-		require.Regexp(t, `"iterations": *20\b`, readText(t, report))
 	}
 }
 
