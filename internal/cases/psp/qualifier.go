@@ -3,6 +3,7 @@ package psp
 import (
 	"fmt"
 	"math"
+	"os"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/fixture"
@@ -86,7 +87,11 @@ func refusedOrReachable(a *fixture.Adapter, qualifier uint64) {
 	a.T.Step(fmt.Sprintf("qualifier %.2g", float64(qualifier)))
 	listener, err := tryListen(a, qualifier, dapl.PSPConsumer)
 	if err != nil {
-		a.T.ErrorIs("the refusal", err, dapl.ErrInvalidParameter, dapl.ErrConnQualInUse)
+		refusals := []error{dapl.ErrInvalidParameter, dapl.ErrConnQualInUse}
+		if os.Geteuid() != 0 { // A qualifier may stand for a port that the kernel keeps for root.
+			refusals = append(refusals, dapl.ErrPrivilegesViolation)
+		}
+		a.T.ErrorIs("the refusal", err, refusals...)
 		return
 	}
 	reports(a, listener)
