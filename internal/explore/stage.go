@@ -91,6 +91,9 @@ func (s Stage) Play(ctx context.Context, played scenario.Scenario, limit time.Du
 
 // finding returns the id of the known finding that accounts for a failure, or "".
 func (s Stage) finding(failure result.Failure) string {
+	if failure.Kind == result.Crash {
+		return "" // Its signature is too wide to tell one crash from another in a random scenario.
+	}
 	for _, c := range suite.All() {
 		if c.Area() != Area {
 			continue
