@@ -48,7 +48,9 @@ func (w wrapper) check(t *testing.T, provider harness.Kind, name string, flags .
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), args...)
 	cmd.Env = append(os.Environ(), "DTESTX_MUTANT="+name, "DTESTX_MUTANT_LIBRARY="+datconf.LibraryOf(provider))
 	ran := testenv.Run(t, cmd)
-	require.NotEqual(t, exit.CannotRun, ran.Status, "check gave no verdict\n%s", ran)
+	if name != "" {
+		require.NotEqual(t, exit.CannotRun, ran.Status, "check gave no verdict\n%s", ran)
+	}
 
 	file, err := result.Open(report)
 	require.NoError(t, err, ran)
@@ -73,7 +75,7 @@ func (b bug) casesFiredIn(cases []result.Case) []string {
 	return names
 }
 
-// requireCaught wants a case of the bug's area in which the bug fired, that failed, and that passes without it.
+// requireCaught wants a case of the bug's area in which the bug fired, that failed, and that does not fail without it.
 func (w wrapper) requireCaught(t *testing.T, b bug) {
 	area := "^" + b.area() + "/"
 	ran, cases := w.check(t, b.provider, b.name, "--run", area, "--fail-fast")
@@ -89,8 +91,10 @@ func (w wrapper) requireCaught(t *testing.T, b bug) {
 	catcher := cases[i]
 	require.Equal(t, b.area(), catcher.Area())
 
-	control, _ := w.check(t, b.provider, "", "--run", "^"+regexp.QuoteMeta(catcher.Case)+"$")
-	require.Zero(t, control.Status, "%s fails without the bug too\n%s", catcher.Case, control)
+	// Without the bug the case may be skipped, if it is the bug that makes the provider seem able.
+	control, alone := w.check(t, b.provider, "", "--run", "^"+regexp.QuoteMeta(catcher.Case)+"$")
+	require.Len(t, alone, 1, control)
+	require.False(t, alone[0].Verdict.Fails(false), "%s fails without the bug too\n%s", catcher.Case, control)
 	t.Logf("%s on %s: %s %s: %s", b.name, b.provider, catcher.Verdict, catcher.Case, catcher.Reason)
 }
 
