@@ -35,14 +35,13 @@ median() {
 	printf '%s\n' "$@" | sort -g | sed -n "$((($# + 1) / 2))p"
 }
 
-# Reads rounds of "OURS THEIRS", and prints the medians of both and of their ratio. Where the cores lie
-# can change from round to round in a virtual machine, so each round is compared with itself.
+# Reads rounds of "OURS THEIRS", and prints the medians of both, and their ratio.
 summarise() {
-	local ours=() theirs=() ratios=() a b
+	local ours=() theirs=() a b
 	while read -r a b; do
-		ours+=("$a") theirs+=("$b") ratios+=("$(awk -v a="$a" -v b="$b" 'BEGIN { print a / b }')")
+		ours+=("$a") theirs+=("$b")
 	done
-	echo "$(median "${ours[@]}") $(median "${theirs[@]}") $(median "${ratios[@]}")"
+	awk -v a="$(median "${ours[@]}")" -v b="$(median "${theirs[@]}")" 'BEGIN { print a, b, a / b }'
 }
 
 shm=(fi_pingpong -p shm -e rdm)
@@ -59,6 +58,6 @@ done
 
 read -r our_us their_us slower < <(printf '%s\n' "${latencies[@]}" | summarise)
 read -r our_mib their_mib faster < <(printf '%s\n' "${bandwidths[@]}" | summarise)
-printf '8 B send latency: %.2f against %.2f us; median ratio %.2f (target: at most 1.25)\n' "$our_us" "$their_us" "$slower"
-printf '1 MiB bandwidth: %.0f against %.0f MiB/s; median ratio %.2f (target: at least 1.0)\n' "$our_mib" "$their_mib" "$faster"
+printf '8 B send latency: %.2f against %.2f us; ratio %.2f (target: at most 1.25)\n' "$our_us" "$their_us" "$slower"
+printf '1 MiB bandwidth: %.0f against %.0f MiB/s; ratio %.2f (target: at least 1.0)\n' "$our_mib" "$their_mib" "$faster"
 awk -v slower="$slower" -v faster="$faster" 'BEGIN { exit slower > 1.25 || faster < 1 }'
