@@ -4,8 +4,9 @@ COMMAND ?= dtestx-go
 MAINTAINER ?= The dtestx authors
 NFPM ?= $(GO) run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 
-# GOFLAGS may say otherwise, but --version and the package need the commit.
-BUILD_FLAGS += -buildvcs=auto
+# GOFLAGS may say otherwise, but --version and the package need the commit. Go fails outright where
+# Git refuses the checkout, as it does one that belongs to another user.
+BUILD_FLAGS += -buildvcs=$(shell git rev-parse HEAD >/dev/null 2>&1 && echo auto || echo false)
 
 # Without VERSION, the version is the one that Go derives from the Git tag or commit.
 ifdef VERSION
