@@ -30,18 +30,18 @@ linters:
           files: ["**/dapl/*.go", "**/ucm/*.go", "**/harness/*.go", "!$test"]
           list-mode: lax
           allow:
-            - github.com/daplharness/dtestx/internal/loadhook
+            - github.com/daplharness/dtestx/internal/base/loadhook
           deny:
             - pkg: github.com/daplharness/dtestx/internal
               desc: the bottom layer imports nothing from above
         cases-know-no-processes:
-          files: ["**/internal/cases/**", "**/internal/fixture/**", "**/atomics/*.go", "**/ud/*.go", "!$test"]
+          files: ["**/internal/cases/**", "**/internal/suite/fixture/**", "**/atomics/*.go", "**/ud/*.go", "!$test"]
           deny:
-            - pkg: github.com/daplharness/dtestx/internal/launch
+            - pkg: github.com/daplharness/dtestx/internal/proc/launch
               desc: a case knows nothing of processes
-            - pkg: github.com/daplharness/dtestx/internal/runner
+            - pkg: github.com/daplharness/dtestx/internal/command/check
               desc: a case knows nothing of the runner
-            - pkg: github.com/daplharness/dtestx/internal/report
+            - pkg: github.com/daplharness/dtestx/internal/result/report
               desc: a case knows nothing of output
             - pkg: github.com/urfave/cli
               desc: a case knows nothing of flags

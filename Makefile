@@ -34,7 +34,7 @@ help: ## List the targets
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## / { printf "%-20s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 clean: ## Remove what was built or downloaded
-	rm -rf bin dist .cache internal/*/prebuilt/*.so
+	rm -rf bin dist .cache internal/preload/*/prebuilt/*.so
 
 include $(sort $(wildcard scripts/make/*.mk))
 

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/daplharness/dtestx/internal/loadhook"
+	"github.com/daplharness/dtestx/internal/base/loadhook"
 )
 
 // IA is an open interface adapter.

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/qualifier"
-	"github.com/daplharness/dtestx/internal/testenv"
+	"github.com/daplharness/dtestx/internal/host/qualifier"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) { testenv.MainOnFabric(m) }

@@ -7,7 +7,7 @@ package dapl
 // static DAT_RETURN close_query(handle h) { return dat_ib_close_query(h); }
 import "C"
 
-import "github.com/daplharness/dtestx/internal/loadhook"
+import "github.com/daplharness/dtestx/internal/base/loadhook"
 
 // OpenQuery returns an adapter's attributes without the cost of opening it: no connection manager is
 // started, so the address is not one to connect to (dat_ib_open_query, then dat_ib_close_query).

@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/manual"
-	"github.com/daplharness/dtestx/internal/version"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/cli/manual"
+	"github.com/daplharness/dtestx/internal/host/version"
 )
 
 // The commands, and one-side mode, register themselves from their own files.

@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/audit"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/ledger"
-	"github.com/daplharness/dtestx/internal/scratch"
-	"github.com/daplharness/dtestx/internal/softib"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/scratch"
+	"github.com/daplharness/dtestx/internal/judge/balance"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/preload/softib"
+	"github.com/daplharness/dtestx/internal/proc/launch"
 )
 
 func init() { register(auditCommand) }
@@ -55,7 +55,7 @@ func runAudit(c *cli.Context) error {
 		return err
 	}
 	if c.IsSet("merge") {
-		evidence, err := audit.Collect(append([]string{c.String("merge")}, c.Args().Slice()...)...)
+		evidence, err := balance.Collect(append([]string{c.String("merge")}, c.Args().Slice()...)...)
 		if err != nil {
 			return err
 		}
@@ -91,7 +91,7 @@ func checkAuditFlags(c *cli.Context) error {
 
 func recordFolder(out string) (dir string, closeDir func() error, err error) {
 	if out != "" {
-		stage, err := audit.NewStage(out)
+		stage, err := balance.NewStage(out)
 		if err != nil {
 			return "", nil, exit.CannotRunf("--out: %w", err)
 		}
@@ -123,7 +123,7 @@ func auditProgram(c *cli.Context, dir string, verdict auditVerdict) error {
 		return err
 	}
 	verdict.leftRunning = command.LeftRunning()
-	evidence, err := audit.Collect(dir)
+	evidence, err := balance.Collect(dir)
 	if err != nil {
 		return err
 	}

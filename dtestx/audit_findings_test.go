@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/audit"
-	"github.com/daplharness/dtestx/internal/ledger"
+	"github.com/daplharness/dtestx/internal/judge/balance"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/testenv"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 func verbsProgram(t *testing.T) string {
@@ -36,7 +36,7 @@ func decodeAudit(t *testing.T, ran testenv.Ran) auditResult {
 	return run.Results[0]
 }
 
-func signaturesOf(findings []audit.Finding) (signatures []string) {
+func signaturesOf(findings []balance.Finding) (signatures []string) {
 	for _, finding := range findings {
 		signatures = append(signatures, finding.Signature)
 	}
@@ -47,21 +47,21 @@ func TestAuditFindsEachMisuseAndClearsItsTwin(t *testing.T) {
 	t.Parallel()
 	type story struct {
 		name     string
-		kind     audit.Kind
+		kind     balance.Kind
 		resource harness.Resource
 	}
-	stories := []story{{"qp-through-both", audit.DoubleDestroy, harness.QP}, {"fork", audit.Leak, harness.Context}}
+	stories := []story{{"qp-through-both", balance.DoubleDestroy, harness.QP}, {"fork", balance.Leak, harness.Context}}
 	for _, resource := range harness.Resources() {
 		if resource.IsObject() {
-			stories = append(stories, story{"leak-" + string(resource), audit.Leak, resource},
-				story{"twice-" + string(resource), audit.DoubleDestroy, resource})
+			stories = append(stories, story{"leak-" + string(resource), balance.Leak, resource},
+				story{"twice-" + string(resource), balance.DoubleDestroy, resource})
 		}
 	}
 	for _, resource := range []harness.Resource{harness.AH, harness.QP, harness.CQ, harness.PD, harness.CMID} {
-		stories = append(stories, story{"use-" + string(resource), audit.UseAfterDestroy, resource})
+		stories = append(stories, story{"use-" + string(resource), balance.UseAfterDestroy, resource})
 	}
 	for _, resource := range []harness.Resource{harness.PD, harness.CQ, harness.CompChannel, harness.CMID} {
-		stories = append(stories, story{"busy-" + string(resource), audit.DestroyInUse, resource})
+		stories = append(stories, story{"busy-" + string(resource), balance.DestroyInUse, resource})
 	}
 	program := verbsProgram(t)
 	for _, s := range stories {
@@ -69,11 +69,11 @@ func TestAuditFindsEachMisuseAndClearsItsTwin(t *testing.T) {
 			faulty, ran := audited(t, "--sim", "--", program, s.name, "faulty")
 			require.Equal(t, 1, ran.Status, ran)
 			assert.Zero(t, *faulty.CommandStatus, "the program survives")
-			var found *audit.Finding
+			var found *balance.Finding
 			for _, finding := range faulty.Findings {
 				if finding.Kind == s.kind && finding.Resource == s.resource {
 					found = &finding
-				} else if s.kind != audit.Leak { // A leaked object keeps its parents from being freed.
+				} else if s.kind != balance.Leak { // A leaked object keeps its parents from being freed.
 					t.Errorf("a second finding: %s", finding.Text)
 				}
 			}

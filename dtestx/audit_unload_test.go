@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/daplharness/dtestx/internal/testenv"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 func TestTheLedgerKeepsAProviderMappedUntilItsThreadsHaveLeft(t *testing.T) {

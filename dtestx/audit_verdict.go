@@ -8,11 +8,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/audit"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/ledger"
-	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/judge/balance"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 // auditResult is the one element of the JSON's results.
@@ -21,7 +21,7 @@ type auditResult struct {
 	Verdict string `json:"verdict"`
 	// CommandStatus is absent after --merge.
 	CommandStatus *int `json:"command_status,omitempty"`
-	audit.Report
+	balance.Report
 	Records []ledger.Record `json:"records"`
 }
 
@@ -42,10 +42,10 @@ func newAuditVerdict(c *cli.Context) (auditVerdict, error) {
 }
 
 // give writes the reports, and returns the audit's outcome. The command's own status comes first.
-func (v auditVerdict) give(evidence audit.Evidence, status *int, unfired []string) error {
+func (v auditVerdict) give(evidence balance.Evidence, status *int, unfired []string) error {
 	judged := evidence.Judge()
 	if v.strict {
-		judged.Findings, judged.Residue = append(judged.Findings, judged.Residue...), []audit.Finding{}
+		judged.Findings, judged.Residue = append(judged.Findings, judged.Residue...), []balance.Finding{}
 	}
 	verdict, line, code := "pass", "audit: clean", exit.Passed
 	switch {
@@ -76,7 +76,7 @@ func (v auditVerdict) give(evidence audit.Evidence, status *int, unfired []strin
 	return exit.Quiet(code)
 }
 
-func (v auditVerdict) print(judged audit.Report, lastLine string) error {
+func (v auditVerdict) print(judged balance.Report, lastLine string) error {
 	out := textOutput(v.files)
 	if err := judged.WriteText(out); err != nil {
 		return err
@@ -89,7 +89,7 @@ func unfinished(record ledger.Record) bool {
 	return record.Ending == ledger.Cut && len(record.Devices) > 0
 }
 
-func whyNothing(judged audit.Report, merged bool) string {
+func whyNothing(judged balance.Report, merged bool) string {
 	switch {
 	case judged.Processes > 0:
 		return "no process opened a device"

@@ -11,9 +11,9 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/bench"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/softib"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/bench"
+	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/ucm"
 )
 

@@ -7,11 +7,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/bench"
-	"github.com/daplharness/dtestx/internal/diff"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/bench"
+	"github.com/daplharness/dtestx/internal/command/diff"
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 func init() { comparisons["bench"] = comparison{flags: benchDiffFlags, compare: compareBenchmarks} }

@@ -10,9 +10,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/bench/measure"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/getopt"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/base/getopt"
+	"github.com/daplharness/dtestx/internal/command/bench/measure"
 )
 
 // The ends of perftest's sweep.

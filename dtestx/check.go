@@ -11,14 +11,14 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/daplharness/dtestx/internal/base/exit"
 	_ "github.com/daplharness/dtestx/internal/cases"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/remote"
-	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/command/check"
+	"github.com/daplharness/dtestx/internal/host/version"
+	"github.com/daplharness/dtestx/internal/proc/remote"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/runner"
+	"github.com/daplharness/dtestx/internal/result/report"
 	"github.com/daplharness/dtestx/internal/suite"
-	"github.com/daplharness/dtestx/internal/version"
 )
 
 func init() { register(checkCommand) }
@@ -68,7 +68,7 @@ func runCheck(c *cli.Context) error {
 	if c.Bool("s") {
 		return runCheckServer(c, files)
 	}
-	cases, err := runner.Select(c.String("run"), c.String("skip"), c.Bool("thorough"))
+	cases, err := check.Select(c.String("run"), c.String("skip"), c.Bool("thorough"))
 	if err != nil {
 		return err
 	}
@@ -97,7 +97,7 @@ func runCheck(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	return runner.Verdict(run.Results, run.Strict)
+	return check.Verdict(run.Results, run.Strict)
 }
 
 // runSuite runs the cases and writes the reports. With an error, the run is nil or no verdict.
@@ -125,7 +125,7 @@ func runSuite(c *cli.Context, cases []suite.Case, where *sides, files report.Fil
 	if draft := c.String("write-known"); draft != "" {
 		unwritten = errors.Join(unwritten, report.WriteFile(draft, func(w io.Writer) error { return plan.Known.WriteDraft(w, run) }))
 	}
-	if errors.Is(stopped, runner.ErrFailFast) {
+	if errors.Is(stopped, check.ErrFailFast) {
 		stopped = nil
 	}
 	return run, errors.Join(stopped, unwritten)

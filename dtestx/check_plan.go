@@ -8,11 +8,11 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/diagnose"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/known"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/runner"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/check"
+	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/result/known"
 	"github.com/daplharness/dtestx/internal/suite"
 )
 
@@ -42,11 +42,11 @@ func timeoutScale(c *cli.Context) (float64, error) {
 }
 
 // checkPlan reads check's flags, and makes sure that each provider opens.
-func checkPlan(c *cli.Context, cases []suite.Case, where *sides) (*runner.Plan, error) {
-	plan := &runner.Plan{
+func checkPlan(c *cli.Context, cases []suite.Case, where *sides) (*check.Plan, error) {
+	plan := &check.Plan{
 		Cases: cases, FailFast: c.Bool("fail-fast"), Strict: c.Bool("strict"), Rerun: rerunCommand,
 		Settings:   suite.Settings{Seed: c.Uint64("seed"), Thorough: c.Bool("thorough")},
-		Conditions: runner.Conditions{Verbose: c.Bool("v"), Trace: c.Bool("trace")},
+		Conditions: check.Conditions{Verbose: c.Bool("v"), Trace: c.Bool("trace")},
 	}
 	var err error
 	if plan.Settings.TimeoutScale, err = timeoutScale(c); err != nil {
@@ -96,12 +96,12 @@ func checkProviders(c *cli.Context) ([]string, error) {
 	return names, nil
 }
 
-func checkSubjects(c *cli.Context, where *sides, conditions runner.Conditions) ([]*runner.Subject, error) {
+func checkSubjects(c *cli.Context, where *sides, conditions check.Conditions) ([]*check.Subject, error) {
 	names, err := checkProviders(c)
 	if err != nil {
 		return nil, err
 	}
-	var subjects []*runner.Subject
+	var subjects []*check.Subject
 	for _, name := range names {
 		var targets []*launch.Target
 		if c.IsSet("h") {
@@ -115,7 +115,7 @@ func checkSubjects(c *cli.Context, where *sides, conditions runner.Conditions) (
 		if err := checkTraceable(c, targets[0]); err != nil {
 			return nil, err
 		}
-		subject, err := runner.Probe(c.Context, targets, conditions)
+		subject, err := check.Probe(c.Context, targets, conditions)
 		if err != nil {
 			return nil, err
 		}
@@ -134,8 +134,8 @@ var rerunKeeps = []string{
 	"hosts", "launcher", "remote-binary", "peer-provider", "peer-provider-lib", "peer-dat-lib", "h", "port",
 }
 
-func rerunCommand(subject *runner.Subject, c suite.Case, seed uint64) string {
-	words := []string{os.Args[0], "check", "-P", subject.Name, "--run", runner.Exactly(c.Name)}
+func rerunCommand(subject *check.Subject, c suite.Case, seed uint64) string {
+	words := []string{os.Args[0], "check", "-P", subject.Name, "--run", check.Exactly(c.Name)}
 	if seed != 1 {
 		words = append(words, "--seed", strconv.FormatUint(seed, 10))
 	}

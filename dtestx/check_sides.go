@@ -12,12 +12,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/remote"
-	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/check"
+	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/proc/remote"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/runner"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 // checkPort is one above the port of one-side mode.
@@ -87,7 +87,7 @@ func runCheckServer(c *cli.Context, files report.Files) error {
 	if err != nil {
 		return err
 	}
-	server := remote.Server{Admit: runner.Admit}
+	server := remote.Server{Admit: check.Admit}
 	bind := "127.0.0.1"
 	for _, name := range names {
 		target, err := resolveProvider(c, name)
@@ -134,5 +134,5 @@ func adoptVerdict(c *cli.Context, files report.Files, verdict remote.Verdict) er
 	if err := errors.Join(stopped, files.Write(run)); err != nil {
 		return err
 	}
-	return runner.Verdict(run.Results, run.Strict)
+	return check.Verdict(run.Results, run.Strict)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/testenv"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 const oneCase = "^dtestx/connected$"

@@ -7,12 +7,12 @@ import (
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/daplharness/dtestx/internal/doctor"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/remote"
-	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/doctor"
+	"github.com/daplharness/dtestx/internal/host/version"
+	"github.com/daplharness/dtestx/internal/proc/remote"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/version"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 func init() { register(doctorCommand) }

@@ -12,12 +12,12 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/explore"
-	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/explore"
+	"github.com/daplharness/dtestx/internal/host/version"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/scenario"
-	"github.com/daplharness/dtestx/internal/version"
+	"github.com/daplharness/dtestx/internal/result/report"
+	"github.com/daplharness/dtestx/internal/suite/scenario"
 )
 
 func init() { register(exploreCommand) }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/explore"
-	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/explore"
+	"github.com/daplharness/dtestx/internal/host/version"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/version"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 // searchOnly are the flags that a replay would ignore.

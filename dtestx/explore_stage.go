@@ -5,11 +5,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/explore"
-	"github.com/daplharness/dtestx/internal/known"
-	"github.com/daplharness/dtestx/internal/runner"
-	"github.com/daplharness/dtestx/internal/softib"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/check"
+	"github.com/daplharness/dtestx/internal/command/explore"
+	"github.com/daplharness/dtestx/internal/preload/softib"
+	"github.com/daplharness/dtestx/internal/result/known"
 )
 
 // stageRequest is what a search or a replay wants to play on.
@@ -21,7 +21,7 @@ type stageRequest struct {
 
 // open makes sure that the provider opens. Call done when finished with the stage.
 func (r stageRequest) open(c *cli.Context) (stage explore.Stage, done func(), err error) {
-	stage.Conditions, stage.Strict = runner.Conditions{Verbose: c.Bool("v"), Fabric: softib.Options{Profile: r.profile}}, c.Bool("strict")
+	stage.Conditions, stage.Strict = check.Conditions{Verbose: c.Bool("v"), Fabric: softib.Options{Profile: r.profile}}, c.Bool("strict")
 	if stage.TimeoutScale, err = timeoutScale(c); err != nil {
 		return stage, nil, err
 	}
@@ -45,7 +45,7 @@ func (r stageRequest) open(c *cli.Context) (stage explore.Stage, done func(), er
 	return stage, where.Close, nil
 }
 
-func (r stageRequest) probe(c *cli.Context, where *sides, conditions runner.Conditions) (*runner.Subject, error) {
+func (r stageRequest) probe(c *cli.Context, where *sides, conditions check.Conditions) (*check.Subject, error) {
 	targets, err := where.targets(c, r.provider)
 	if err != nil {
 		return nil, err
@@ -53,7 +53,7 @@ func (r stageRequest) probe(c *cli.Context, where *sides, conditions runner.Cond
 	if r.faultless != "" && !targets[0].Software {
 		return nil, exit.CannotRunf("wire faults need the software fabric, and %s is not on it: %s", r.provider, r.faultless)
 	}
-	subject, err := runner.Probe(c.Context, targets, conditions)
+	subject, err := check.Probe(c.Context, targets, conditions)
 	if err == nil && subject.Unfit != "" {
 		err = errors.New(subject.Unfit)
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/diagnose"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/fault"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/ledger"
-	"github.com/daplharness/dtestx/internal/report"
-	"github.com/daplharness/dtestx/internal/softib"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/preload/fault"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/preload/softib"
+	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 // The flags that several commands share, each beside the function that reads it.

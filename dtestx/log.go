@@ -7,7 +7,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/daplharness/dtestx/internal/report"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 // logLine formats the command's own log as "dtestx: warning: text key=value".

@@ -7,10 +7,10 @@ import (
 
 	"github.com/sirupsen/logrus"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/remote"
-	"github.com/daplharness/dtestx/internal/report"
-	"github.com/daplharness/dtestx/internal/worker"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/proc/remote"
+	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 func main() {

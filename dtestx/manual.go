@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/manual"
-	"github.com/daplharness/dtestx/internal/version"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/cli/manual"
+	"github.com/daplharness/dtestx/internal/host/version"
 )
 
 func init() { register(manualCommand) }

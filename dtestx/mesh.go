@@ -9,12 +9,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/mesh"
-	"github.com/daplharness/dtestx/internal/rendezvous"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/mesh"
+	"github.com/daplharness/dtestx/internal/host/version"
+	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/version"
+	"github.com/daplharness/dtestx/internal/session/rendezvous"
 )
 
 func init() { register(meshCommand) }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/mesh"
-	"github.com/daplharness/dtestx/internal/remote"
-	"github.com/daplharness/dtestx/internal/rendezvous"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/mesh"
+	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/proc/remote"
+	"github.com/daplharness/dtestx/internal/session/rendezvous"
 )
 
 // runLaunchedMesh is one of the processes that a launcher started. Rank 0 leads. Each of the

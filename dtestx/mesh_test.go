@@ -12,9 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/daplharness/dtestx/internal/mesh"
+	"github.com/daplharness/dtestx/internal/command/mesh"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/testenv"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 func meshResult(t *testing.T, status int, flags string) mesh.Result {

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/daplharness/dtestx/internal/solib"
-	"github.com/daplharness/dtestx/internal/testenv"
+	"github.com/daplharness/dtestx/internal/host/solib"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 // nested runs one dtestx command inside another.

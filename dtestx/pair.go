@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/side"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/pair"
 )
 
 const maxCycles = 100_000
@@ -67,5 +67,5 @@ func runPair(c *cli.Context) error {
 		spec.Fabric.Trace, spec.Fabric.Private = true, true
 	}
 	warnOfSettings()
-	return side.Run(c.Context, request)
+	return pair.Run(c.Context, request)
 }

@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/side"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/pair"
+	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/ucm"
 )
 
@@ -51,15 +51,15 @@ func runSide(c *cli.Context) error {
 	warnOfSettings()
 	request.Launch.Targets, request.Launch.Fabric.Shared = []*launch.Target{target}, true
 	if c.Bool("q") {
-		return side.Query(c.Context, launch.Spec{Targets: request.Launch.Targets, Verbose: c.Bool("v")}, os.Stdout)
+		return pair.Query(c.Context, launch.Spec{Targets: request.Launch.Targets, Verbose: c.Bool("v")}, os.Stdout)
 	}
-	return side.Run(c.Context, request)
+	return pair.Run(c.Context, request)
 }
 
-func meeting(c *cli.Context, params side.Params) (*side.Meeting, error) {
-	m := &side.Meeting{
+func meeting(c *cli.Context, params pair.Params) (*pair.Meeting, error) {
+	m := &pair.Meeting{
 		Role: ucm.Server, Host: c.String("bind"),
-		Given: side.Given{Endpoints: params.Test.UD(), Multi: params.Test.Multi, Bytes: c.IsSet("b")},
+		Given: pair.Given{Endpoints: params.Test.UD(), Multi: params.Test.Multi, Bytes: c.IsSet("b")},
 	}
 	leastPort := 0
 	if typed.Last("s", "c") == "c" || c.IsSet("h") && !params.Test.UD() {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/side"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/command/pair"
+	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/link"
 )
 
@@ -35,10 +35,10 @@ func testFlags(provider string) []cli.Flag {
 }
 
 // testRequest reads testFlags, but for the provider.
-func testRequest(c *cli.Context) (side.Request, error) {
+func testRequest(c *cli.Context) (pair.Request, error) {
 	files := reportFiles(c)
-	request := side.Request{
-		Params: side.Params{Test: side.Test{Multi: c.Bool("m"), Bytes: c.Int("b")}, Cycles: 1, Counters: c.Bool("p"), Verbose: c.Bool("v")},
+	request := pair.Request{
+		Params: pair.Params{Test: pair.Test{Multi: c.Bool("m"), Bytes: c.Int("b")}, Cycles: 1, Counters: c.Bool("p"), Verbose: c.Bool("v")},
 		Launch: launch.Spec{Audit: !c.Bool("no-audit")},
 		Out:    textOutput(files), Files: files,
 	}

@@ -8,12 +8,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/daplharness/dtestx/internal/cmtrace"
-	"github.com/daplharness/dtestx/internal/exit"
-	"github.com/daplharness/dtestx/internal/launch"
-	"github.com/daplharness/dtestx/internal/ledger"
-	"github.com/daplharness/dtestx/internal/scratch"
-	"github.com/daplharness/dtestx/internal/softib"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/scratch"
+	"github.com/daplharness/dtestx/internal/preload/cmtrace"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/preload/softib"
+	"github.com/daplharness/dtestx/internal/proc/launch"
 )
 
 func init() { register(simCommand) }

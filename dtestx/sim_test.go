@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/daplharness/dtestx/internal/testenv"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 func TestSimReturnsItsCommandsStatus(t *testing.T) {

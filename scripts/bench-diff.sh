@@ -8,7 +8,7 @@ dtestx=${DTESTX:-bin/dtestx}
 comparisons=20
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-"${CC:-cc}" -O2 -D_GNU_SOURCE -DDAT_EXTENSIONS -shared -fPIC -o "$work/planted.so" internal/bench/testdata/planted.c -ldl
+"${CC:-cc}" -O2 -D_GNU_SOURCE -DDAT_EXTENSIONS -shared -fPIC -o "$work/planted.so" internal/command/bench/testdata/planted.c -ldl
 
 # sample NAME [BUG]
 sample() {

@@ -35,7 +35,7 @@ status=0
 for provider; do
 	ours=$(median "$runs" 0 "$dtestx" pair -P "$provider")
 	theirs=$(median "$c_runs" "$c_spare_runs" scripts/own-network.sh "$dtestx" sim -- \
-		internal/side/testdata/two-sides.sh "$c_tool" "$c_tool" -P "$provider")
+		internal/command/pair/testdata/two-sides.sh "$c_tool" "$c_tool" -P "$provider")
 	echo "$provider: pair $((ours / 1000)) ms (median of $runs), C pair $((theirs / 1000)) ms (median of $c_runs): 1/$((theirs / ours))"
 	if ((ours * target > theirs)); then
 		echo "$provider: that is more than 1/$target" >&2

@@ -17,7 +17,7 @@ cp -r docs "$share/doc/dtestx-go/"
 [[ ! -f README.md ]] || cp README.md "$share/doc/dtestx-go/"
 
 # The preloaded libraries are inside the binary, so their needs are the package's too.
-GLIBC=$(objdump -T bin/dtestx internal/*/prebuilt/*.so | grep -o 'GLIBC_[0-9.]*' | cut -d_ -f2 | sort -V | tail -n 1)
+GLIBC=$(objdump -T bin/dtestx internal/preload/*/prebuilt/*.so | grep -o 'GLIBC_[0-9.]*' | cut -d_ -f2 | sort -V | tail -n 1)
 ARCH=$(dpkg --print-architecture)
 
 # In a Debian version a tilde starts a pre-release, and a hyphen would start the revision.

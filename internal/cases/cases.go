@@ -1,3 +1,37 @@
-// Package cases links the regression cases into a program. Each area is a package below it, and
-// registers its cases with internal/suite; a file here imports it.
+// Package cases is the whole regression suite. Each area is a package that registers its cases as it loads.
 package cases
+
+import (
+	// The areas.
+	_ "github.com/daplharness/dtestx/internal/cases/atomic"
+	_ "github.com/daplharness/dtestx/internal/cases/callfault"
+	_ "github.com/daplharness/dtestx/internal/cases/cno"
+	_ "github.com/daplharness/dtestx/internal/cases/connect"
+	_ "github.com/daplharness/dtestx/internal/cases/cr"
+	_ "github.com/daplharness/dtestx/internal/cases/disconnect"
+	_ "github.com/daplharness/dtestx/internal/cases/dtestx"
+	_ "github.com/daplharness/dtestx/internal/cases/ep"
+	_ "github.com/daplharness/dtestx/internal/cases/evd"
+	_ "github.com/daplharness/dtestx/internal/cases/explore"
+	_ "github.com/daplharness/dtestx/internal/cases/ext"
+	_ "github.com/daplharness/dtestx/internal/cases/handle"
+	_ "github.com/daplharness/dtestx/internal/cases/ia"
+	_ "github.com/daplharness/dtestx/internal/cases/immed"
+	_ "github.com/daplharness/dtestx/internal/cases/lifecycle"
+	_ "github.com/daplharness/dtestx/internal/cases/limits"
+	_ "github.com/daplharness/dtestx/internal/cases/lmr"
+	_ "github.com/daplharness/dtestx/internal/cases/peerfault"
+	_ "github.com/daplharness/dtestx/internal/cases/psp"
+	_ "github.com/daplharness/dtestx/internal/cases/pz"
+	_ "github.com/daplharness/dtestx/internal/cases/read"
+	_ "github.com/daplharness/dtestx/internal/cases/recv"
+	_ "github.com/daplharness/dtestx/internal/cases/registry"
+	_ "github.com/daplharness/dtestx/internal/cases/rmr"
+	_ "github.com/daplharness/dtestx/internal/cases/rsp"
+	_ "github.com/daplharness/dtestx/internal/cases/send"
+	_ "github.com/daplharness/dtestx/internal/cases/srq"
+	_ "github.com/daplharness/dtestx/internal/cases/thread"
+	_ "github.com/daplharness/dtestx/internal/cases/ud"
+	_ "github.com/daplharness/dtestx/internal/cases/wirefault"
+	_ "github.com/daplharness/dtestx/internal/cases/write"
+)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/daplharness/dtestx/internal/textfile"
+	"github.com/daplharness/dtestx/internal/base/textfile"
 )
 
 // MaxFileSize is the size of the largest result file that Open reads.

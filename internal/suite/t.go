@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/qualifier"
+	"github.com/daplharness/dtestx/internal/host/qualifier"
 )
 
 // patience is how long a case waits for something that must happen.

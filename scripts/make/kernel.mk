@@ -1,6 +1,6 @@
 .PHONY: test-kernel test-kernel-full record-kernel
 
-kernel_lane = $(GO) test -tags kernel -count 1 -timeout 0 -v -run '^TestKernelLane$$' ./internal/conformance
+kernel_lane = $(GO) test -tags kernel -count 1 -timeout 0 -v -run '^TestKernelLane$$' ./internal/test/conformance
 
 test-kernel: test-packages ## Test on the kernel's Soft-RoCE in a virtual machine, with a sample of the suite
 	@$(MAKE) --no-print-directory build

@@ -2,7 +2,7 @@
 
 MUTANTS_SEED ?= 1
 # Most of a mutant's time is spent waiting for something that its bug keeps from happening.
-mutants = $(GO) test -tags mutants -count 1 -timeout 30m -parallel 4 -v ./internal/mutants
+mutants = $(GO) test -tags mutants -count 1 -timeout 30m -parallel 4 -v ./internal/test/mutants
 
 test-mutants: build-packages ## Plant each bug in a real provider, and require check to catch it; MUTANTS=AREA/NAME narrows them
 	$(mutants) $(if $(MUTANTS),-run 'TestMutants/$(MUTANTS)')

@@ -10,7 +10,7 @@ BUILD_FLAGS += -buildvcs=$(shell git rev-parse HEAD >/dev/null 2>&1 && echo auto
 
 # Without VERSION, the version is the one that Go derives from the Git tag or commit.
 ifdef VERSION
-BUILD_FLAGS += -ldflags=-X=github.com/daplharness/dtestx/internal/version.release=$(VERSION)
+BUILD_FLAGS += -ldflags=-X=github.com/daplharness/dtestx/internal/host/version.release=$(VERSION)
 endif
 
 TEST_PACKAGES += groff-base zsh

@@ -10,16 +10,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/daplharness/dtestx/internal/ledger"
-	"github.com/daplharness/dtestx/internal/native"
-	"github.com/daplharness/dtestx/internal/softib"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/preload/native"
+	"github.com/daplharness/dtestx/internal/preload/softib"
 )
 
 func main() {
 	fresh := flag.Bool("fresh", false, "compile, even if the user's cache has the library; operands are compiler flags")
 	flag.Parse()
 	var builds errgroup.Group
-	for dir, library := range map[string]*native.Library{"internal/softib": softib.Library, "internal/ledger": ledger.Library} {
+	for dir, library := range map[string]*native.Library{"internal/preload/softib": softib.Library, "internal/preload/ledger": ledger.Library} {
 		builds.Go(func() error { return prebuild(library, filepath.Join(dir, native.PrebuiltDir), *fresh, flag.Args()) })
 	}
 	if err := builds.Wait(); err != nil {

@@ -2,9 +2,9 @@ package callfault
 
 import (
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
-	"github.com/daplharness/dtestx/internal/ledger"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 // A maker prepares what a creation needs, and returns the creation.

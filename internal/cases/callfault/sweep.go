@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/fixture"
-	"github.com/daplharness/dtestx/internal/fixture/stage"
-	"github.com/daplharness/dtestx/internal/ledger"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // hangAfter is how long a call or an outcome may take. Nothing here needs more than milliseconds.

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/atomics"
-	"github.com/daplharness/dtestx/internal/diagnose"
-	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 	"github.com/daplharness/dtestx/ud"

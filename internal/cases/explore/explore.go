@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/scenario"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/scenario"
 )
 
 // register completes a case from the scenario that it plays.

@@ -2,7 +2,7 @@ package handle
 
 import (
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 // calls makes every call of one family on a handle, with other arguments that are valid.

@@ -10,9 +10,9 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/device"
-	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/host/device"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 func init() {

@@ -2,8 +2,8 @@ package lifecycle
 
 import (
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/ud"
 )
 

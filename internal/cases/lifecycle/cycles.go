@@ -2,8 +2,8 @@ package lifecycle
 
 import (
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 // cycles is enough for one leaked block in each to outweigh what the warm-up had not yet freed.

@@ -4,8 +4,8 @@ import (
 	"sync/atomic"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 // stream completes n receives of to, with cookies from first on, and leaves them on its dispatcher.

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 var completionRules = []rule{

@@ -4,8 +4,8 @@ package transfer
 
 import (
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 // Kind is one of the calls that post a request.

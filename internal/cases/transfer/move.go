@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/transfer"
-	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 func init() {

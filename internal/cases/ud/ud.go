@@ -5,8 +5,8 @@ import (
 	"cmp"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/fixture"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 var basis = suite.Header("dat_ib_extensions.h")

@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/cmtrace"
-	"github.com/daplharness/dtestx/internal/fixture"
+	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 // tries is how often these cases let ucm send a message.

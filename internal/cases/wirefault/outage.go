@@ -3,10 +3,10 @@ package wirefault
 import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/cmtrace"
-	"github.com/daplharness/dtestx/internal/fixture"
-	"github.com/daplharness/dtestx/internal/fixture/stage"
+	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // outage cuts the client off from the server.

@@ -10,12 +10,12 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/cmtrace"
-	"github.com/daplharness/dtestx/internal/fault"
-	"github.com/daplharness/dtestx/internal/fixture"
-	"github.com/daplharness/dtestx/internal/fixture/stage"
-	"github.com/daplharness/dtestx/internal/softib"
+	"github.com/daplharness/dtestx/internal/preload/cmtrace"
+	"github.com/daplharness/dtestx/internal/preload/fault"
+	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 var onlyUCM = suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "other providers' connection messages do not cross the fabric"}

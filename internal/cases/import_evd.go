@@ -1,3 +1,0 @@
-package cases
-
-import _ "github.com/daplharness/dtestx/internal/cases/evd" // registers its cases

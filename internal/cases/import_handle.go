@@ -1,3 +1,0 @@
-package cases
-
-import _ "github.com/daplharness/dtestx/internal/cases/handle" // registers its cases

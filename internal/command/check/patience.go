@@ -1,0 +1,31 @@
+package check
+
+import (
+	"maps"
+	"os"
+	"strings"
+
+	"github.com/daplharness/dtestx/harness"
+)
+
+// ucm sends a request again after 800 ms, which a busy machine can exceed. The copy may then cross a
+// reject, and arrive as a new request.
+const (
+	resendSetting = "DAPL_UCM_REP_TIME"
+	patientResend = "4000"
+)
+
+// settingsOf returns the DAPL_* settings of a case. Where no message should be lost, and neither the
+// case nor the caller has tuned ucm, it resends later.
+func settingsOf(declared map[string]string, provider harness.Provider, c Conditions) map[string]string {
+	_, chosen := os.LookupEnv(resendSetting)
+	for name := range declared {
+		chosen = chosen || strings.HasPrefix(name, "DAPL_UCM_")
+	}
+	if chosen || provider.Kind != harness.UCM || !provider.Software || len(c.Fabric.Faults)+len(c.CallFaults) > 0 {
+		return declared
+	}
+	settings := map[string]string{resendSetting: patientResend}
+	maps.Copy(settings, declared)
+	return settings
+}

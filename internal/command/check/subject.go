@@ -1,0 +1,111 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/judge/balance"
+	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+// probeTimeout is how long a provider may take to open.
+const probeTimeout = time.Minute
+
+// Subject is a provider under test that is known to open.
+type Subject struct {
+	// Name is the provider's name in the results.
+	Name string
+	// Targets are where its ranks run, in turn.
+	Targets []*launch.Target
+	// Info describes each target.
+	Info []result.ProviderInfo
+	// Unfit, if set, says why the device can carry none of this provider's traffic.
+	Unfit string
+
+	noDatagrams string
+}
+
+type probeResult struct {
+	Info        result.ProviderInfo `json:"info"`
+	Unfit       string              `json:"unfit"`
+	NoDatagrams string              `json:"no_datagrams"`
+}
+
+// probeJob only opens the provider. Whatever else may be wrong with it is for a case to find.
+var probeJob = worker.Define("probe", func(_ context.Context, rank *worker.Rank, _ struct{}) (probeResult, error) {
+	rank.LeavesOpen = true
+	if _, err := dapl.Open(rank.Provider.Name); err != nil {
+		return probeResult{}, diagnose.Open(rank.Provider, err)
+	}
+	found := probeResult{Info: rank.Describe(), Unfit: exit.Message(diagnose.Ready(rank.Provider, false))}
+	found.NoDatagrams, _, _ = strings.Cut(exit.Message(diagnose.Ready(rank.Provider, true)), "\n")
+	return found, nil
+})
+
+// Probe opens a provider on each of its targets. Any failure means that the suite cannot run.
+func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions) (*Subject, error) {
+	subject := &Subject{Name: targets[0].Name, Targets: targets}
+	spec := launch.Spec{Targets: targets, Ranks: len(targets), Verbose: conditions.Verbose, Audit: true, Timeout: probeTimeout}
+	spec.Fabric.Profile = conditions.Fabric.Profile
+	outcome, err := launch.Run(ctx, probeJob, spec, struct{}{})
+	if err != nil {
+		return nil, err
+	}
+	if err := outcome.Err(); err != nil {
+		var output strings.Builder
+		for _, rank := range outcome.Ranks {
+			output.WriteString(rank.Output)
+		}
+		if exit.Status(err) != exit.CannotRun { // It crashed or hung, and so has not said what it was doing.
+			err = fmt.Errorf("cannot open %s: %w", subject.Name, err)
+		}
+		return nil, exit.CannotRunf("%s", strings.TrimSpace(fmt.Sprintf("%v\n%s", err, &output)))
+	}
+	for rank, found := range outcome.Results {
+		if !balance.Of(outcome.Ranks[rank].Records).SawDevice() {
+			return nil, exit.CannotRunf("%s opened, but the ledger saw no device in use, so it cannot vouch for this provider", found.Info.Name)
+		}
+		subject.Info = append(subject.Info, found.Info)
+		subject.Unfit, subject.noDatagrams = cmp.Or(subject.Unfit, found.Unfit), cmp.Or(subject.noDatagrams, found.NoDatagrams)
+	}
+	return subject, nil
+}
+
+// HasUD reports whether the provider and its device have datagram endpoints.
+func (s *Subject) HasUD() bool { return s.skipReason(suite.Case{Needs: suite.UD}, Conditions{}) == "" }
+
+// skipReason says what a case needs and the subject lacks, or is empty.
+func (s *Subject) skipReason(c suite.Case, conditions Conditions) string {
+	if s.Unfit != "" {
+		reason, _, _ := strings.Cut(s.Unfit, "\n")
+		return reason
+	}
+	for _, target := range s.Targets {
+		switch {
+		case len(c.Only.Kinds) > 0 && !slices.Contains(c.Only.Kinds, target.Kind):
+			return c.Only.Because
+		case c.Needs&suite.UD != 0 && target.Kind == harness.CMA:
+			return "cma has no UD"
+		case target.Software:
+		case len(conditions.Fabric.Faults) > 0:
+			return "wire faults need the software fabric"
+		case c.Needs&suite.Software != 0 || c.Profile != "" || c.RanksPerNode > 1:
+			return "needs the software fabric"
+		}
+	}
+	if c.Needs&suite.UD != 0 && c.Profile == "" {
+		return s.noDatagrams
+	}
+	return ""
+}

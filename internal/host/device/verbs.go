@@ -1,0 +1,137 @@
+package device
+
+/*
+#cgo LDFLAGS: -ldl
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <infiniband/verbs.h>
+
+// The calls are looked up at run time, so that a preloaded device answers and the binary starts
+// without libibverbs.
+static struct {
+	struct ibv_device **(*list)(int *);
+	void (*free_list)(struct ibv_device **);
+	struct ibv_context *(*open)(struct ibv_device *);
+	int (*close)(struct ibv_context *);
+	int (*query_device)(struct ibv_context *, struct ibv_device_attr *);
+	int (*query_port)(struct ibv_context *, uint8_t, struct ibv_port_attr *);
+} verbs;
+
+static int verbs_load(_Bool real)
+{
+	if (real)
+		dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL);
+	return (verbs.list = dlsym(RTLD_DEFAULT, "ibv_get_device_list")) &&
+	       (verbs.free_list = dlsym(RTLD_DEFAULT, "ibv_free_device_list")) &&
+	       (verbs.open = dlsym(RTLD_DEFAULT, "ibv_open_device")) &&
+	       (verbs.close = dlsym(RTLD_DEFAULT, "ibv_close_device")) &&
+	       (verbs.query_device = dlsym(RTLD_DEFAULT, "ibv_query_device")) &&
+	       (verbs.query_port = dlsym(RTLD_DEFAULT, "ibv_query_port"));
+}
+
+static struct ibv_device **verbs_list(int *count) { return verbs.list(count); }
+static void verbs_free_list(struct ibv_device **list) { verbs.free_list(list); }
+static struct ibv_context *verbs_open(struct ibv_device *device) { return verbs.open(device); }
+static void verbs_close(struct ibv_context *context) { verbs.close(context); }
+
+static int verbs_port_count(struct ibv_context *context)
+{
+	struct ibv_device_attr attr;
+	return verbs.query_device(context, &attr) ? -1 : attr.phys_port_cnt;
+}
+
+static int verbs_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
+{
+	return verbs.query_port(context, port, attr);
+}
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"syscall"
+	"unsafe"
+
+	"github.com/daplharness/dtestx/internal/preload/softib"
+)
+
+// ErrNoVerbs means that libibverbs cannot be loaded.
+var ErrNoVerbs = errors.New("libibverbs.so.1 cannot be loaded")
+
+// The software fabric needs no libibverbs, and the ledger can keep a provider's threads safe only
+// if that is unloaded together with the provider.
+var load = sync.OnceValue(func() bool { return C.verbs_load(C._Bool(!softib.Loaded())) != 0 })
+
+// List asks libibverbs for this host's devices. Call it in a worker: it loads device drivers.
+// A kernel without RDMA support gives an empty list.
+func List() ([]Device, error) {
+	if !load() {
+		return nil, ErrNoVerbs
+	}
+	var count C.int
+	list, err := C.verbs_list(&count)
+	if list == nil {
+		if err == nil || errors.Is(err, syscall.ENOSYS) {
+			return nil, nil
+		}
+		return nil, fmt.Errorf("ibv_get_device_list: %w", err)
+	}
+	defer C.verbs_free_list(list)
+	var devices []Device
+	for _, handle := range unsafe.Slice(list, count) {
+		device := Device{Name: C.GoString(&handle.name[0]), IWARP: handle.transport_type == C.IBV_TRANSPORT_IWARP}
+		if device.Ports, err = queryPorts(handle); err != nil {
+			device.Error = err.Error()
+		}
+		devices = append(devices, device)
+	}
+	return devices, nil
+}
+
+func queryPorts(handle *C.struct_ibv_device) ([]Port, error) {
+	context, err := C.verbs_open(handle)
+	if context == nil {
+		return nil, fmt.Errorf("ibv_open_device: %w", err)
+	}
+	defer C.verbs_close(context)
+	count, err := C.verbs_port_count(context)
+	if count < 0 {
+		return nil, fmt.Errorf("ibv_query_device: %w", err)
+	}
+	var ports []Port
+	for number := 1; number <= int(count); number++ {
+		var attr C.struct_ibv_port_attr
+		if status := C.verbs_query_port(context, C.uint8_t(number), &attr); status != 0 {
+			return ports, fmt.Errorf("ibv_query_port %d: %w", number, syscall.Errno(status))
+		}
+		ports = append(ports, portOf(number, &attr))
+	}
+	return ports, nil
+}
+
+// physicalDisabled is the PortPhysicalState of a port that was switched off.
+const physicalDisabled = 3
+
+func portOf(number int, attr *C.struct_ibv_port_attr) Port {
+	port := Port{Number: number, State: Down, LinkLayer: InfiniBand, LID: uint16(attr.lid)}
+	if attr.active_mtu >= C.IBV_MTU_256 {
+		port.MTU = 256 << (attr.active_mtu - C.IBV_MTU_256)
+	}
+	if attr.link_layer == C.IBV_LINK_LAYER_ETHERNET {
+		port.LinkLayer = Ethernet
+	}
+	switch {
+	case attr.state == C.IBV_PORT_ACTIVE, attr.state == C.IBV_PORT_ACTIVE_DEFER:
+		port.State = Active
+	case attr.state == C.IBV_PORT_ARMED:
+		port.State = Armed
+	case attr.state == C.IBV_PORT_INIT:
+		port.State = Initializing
+	case attr.phys_state == physicalDisabled:
+		port.State = Disabled
+	}
+	return port
+}

@@ -1,0 +1,133 @@
+package balance
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+)
+
+// Kind is a kind of finding.
+type Kind string
+
+// The kinds of finding.
+const (
+	Leak             Kind = "leak"
+	DoubleDestroy         = Kind(ledger.DoubleDestroy)
+	UseAfterDestroy       = Kind(ledger.UseAfterDestroy)
+	DestroyInUse          = Kind(ledger.DestroyInUse)
+	OutlivedEndpoint      = Kind(ledger.OutlivedEndpoint)
+	// LeftOpen is a process that exited without closing an IA.
+	LeftOpen Kind = "left-open"
+	Crash    Kind = "crash"
+	// Incomplete means that the ledger lost track, so a clean result would mean nothing.
+	Incomplete Kind = "incomplete"
+)
+
+// Finding is one thing that is wrong, however many times and in however many processes.
+type Finding struct {
+	Kind     Kind             `json:"kind"`
+	Resource harness.Resource `json:"resource,omitempty"`
+	// Signature is one line without addresses, ids or counts: it is the same in every run and build.
+	Signature string `json:"signature"`
+	// Text is the signature followed by the places in the code, one a line.
+	Text string `json:"text"`
+	// Count is the number of objects or occurrences, and Bytes the size of heap blocks in all.
+	Count int64 `json:"count"`
+	Bytes int64 `json:"bytes,omitempty"`
+
+	Made  *ledger.Site `json:"made,omitempty"`
+	Freed *ledger.Site `json:"freed,omitempty"`
+	// At is the wrong call.
+	At        *ledger.Site `json:"at,omitempty"`
+	Processes []string     `json:"processes"`
+}
+
+var nouns = map[harness.Resource]string{
+	harness.AH: "AH", harness.QP: "QP", harness.CQ: "CQ", harness.SRQ: "SRQ", harness.MR: "MR", harness.PD: "PD",
+	harness.CompChannel: "completion channel", harness.Context: "device context",
+	harness.CMID: "rdmacm id", harness.CMChannel: "rdmacm channel",
+	harness.HeapBlocks: "heap block", harness.HeapBytes: "heap byte",
+	harness.Descriptors: "descriptor", harness.Threads: "thread",
+}
+
+// merge adds the findings of one process to list. Those that name the same places become one.
+func merge(list []Finding, record ledger.Record, found []Finding) []Finding {
+	process := processName(record)
+	for _, finding := range found {
+		i := slices.IndexFunc(list, func(f Finding) bool { return f.Text == finding.Text })
+		if i < 0 {
+			finding.Processes = []string{process}
+			list = append(list, finding)
+			continue
+		}
+		list[i].Count += finding.Count
+		list[i].Bytes += finding.Bytes
+		if processes := list[i].Processes; processes[len(processes)-1] != process {
+			list[i].Processes = append(processes, process)
+		}
+	}
+	return list
+}
+
+func findingsOf(record ledger.Record) (found []Finding) {
+	leaks := leaksOf(record)
+	for _, incident := range record.Misuses {
+		// Closing a device under a leaked object is that leak over again.
+		if incident.Type != ledger.DestroyInUse || incident.Resource != harness.Context || len(leaks) == 0 {
+			found = append(found, misuse(incident))
+		}
+	}
+	found = append(found, leaks...)
+	if record.Ending == ledger.Exited && record.IAsOpen > 0 {
+		found = append(found, plain(LeftOpen, "the program exited without closing an IA", "", record.IAsOpen))
+	}
+	if crash := record.Crash; crash != nil {
+		found = append(found, plain(Crash, "crash "+crash.Site(), strings.TrimSpace(crash.String()), 1))
+	}
+	if record.Incomplete {
+		found = append(found, plain(Incomplete, "the ledger ran out of room, and missed some objects or findings", "", 1))
+	}
+	return found
+}
+
+func plain(kind Kind, signature, detail string, count int64) Finding {
+	return Finding{Kind: kind, Signature: signature, Text: strings.TrimSpace(signature + "\n" + detail), Count: count}
+}
+
+func misuse(incident ledger.Incident) Finding {
+	noun, at := nouns[incident.Resource], incident.At
+	freedDuring := "an unknown place"
+	if incident.Freed != nil {
+		freedDuring = incident.Freed.During
+	}
+	var signature, last string
+	switch incident.Type {
+	case ledger.DoubleDestroy:
+		signature = fmt.Sprintf("%s destroyed twice: in %s, then in %s", noun, freedDuring, at.During)
+		last = "destroyed again by " + incident.Call
+	case ledger.UseAfterDestroy:
+		signature = fmt.Sprintf("%s destroyed in %s, then used in %s", noun, freedDuring, at.During)
+		last = "used by " + incident.Call
+	case ledger.DestroyInUse:
+		signature = fmt.Sprintf("%s destroyed in %s while in use", noun, at.During)
+		last = "given to " + incident.Call
+	default:
+		signature = fmt.Sprintf("%s outlived its endpoint", noun)
+		last = "its endpoint was freed"
+	}
+	lines := []string{signature}
+	if incident.Made != nil {
+		lines = append(lines, "made "+incident.Made.String())
+	}
+	if incident.Freed != nil {
+		lines = append(lines, "destroyed "+incident.Freed.String())
+	}
+	return Finding{
+		Kind: Kind(incident.Type), Resource: incident.Resource, Count: incident.Count,
+		Signature: signature, Text: strings.Join(append(lines, last+" "+at.String()), "\n"),
+		Made: incident.Made, Freed: incident.Freed, At: &at,
+	}
+}

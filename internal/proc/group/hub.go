@@ -1,0 +1,223 @@
+package group
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/frame"
+)
+
+// outboxDepth covers a release, a failure and a note: no more can be due to one rank at a time.
+const outboxDepth = 4
+
+// Hub is the centre of a group.
+type Hub struct {
+	// OnNote, if set before Serve, receives each rank's notes, on that rank's Serve goroutine.
+	OnNote func(rank int, data []byte)
+
+	mu      sync.Mutex
+	seats   []seat
+	failure *harness.RankError
+	failed  chan struct{}
+}
+
+// seat is the hub's view of one rank.
+type seat struct {
+	outbox  chan message
+	arrived *message
+	left    bool
+	retired bool
+}
+
+// NewHub makes the hub of a group of size ranks.
+func NewHub(size int) *Hub {
+	h := &Hub{seats: make([]seat, size), failed: make(chan struct{})}
+	for rank := range h.seats {
+		h.seats[rank].outbox = make(chan message, outboxDepth)
+	}
+	return h
+}
+
+// Local returns a member that lives in this process, and the function that closes its stream.
+func (h *Hub) Local(rank int) (*Member, func()) {
+	near, far := net.Pipe()
+	go func() {
+		h.Serve(rank, far)
+		_ = far.Close()
+	}()
+	return Join(near, rank, len(h.seats)), func() { _ = near.Close() }
+}
+
+// Serve talks to one rank until it leaves or its stream ends. What was due to the rank by then
+// has been written when Serve returns. The caller closes the stream.
+func (h *Hub) Serve(rank int, stream io.ReadWriter) {
+	var writer sync.WaitGroup
+	stop := make(chan struct{})
+	writer.Go(func() { deliver(stream, h.seats[rank].outbox, stop) })
+	defer writer.Wait()
+	defer close(stop)
+
+	reader := bufio.NewReader(stream)
+	for {
+		received, err := frame.Read[message](reader)
+		switch {
+		case err != nil:
+			h.failUnlessRetired(lost(rank, err))
+			return
+		case received.Op == opNote:
+			if h.OnNote != nil {
+				h.OnNote(rank, received.Data)
+			}
+		case received.Op == opFail && received.Failure != nil:
+			h.Fail(&harness.RankError{Rank: rank, Reason: clip(received.Failure.Reason)})
+		case received.Op == opArrive && len(received.Data) <= MaxContribution:
+			received.Name = clip(received.Name)
+			h.update(rank, func(s *seat) { s.arrived = &received })
+		case received.Op == opLeave:
+			h.update(rank, func(s *seat) { s.left = true })
+			return
+		default:
+			h.Fail(lost(rank, fmt.Errorf("unexpected control message %.32q", received.Op)))
+			return
+		}
+	}
+}
+
+// deliver has a goroutine of its own for each rank, so that a stopped rank holds up nobody.
+func deliver(stream io.Writer, outbox <-chan message, stop <-chan struct{}) {
+	for {
+		select {
+		case next := <-outbox:
+			_ = frame.Write(stream, next) // The reader notices a broken stream.
+		case <-stop:
+			if len(outbox) == 0 {
+				return
+			}
+		}
+	}
+}
+
+func (h *Hub) update(rank int, change func(*seat)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	change(&h.seats[rank])
+	h.advance()
+}
+
+// advance releases the ranks once all have arrived, and fails the group if they never can.
+func (h *Hub) advance() {
+	if h.failure != nil {
+		return
+	}
+	first, gone, complete := -1, -1, true
+	for rank, s := range h.seats {
+		switch {
+		case s.retired:
+		case s.left:
+			gone = rank
+		case s.arrived == nil:
+			complete = false
+		case first < 0:
+			first = rank
+		case s.arrived.Name != h.seats[first].arrived.Name:
+			h.outOfStep(rank, fmt.Sprintf("at %q", s.arrived.Name), first)
+			return
+		}
+	}
+	switch {
+	case first < 0:
+	case gone >= 0:
+		h.outOfStep(gone, "finished", first)
+	case complete:
+		h.release()
+	}
+}
+
+func (h *Hub) outOfStep(rank int, where string, other int) {
+	reason := fmt.Sprintf("out of step: %s while rank %d waits at %q", where, other, h.seats[other].arrived.Name)
+	h.fail(&harness.RankError{Rank: rank, Reason: reason})
+}
+
+func (h *Hub) release() {
+	all := make([][]byte, len(h.seats))
+	for rank, s := range h.seats {
+		if !s.retired {
+			all[rank] = s.arrived.Data
+		}
+	}
+	for rank := range h.seats {
+		if s := &h.seats[rank]; !s.retired {
+			s.arrived = nil
+			s.post(message{Op: opRelease, All: all})
+		}
+	}
+}
+
+// post never blocks. The outbox fills only if a rank calls again without reading its answers.
+func (s *seat) post(next message) {
+	select {
+	case s.outbox <- next:
+	default:
+	}
+}
+
+// Fail fails the group, unless it has failed already.
+func (h *Hub) Fail(failure *harness.RankError) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.fail(failure)
+}
+
+func (h *Hub) failUnlessRetired(failure *harness.RankError) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.seats[failure.Rank].retired {
+		h.fail(failure)
+	}
+}
+
+func (h *Hub) fail(failure *harness.RankError) {
+	if h.failure != nil {
+		return
+	}
+	h.failure = failure
+	close(h.failed)
+	for rank := range h.seats {
+		h.seats[rank].post(message{Op: opFailed, Failure: failure})
+	}
+}
+
+// Failed is closed when the group has failed.
+func (h *Hub) Failed() <-chan struct{} { return h.failed }
+
+// Failure returns the first failure, or nil.
+func (h *Hub) Failure() *harness.RankError {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.failure
+}
+
+// SetRetired takes a rank out of the collective calls, or puts it back. The loss of a retired
+// rank is no failure.
+func (h *Hub) SetRetired(rank int, retired bool) {
+	h.update(rank, func(s *seat) { s.retired = retired })
+}
+
+// Tell sends a note to one rank.
+func (h *Hub) Tell(rank int, data []byte) {
+	h.seats[rank].post(message{Op: opNote, Data: data})
+}
+
+// WaitingAt returns the name of the collective call in which a rank waits for others, if it does.
+func (h *Hub) WaitingAt(rank int) (string, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if arrived := h.seats[rank].arrived; arrived != nil {
+		return arrived.Name, true
+	}
+	return "", false
+}

@@ -1,0 +1,63 @@
+package launch
+
+import (
+	"io"
+	"syscall"
+
+	"github.com/daplharness/dtestx/internal/preload/fault"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/proc/worker"
+)
+
+// Host is a machine on which workers start.
+type Host interface {
+	// Start starts a worker and sends it the order's request. It copies the worker's output to
+	// live, unless that is nil.
+	Start(order Order, live io.Writer) (Process, error)
+}
+
+// Order is all that a host needs to start one worker.
+type Order struct {
+	Request worker.Request `json:"request"`
+	// Entry is the worker's whole dat.conf.
+	Entry string `json:"entry"`
+	// Settings win over the host's environment.
+	Settings map[string]string `json:"settings,omitempty"`
+	Verbose  bool              `json:"verbose,omitempty"`
+	// Fabric holds the variables that join a software fabric. It is empty on hardware.
+	Fabric     []string     `json:"fabric,omitempty"`
+	Audit      bool         `json:"audit,omitempty"`
+	CallFaults []fault.Call `json:"call_faults,omitempty"`
+}
+
+// Process is a running worker.
+type Process interface {
+	// Control is the worker's control stream. The worker exits when it is closed.
+	Control() io.ReadWriteCloser
+	// Kill returns once the process is dead, and Freeze once all of its threads have stopped.
+	Kill()
+	Freeze()
+	Thaw()
+	// Stacks returns the native stacks of the live process, or says why there are none.
+	Stacks() string
+	// Wait waits for the process to end, and releases what it held. Call it once.
+	Wait() Remains
+}
+
+// Remains is what a worker left when it ended.
+type Remains struct {
+	Host string `json:"host"`
+	PID  int    `json:"pid"`
+	// Command is how it was started, with the variables that choose its libraries.
+	Command string `json:"command,omitempty"`
+	// Status is the exit status, unless Signal ended the process.
+	Status int            `json:"status"`
+	Signal syscall.Signal `json:"signal,omitempty"`
+	// Output is its stdout and stderr, with the middle left out if they were long.
+	Output string `json:"output"`
+	// Settings are the DAPL_* variables with which it ran.
+	Settings map[string]string `json:"settings,omitempty"`
+	// Records are the ledger's, for the worker and its children. Problem says why there are none.
+	Records []ledger.Record `json:"records,omitempty"`
+	Problem string          `json:"problem,omitempty"`
+}

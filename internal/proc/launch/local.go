@@ -1,0 +1,164 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/frame"
+	"github.com/daplharness/dtestx/internal/host/scratch"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/preload/softib"
+	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/result"
+)
+
+// Local is this machine.
+type Local struct{}
+
+type localProcess struct {
+	cmd     *exec.Cmd
+	control *os.File
+	output  capture
+	dir     *scratch.Dir
+	audited bool
+
+	// mu keeps a signal from going to an id that has been reaped.
+	mu     sync.Mutex
+	reaped bool
+}
+
+// Start implements Host.
+func (Local) Start(order Order, live io.Writer) (Process, error) {
+	dir, err := scratch.New("worker")
+	if err != nil {
+		return nil, err
+	}
+	p := &localProcess{dir: dir, audited: order.Audit, output: capture{live: live}}
+	env, err := p.prepare(&order)
+	if err == nil {
+		err = p.start(env)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("start a worker: %w", err), dir.Close())
+	}
+	// If the worker is dead already, the end of its stream and its remains say so.
+	_ = frame.Write(p.control, order.Request)
+	return p, nil
+}
+
+// prepare makes the worker's environment, and notes in the request what it preloads.
+func (p *localProcess) prepare(order *Order) (environment, error) {
+	env := callersEnvironment()
+	maps.Copy(env, order.Settings)
+	if order.Request.Provider.Kind == harness.UCM && !order.Verbose {
+		env.silenceProviders()
+	}
+	if order.Request.DATLibrary != "" {
+		env[datLibraryVariable] = order.Request.DATLibrary
+	}
+	if len(order.Fabric) > 0 {
+		path, err := env.preload(softib.Library, ledger.Library)
+		if err != nil {
+			return nil, err
+		}
+		env.add(order.Fabric)
+		env.stayOnLoopback()
+		order.Request.Preloads = append(order.Request.Preloads, path)
+	}
+	if order.Audit {
+		path, err := env.preload(ledger.Library)
+		if err != nil {
+			return nil, err
+		}
+		env.add(ledger.Env(ledger.Options{Dir: p.dir.Path, Faults: order.CallFaults}))
+		order.Request.Preloads = append(order.Request.Preloads, path)
+	}
+	return env, useRegistry(env, p.dir.Path, []byte(order.Entry))
+}
+
+func (p *localProcess) start(env environment) error {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	p.control = os.NewFile(uintptr(pair[0]), "control")
+	far := os.NewFile(uintptr(pair[1]), "control")
+	defer func() { _ = far.Close() }()
+	p.cmd = &exec.Cmd{
+		// This very binary, even if its file has been replaced since.
+		Path: "/proc/self/exe", Args: []string{os.Args[0], worker.Command}, Env: env.list(),
+		Stdout: &p.output, Stderr: &p.output, ExtraFiles: []*os.File{far}, WaitDelay: time.Second,
+		// In a process group of its own, a worker leaves Ctrl-C to its launcher.
+		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
+	}
+	if err := spawn(p.cmd); err != nil {
+		return errors.Join(err, p.control.Close())
+	}
+	return nil
+}
+
+func (p *localProcess) Control() io.ReadWriteCloser { return p.control }
+
+func (p *localProcess) Kill()   { p.signal(unix.SIGKILL, unix.WEXITED) }
+func (p *localProcess) Freeze() { p.signal(unix.SIGSTOP, unix.WEXITED|unix.WSTOPPED) }
+func (p *localProcess) Thaw()   { p.signal(unix.SIGCONT, 0) }
+
+// signal reaches the worker and any process that it forked, and waits for one of the states.
+func (p *localProcess) signal(signal unix.Signal, states int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.reaped {
+		return
+	}
+	_ = unix.Kill(-p.cmd.Process.Pid, signal)
+	if states != 0 {
+		awaitState(p.cmd.Process.Pid, states)
+	}
+}
+
+func (p *localProcess) Stacks() string {
+	if !p.audited {
+		return "no stacks: they come from the ledger"
+	}
+	stacks, err := ledger.Stacks(p.dir.Path, p.cmd.Process.Pid)
+	if err != nil {
+		return "no stacks: " + err.Error()
+	}
+	return stacks
+}
+
+func (p *localProcess) Wait() Remains {
+	defer func() { _ = p.dir.Close() }()
+	awaitState(p.cmd.Process.Pid, unix.WEXITED)
+	p.Kill()
+	p.mu.Lock()
+	p.reaped = true
+	p.mu.Unlock()
+	_ = p.cmd.Wait() // The state below says it all.
+
+	remains := Remains{PID: p.cmd.Process.Pid, Output: p.output.finish(), Settings: result.Settings(p.cmd.Env)}
+	remains.Command = commandLine(p.cmd.Env, p.cmd.Args)
+	remains.Host, _ = os.Hostname()
+	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
+		remains.Signal = status.Signal()
+	} else {
+		remains.Status = status.ExitStatus()
+	}
+	if p.audited {
+		var err error
+		if remains.Records, err = ledger.ReadDir(p.dir.Path); err != nil {
+			remains.Problem = err.Error()
+		}
+	}
+	return remains
+}

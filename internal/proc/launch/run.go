@@ -1,0 +1,135 @@
+// Package launch starts the processes that load providers: workers that run one job as a group of
+// ranks, and other people's programs. It gives each its fabric, dat.conf and preloaded libraries,
+// and sees to it that none is left behind.
+package launch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/daplharness/dtestx/internal/host/scratch"
+	"github.com/daplharness/dtestx/internal/preload/fault"
+	"github.com/daplharness/dtestx/internal/preload/softib"
+	"github.com/daplharness/dtestx/internal/proc/worker"
+)
+
+// startsAtOnce overlaps the round trips to many hosts.
+const startsAtOnce = 64
+
+// Spec says where and how a job runs.
+type Spec struct {
+	// Rank r runs on Targets[r % len(Targets)].
+	Targets []*Target
+	Ranks   int
+	// Env holds settings that win over the caller's environment.
+	Env map[string]string
+	// Verbose turns on the workers' debug log, and leaves the providers' logging on.
+	Verbose bool
+	// Fabric matters to software targets only. Its wire faults are an error on hardware.
+	Fabric FabricSpec
+	// Audit runs the workers under the ledger. CallFaults imply it.
+	Audit      bool
+	CallFaults []fault.Call
+	// Timeout, if set, is when ranks that still run count as hung.
+	Timeout time.Duration
+
+	// OnLine and OnEvent receive what the ranks Print and Emit, one call at a time.
+	OnLine  func(rank int, line string)
+	OnEvent func(rank int, event json.RawMessage)
+	// Output, if set, receives the workers' logs and the providers' output as whole lines, from
+	// several goroutines. They are in the outcome either way.
+	Output io.Writer
+}
+
+func (s Spec) target(rank int) *Target { return s.Targets[rank%len(s.Targets)] }
+
+// Run runs a job to its end. An error means that it could not start, or that ctx ended, in which
+// case the outcome so far is returned too. What became of the job itself is in the outcome.
+func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params P) (*Outcome[R], error) {
+	encoded, err := json.Marshal(params)
+	if err != nil {
+		return nil, err
+	}
+	fabric, err := spec.openFabric()
+	if err != nil {
+		return nil, err
+	}
+	if fabric != nil {
+		defer func() { _ = fabric.Close() }()
+	}
+	s := newSession(spec)
+	var starts errgroup.Group
+	starts.SetLimit(startsAtOnce)
+	for rank := range spec.Ranks {
+		order := spec.order(rank, job.Name(), encoded, fabric)
+		starts.Go(func() (err error) {
+			s.processes[rank], err = spec.target(rank).Host.Start(order, spec.Output)
+			if err != nil {
+				return fmt.Errorf("rank %d: %w", rank, err)
+			}
+			return nil
+		})
+	}
+	if err := starts.Wait(); err != nil {
+		s.abandon()
+		return nil, err
+	}
+	s.run(ctx)
+
+	outcome := &Outcome[R]{Results: make([]R, spec.Ranks), Failure: s.hub.Failure()}
+	var problems []error
+	for rank, state := range s.ranks {
+		outcome.Ranks = append(outcome.Ranks, state.Report)
+		if state.result != nil {
+			problems = append(problems, json.Unmarshal(state.result, &outcome.Results[rank]))
+		}
+		if state.Problem != "" {
+			problems = append(problems, fmt.Errorf("rank %d: %s", rank, state.Problem))
+		}
+	}
+	if ctx.Err() != nil {
+		return outcome, context.Cause(ctx)
+	}
+	if fabric != nil && slices.ContainsFunc(outcome.Ranks, func(r Report) bool { return strings.Contains(r.Output, softib.NoRoom) }) {
+		// The stalled traffic would be taken for the provider's failure.
+		return nil, fmt.Errorf("the software fabric ran out of room in %s; free some, or move it with %s", fabric.Dir(), scratch.RootVariable)
+	}
+	witness := fabric
+	if !spec.Fabric.private() {
+		witness = nil // What a shared fabric saw is not this job's alone.
+	}
+	outcome.Evidence, err = Gather(witness, spec.CallFaults, outcome.Records())
+	return outcome, errors.Join(append(problems, err)...)
+}
+
+func (s Spec) order(rank int, job string, params json.RawMessage, fabric *softib.Fabric) Order {
+	target := s.target(rank)
+	order := Order{
+		Request: worker.Request{
+			Job: job, Params: params, Rank: rank, Size: s.Ranks,
+			Provider: target.Provider, DATLibrary: target.Libraries.DAT, LogLevel: logrus.InfoLevel,
+		},
+		Entry: target.Entry, Settings: s.Env, Verbose: s.Verbose,
+		Audit: s.Audit || len(s.CallFaults) > 0, CallFaults: s.CallFaults,
+	}
+	if s.Verbose {
+		order.Request.LogLevel = logrus.DebugLevel
+	}
+	switch {
+	case fabric == nil:
+	case s.Fabric.private():
+		order.Fabric = fabric.RankEnv(rank)
+	default: // Others use this fabric too, so it hands out the ranks itself.
+		order.Fabric = fabric.Env()
+	}
+	return order
+}

@@ -1,0 +1,197 @@
+// Package known holds the findings that providers are known to have, and tells a failure that
+// one of them accounts for from a new one.
+package known
+
+import (
+	"embed"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/textfile"
+)
+
+const (
+	// Version is the version of the file format.
+	Version = 1
+	// MaxFileSize is the size of the largest file that Load reads.
+	MaxFileSize = 4 << 20
+	// Off is given to Load in place of a file to leave out the built-in findings.
+	Off = "off"
+)
+
+//go:embed builtin/*.toml
+var builtin embed.FS
+
+// Finding is one bug of one or more providers.
+type Finding struct {
+	ID    string
+	Title string
+	// Reason is the evidence that the provider is at fault.
+	Reason string
+	// Reproduce is a command that shows the bug, if running its first case is not the best way.
+	Reproduce string
+	Matches   []Match
+}
+
+// Match is one way in which a finding shows.
+type Match struct {
+	// Providers are kinds, or the names of other libraries up to ".so".
+	Providers       []string
+	Case, Signature Pattern
+	// Ceiling is the largest Amount that a matching failure may have.
+	Ceiling      float64
+	Intermittent bool
+}
+
+// Set is the findings in force.
+type Set struct {
+	findings []*Finding
+	files    []string
+}
+
+// Load returns the built-in findings with each file laid over them in turn.
+func Load(files ...string) (*Set, error) {
+	set := &Set{}
+	if !slices.Contains(files, Off) {
+		if err := set.addFolder(builtin, "builtin"); err != nil {
+			return nil, err
+		}
+	}
+	for _, file := range files {
+		if file == Off {
+			continue
+		}
+		text, err := textfile.Read(file, MaxFileSize)
+		if err != nil {
+			return nil, err
+		}
+		entries, err := parse(file, text)
+		if err != nil {
+			return nil, err
+		}
+		if err := set.addLayer(entries); err != nil {
+			return nil, err
+		}
+		set.files = append(set.files, file)
+	}
+	return set, nil
+}
+
+// Findings returns the findings in the order of their ids.
+func (s *Set) Findings() []*Finding {
+	return slices.SortedFunc(slices.Values(s.findings), func(a, b *Finding) int { return strings.Compare(a.ID, b.ID) })
+}
+
+// addFolder adds all of a folder's files as one layer, so that their order does not matter.
+func (s *Set) addFolder(files fs.FS, folder string) error {
+	names, err := fs.Glob(files, folder+"/*.toml")
+	if err != nil {
+		return err
+	}
+	var layer []entry
+	for _, name := range names {
+		text, err := fs.ReadFile(files, name)
+		if err != nil {
+			return err
+		}
+		entries, err := parse(name, text)
+		if err != nil {
+			return err
+		}
+		layer = append(layer, entries...)
+	}
+	return s.addLayer(layer)
+}
+
+// addLayer applies withdrawals and definitions, which displace a lower layer's finding of the
+// same id, and then the entries that extend a finding.
+func (s *Set) addLayer(entries []entry) error {
+	decidedIn := map[string]string{}
+	for _, e := range entries {
+		if e.extends() {
+			continue
+		}
+		if file, twice := decidedIn[e.ID]; twice {
+			return e.errorf("the id is already used in %s; to add cases to that finding, leave out title and reason", file)
+		}
+		decidedIn[e.ID] = e.file
+		// Withdrawing what is not there is no error: a later dtestx may have dropped the finding.
+		s.findings = slices.DeleteFunc(s.findings, func(f *Finding) bool { return f.ID == e.ID })
+		if e.Withdrawn {
+			continue
+		}
+		matches, err := e.matches(nil)
+		if err != nil {
+			return err
+		}
+		s.findings = append(s.findings, &Finding{
+			ID: e.ID, Title: e.Title, Reason: e.Reason, Reproduce: e.Reproduce, Matches: matches,
+		})
+	}
+	for _, e := range entries {
+		if !e.extends() {
+			continue
+		}
+		finding := s.find(e.ID)
+		if finding == nil {
+			return e.errorf("it has no title and no reason, and there is no finding of that id to extend")
+		}
+		matches, err := e.matches(finding.Matches[0].Providers)
+		if err != nil {
+			return err
+		}
+		finding.Matches = append(finding.Matches, matches...)
+	}
+	return nil
+}
+
+func (s *Set) find(id string) *Finding {
+	for _, finding := range s.findings {
+		if finding.ID == id {
+			return finding
+		}
+	}
+	return nil
+}
+
+// libraries names the library of each kind of provider.
+var libraries = map[string]string{
+	string(harness.UCM): "libdaploucm",
+	string(harness.SCM): "libdaploscm",
+	string(harness.CMA): "libdaplofa",
+}
+
+// keyOf is the name by which findings know a provider. A build under test has the kind of the
+// library that it stands in for, whatever its path.
+func keyOf(provider harness.Provider) string {
+	if libraries[string(provider.Kind)] != "" {
+		return string(provider.Kind)
+	}
+	return libraryKey(provider.Library)
+}
+
+func libraryKey(library string) string {
+	stem, _, _ := strings.Cut(path.Base(library), ".so")
+	for kind, name := range libraries {
+		if stem == name {
+			return kind
+		}
+	}
+	return stem
+}
+
+// parseProvider turns a kind or a library's name, as a file spells it, into a key.
+func parseProvider(name string) (string, error) {
+	name = strings.TrimSpace(name)
+	if kind := strings.ToLower(name); libraries[kind] != "" {
+		return kind, nil
+	}
+	if strings.HasPrefix(path.Base(name), "lib") || strings.Contains(name, ".so") {
+		return libraryKey(name), nil
+	}
+	return "", fmt.Errorf(`the provider %q is not "ucm", "scm", "cma" or the file name of a library`, name)
+}

@@ -1,0 +1,167 @@
+package scenario
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/host/qualifier"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
+)
+
+const (
+	// listenTries allows for qualifiers that are in use though reserved: each cma endpoint on the host
+	// takes one of rdmacm's ports at random, and a service point that ucm leaks keeps its own.
+	listenTries = 16
+	// recentQualifiers covers several cycles of the largest scenario.
+	recentQualifiers = 4 * MaxSessions
+	// stall is longer than the shortened timers need to make up for lost messages.
+	stall = 500 * time.Millisecond
+	// rejectLimit is shorter than any wait for an event. A reject that deadlocks can stop the provider's
+	// thread too, and must be reported before the other sessions, which only miss their events.
+	rejectLimit = 7 * time.Second
+)
+
+// refusals are the ways in which a connect may be told no. Which is right has cases of its own.
+var refusals = []dapl.EventNumber{dapl.EventPeerRejected, dapl.EventNonPeerRejected, dapl.EventUDReject, dapl.EventUDError}
+
+func (e *end) listen() {
+	for try := 1; ; try++ {
+		var err error
+		e.reserved = e.p.reserve()
+		e.psp, err = e.p.adapter.IA.CreatePSP(e.reserved.Qualifier, e.requests, dapl.PSPConsumer)
+		if try == listenTries || !errors.Is(err, dapl.ErrConnQualInUse) {
+			e.must(err)
+			e.own.Qualifier = e.reserved.Qualifier
+			return
+		}
+		e.reserved.Release()
+	}
+}
+
+// reserve avoids the qualifiers of recent sessions, whose late messages would reach the new one.
+func (p *player) reserve() *qualifier.Reservation {
+	p.reserving.Lock()
+	defer p.reserving.Unlock()
+	for {
+		reserved, err := qualifier.Reserve()
+		if err != nil {
+			p.CannotRun(err)
+		}
+		if !slices.Contains(p.recent, reserved.Qualifier) {
+			p.recent = append(p.recent[max(0, len(p.recent)-recentQualifiers):], reserved.Qualifier)
+			return reserved
+		}
+		defer reserved.Release() // Until then the kernel cannot choose it again.
+	}
+}
+
+func (e *end) stopListening() {
+	if e.stopRejecting != nil {
+		e.stopRejecting()
+	}
+	for event := range e.drain(e.requests) {
+		e.rejectRepeat(event)
+	}
+	e.must(e.psp.Close())
+	e.reserved.Release()
+	for event := range e.drain(e.requests) {
+		// It came just before the service point went, which now holds the dispatcher until the adapter closes.
+		e.rejectRepeat(event)
+		return
+	}
+	e.must(e.requests.Close())
+}
+
+func (e *end) connect() {
+	private := fixture.Pattern(uint64(e.id), e.Private)
+	established := pick(e.UD, dapl.EventUDEstablished, dapl.EventEstablished)
+	if e.serves {
+		e.answer(private)
+	} else {
+		e.must(e.ep.Connect(e.p.server, e.peer.Qualifier, dapl.Forever, private))
+	}
+	switch {
+	case !e.Reject:
+		e.established = e.outcome("established event", established).Extension
+	case !e.serves:
+		e.outcome("rejection", refusals...)
+	}
+	if e.EarlyFree {
+		if err := e.ep.FreeCM(e.established.CM); !errors.Is(err, dapl.ErrNotImplemented) {
+			e.must(err)
+		}
+	}
+}
+
+func (e *end) answer(private []byte) {
+	request := e.expect(e.requests, "request", pick(e.UD, dapl.EventUDRequest, dapl.EventRequest)).Request.CR
+	got := made(request.Query())(e).PrivateData
+	fixture.SameBytes(e.p.T, e.what("the request's private data"), private, got[:min(len(got), len(private))])
+	if !e.Reject {
+		e.must(request.Accept(e.ep, nil))
+		return
+	}
+	e.reject(request)
+	if e.p.mayLoseReject {
+		e.keepRejecting()
+	}
+}
+
+// keepRejecting answers a client that has missed its reject, and so asks again.
+func (e *end) keepRejecting() {
+	ctx, cancel := context.WithCancel(e.p.Context())
+	wait := e.p.Go(func() {
+		for event, err := e.requests.Wait(ctx); err == nil; event, err = e.requests.Wait(ctx) {
+			e.rejectRepeat(event)
+		}
+	})
+	e.stopRejecting = func() {
+		cancel()
+		wait()
+	}
+}
+
+func (e *end) rejectRepeat(event dapl.Event) {
+	what := e.role() + ": " + pick(e.Reject, "a rejected", "an accepted") + " request comes again"
+	e.p.Errorf(what, "session %d: %v", e.id+1, event)
+	e.reject(event.Request.CR)
+}
+
+func (e *end) reject(request *dapl.CR) {
+	e.p.Returns("dat_cr_reject", rejectLimit, func() { e.must(request.Reject(nil)) })
+}
+
+// outcome awaits the event that ends a connect or an accept.
+func (e *end) outcome(awaited string, allowed ...dapl.EventNumber) dapl.Event {
+	if !e.serves && (e.p.mayLoseRequest || e.p.mayLoseReject) {
+		if event, err := e.events.Wait(e.p.briefly()); err == nil {
+			return e.allow(event, awaited, allowed...)
+		}
+		e.wakeTimers()
+	}
+	return e.expect(e.events, awaited, allowed...)
+}
+
+// briefly returns a context that ends after a stall. It is not scaled: ending too soon does no harm.
+func (p *player) briefly() context.Context {
+	ctx, cancel := context.WithTimeout(p.Context(), stall)
+	context.AfterFunc(ctx, cancel)
+	return ctx
+}
+
+// wakeTimers makes a connect that nobody listens for. ucm may leave the timer of an unanswered request
+// unarmed until its thread next has work. That has cases of its own. Here it would cost a whole
+// timeout, and look like any other connect that has no outcome.
+func (e *end) wakeTimers() {
+	ia, unused := e.p.adapter.IA, e.p.reserve()
+	defer unused.Release()
+	events := made(ia.CreateEVD(queueLength, dapl.StreamConnection, nil))(e)
+	attr := e.p.adapter.EPAttr()
+	ep := made(ia.CreateEP(dapl.EPConfig{PZ: e.p.adapter.PZ, RecvEVD: e.received, RequestEVD: e.posted, ConnectEVD: events, Attr: &attr}))(e)
+	e.must(ep.Connect(e.p.adapter.Address, unused.Qualifier, dapl.Forever, nil))
+	e.expect(events, "refusal of a connect without a listener", refusals...)
+	e.must(errors.Join(ep.Close(), events.Close()))
+}

@@ -1,0 +1,205 @@
+// Package scenario describes, generates, plays and shrinks random sequences of legal DAT operations.
+//
+// A scenario is a set of sessions between clients and one server. Time goes in ticks. At each
+// tick every live session takes its next step, each on a thread of its own, so one session
+// connects while another transfers and a third is torn down. Any session or transfer can be taken
+// out and the rest stays legal, which is what shrinking needs.
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/daplharness/dtestx/internal/preload/fault"
+)
+
+// Limits of a scenario.
+const (
+	MaxClients   = 16
+	MaxSessions  = 64
+	MaxTransfers = 16
+	MaxStart     = 64
+	MaxBytes     = 64 << 10
+	MaxSegments  = 4
+	MaxCycles    = 1 << 30
+	// MaxDatagram fits the smallest MTU, and MaxPrivate the smallest limit on private data.
+	MaxDatagram = 200
+	MaxPrivate  = 48
+)
+
+// Scenario is one sequence. Rank 0 is the server, and ranks 1 to Clients the clients.
+type Scenario struct {
+	Clients int `json:"clients"`
+	// Cycles is how often the sessions are played on the same adapters.
+	Cycles int `json:"cycles"`
+	// Faults are wire faults, in the syntax of --fault.
+	Faults   []string  `json:"faults,omitempty"`
+	Sessions []Session `json:"sessions"`
+}
+
+// Session is the life of one pair of endpoints.
+type Session struct {
+	Client int `json:"client"`
+	// Start is its first tick.
+	Start int `json:"start,omitempty"`
+	// UD makes it a resolution between datagram endpoints, and not a connection.
+	UD bool `json:"ud,omitempty"`
+	// Private is the length of the request's private data.
+	Private int  `json:"private,omitempty"`
+	Reject  bool `json:"reject,omitempty"`
+	// EarlyFree frees a resolution's CM objects as soon as it is established.
+	EarlyFree bool       `json:"early_free,omitempty"`
+	Transfers []Transfer `json:"transfers,omitempty"`
+	// Hasty ends a connection while its transfers are in flight.
+	Hasty bool   `json:"hasty,omitempty"`
+	End   Ending `json:"end,omitempty"`
+}
+
+// Ending is how a connection ends.
+type Ending string
+
+// The endings. With the first, the client disconnects.
+const (
+	ClientDisconnects Ending = ""
+	ServerDisconnects Ending = "server disconnects"
+	BothDisconnect    Ending = "both disconnect"
+	ClientFrees       Ending = "client frees"
+	ServerFrees       Ending = "server frees"
+)
+
+var endings = []Ending{ClientDisconnects, ServerDisconnects, BothDisconnect, ClientFrees, ServerFrees}
+
+// Transfer is one data transfer operation.
+type Transfer struct {
+	Op         Op   `json:"op"`
+	FromServer bool `json:"from_server,omitempty"`
+	Bytes      int  `json:"bytes"`
+	Segments   int  `json:"segments"`
+}
+
+// Op is a kind of transfer.
+type Op string
+
+// The kinds. A datagram session only sends.
+const (
+	Send      Op = "send"
+	Write     Op = "write"
+	Read      Op = "read"
+	Immediate Op = "write-immediate"
+	FetchAdd  Op = "fetch-add"
+	CmpSwap   Op = "compare-swap"
+)
+
+var ops = []Op{Send, Write, Read, Immediate, FetchAdd, CmpSwap}
+
+const wordSize = 8
+
+func (o Op) atomic() bool { return o == FetchAdd || o == CmpSwap }
+
+// consumesReceive reports whether the peer gets a completion.
+func (o Op) consumesReceive() bool { return o == Send || o == Immediate }
+
+// Validate says why a scenario from a file cannot be played.
+func (s Scenario) Validate() error {
+	if err := within("clients", s.Clients, 1, MaxClients, within("cycles", s.Cycles, 1, MaxCycles, within("sessions", len(s.Sessions), 1, MaxSessions, nil))); err != nil {
+		return err
+	}
+	if plan, err := fault.Parse(s.Fault()); err != nil {
+		return err
+	} else if len(plan.Calls) > 0 {
+		return fmt.Errorf("%v is no wire fault", plan.Calls[0])
+	}
+	for i, session := range s.Sessions {
+		if err := session.validate(s.Clients); err != nil {
+			return fmt.Errorf("session %d: %w", i+1, err)
+		}
+	}
+	return nil
+}
+
+func (s Session) validate(clients int) error {
+	err := within("client", s.Client, 1, clients, nil)
+	err = within("start", s.Start, 0, MaxStart, err)
+	err = within("private", s.Private, 0, MaxPrivate, err)
+	err = within("transfers", len(s.Transfers), 0, MaxTransfers, err)
+	if !slices.Contains(endings, s.End) {
+		return fmt.Errorf("unknown end %q", s.End)
+	}
+	switch ends := s.Hasty || s.End != ClientDisconnects; {
+	case s.Reject && (ends || s.EarlyFree || len(s.Transfers) > 0):
+		return errors.New("it is rejected, so nothing can follow")
+	case s.UD && ends:
+		return errors.New("hasty and end are for connections, not for UD")
+	case !s.UD && s.EarlyFree:
+		return errors.New("early_free is for UD only")
+	}
+	for _, transfer := range s.Transfers {
+		switch {
+		case !slices.Contains(ops, transfer.Op) || s.UD && transfer.Op != Send:
+			return fmt.Errorf("the op %q is not possible here", transfer.Op)
+		case transfer.Op.atomic():
+			err = within("an atomic's bytes", transfer.Bytes, wordSize, wordSize, err)
+		case s.UD:
+			err = within("a datagram's bytes", transfer.Bytes, 1, MaxDatagram, err)
+		}
+		err = within("segments", transfer.Segments, 1, min(MaxSegments, transfer.Bytes), within("bytes", transfer.Bytes, 1, MaxBytes, err))
+	}
+	return err
+}
+
+// within returns earlier if that is an error, so that checks can be chained.
+func within(what string, value, least, most int, earlier error) error {
+	if earlier == nil && (value < least || value > most) {
+		return fmt.Errorf("%s is %d; it must be from %d to %d", what, value, least, most)
+	}
+	return earlier
+}
+
+// Fault is all the faults as one specification.
+func (s Scenario) Fault() string { return strings.Join(s.Faults, ",") }
+
+// HasUD reports whether any session is a datagram one.
+func (s Scenario) HasUD() bool {
+	return slices.ContainsFunc(s.Sessions, func(session Session) bool { return session.UD })
+}
+
+// String has one line for the faults, and one for each session.
+func (s Scenario) String() string {
+	var lines []string
+	if len(s.Faults) > 0 {
+		lines = append(lines, "faults "+s.Fault())
+	}
+	for _, session := range s.Sessions {
+		lines = append(lines, session.String())
+	}
+	if s.Cycles > 1 {
+		lines = append(lines, fmt.Sprintf("all of it %d times", s.Cycles))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (s Session) String() string {
+	steps := []string{fmt.Sprintf("tick %d: client %d %s", s.Start, s.Client, pick(s.UD, "resolves", "connects"))}
+	if s.Reject {
+		return steps[0] + ", and is rejected"
+	}
+	if s.UD && s.EarlyFree {
+		steps = append(steps, "cm_free at once")
+	}
+	for _, t := range s.Transfers {
+		steps = append(steps, fmt.Sprintf("%s %s %d B", pick(t.FromServer, "server", "client"), t.Op, t.Bytes))
+	}
+	if !s.UD {
+		steps = append(steps, pick(s.End == ClientDisconnects, "client disconnects", string(s.End))+pick(s.Hasty, " without waiting", ""))
+	}
+	return strings.Join(steps, ", ")
+}
+
+func pick[V any](condition bool, yes, no V) V {
+	if condition {
+		return yes
+	}
+	return no
+}

@@ -1,0 +1,82 @@
+//go:build mutants
+
+package mutants
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/test/testenv"
+)
+
+// bug is one use of BUG or BUG_IN in testdata/bugs.
+type bug struct {
+	name     string
+	provider harness.Kind
+}
+
+func (b bug) area() string {
+	area, _, _ := strings.Cut(b.name, "/")
+	return area
+}
+
+var bugMacro = regexp.MustCompile(`\bBUG(?:\(|_IN\((ucm|scm|cma),)\s*"([a-z]+/[a-z0-9-]+)"\)`)
+
+func sources(t *testing.T, folder string) []string {
+	paths, err := filepath.Glob(filepath.Join("testdata", folder, "*.c"))
+	require.NoError(t, err)
+	require.NotEmpty(t, paths)
+	return paths
+}
+
+func allBugs(t *testing.T) []bug {
+	var bugs []bug
+	for _, path := range sources(t, "bugs") {
+		source, err := os.ReadFile(path)
+		require.NoError(t, err)
+		matches := bugMacro.FindAllStringSubmatch(string(source), -1)
+		require.Len(t, matches, strings.Count(string(source), "BUG"), "%s has a malformed BUG", path)
+		for _, match := range matches {
+			bugs = append(bugs, bug{name: match[2], provider: cmp.Or(harness.Kind(match[1]), harness.UCM)})
+		}
+	}
+	return bugs
+}
+
+// sample draws bugs of different areas.
+func sample(bugs []bug, size int, seed uint64) []bug {
+	var drawn []bug
+	for _, i := range rand.New(rand.NewPCG(seed, 0)).Perm(len(bugs)) {
+		sameArea := func(b bug) bool { return b.area() == bugs[i].area() }
+		if len(drawn) < size && !slices.ContainsFunc(drawn, sameArea) {
+			drawn = append(drawn, bugs[i])
+		}
+	}
+	return drawn
+}
+
+func TestEveryAreaHasBugsWithNamesOfTheirOwn(t *testing.T) {
+	names, planted, listed := map[string]bool{}, map[string]bool{}, map[string]bool{}
+	for _, b := range allBugs(t) {
+		assert.False(t, names[b.name], "two bugs are called %s", b.name)
+		names[b.name], planted[b.area()] = true, true
+	}
+	list := testenv.Dtestx(t, "check", "--list")
+	require.Zero(t, list.Status, list)
+	for line := range strings.Lines(list.Stdout) {
+		if area, _, isCase := strings.Cut(line, "/"); isCase {
+			listed[area] = true
+		}
+	}
+	assert.Equal(t, listed, planted)
+}
