@@ -48,12 +48,12 @@ func established(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
 	stage.NoMoreEvents(p.Client)
 	p.Client.InState("the client's state before the accept", dapl.StateActiveConnectionPending)
-	t.Must(p.CR.Accept(p.Server.EP, stage.Secret(8)))
+	t.Must(p.CR.Accept(p.Server.EP, stage.PrivateData(8)))
 	p.Client.Expect(dapl.EventEstablished)
 	p.Client.InState("the client's state", dapl.StateConnected)
 	suite.Equal(t, "the server's private_data_size", 0, p.Server.Expect(dapl.EventEstablished).Connection.PrivateDataSize)
 	p.Server.InState("the server's state", dapl.StateConnected)
-	stage.PartLater(p.Client, p.Server)
+	stage.DisconnectAtEnd(p.Client, p.Server)
 	stage.Works(p.Client, p.Server)
 	stage.NoMoreEvents(p.Client, p.Server)
 	p.Listener.Requests.Empty("a second request")
@@ -64,7 +64,7 @@ func twoProcesses(t *suite.T) {
 	e := fixture.Across(t)
 	e.InState("the state", dapl.StateConnected)
 	fixture.PingAcross(e)
-	stage.PartAcross(e)
+	stage.DisconnectAcross(e)
 }
 
 func sendAtOnce(t *suite.T) {
@@ -76,13 +76,13 @@ func sendAtOnce(t *suite.T) {
 	stage.Delivers(client, server, atServer)
 	server.Expect(dapl.EventEstablished)
 	stage.Delivers(server, client, atClient)
-	stage.PartLater(client, server)
+	stage.DisconnectAtEnd(client, server)
 }
 
 func noListener(t *suite.T) {
 	a := fixture.Open(t)
 	client := a.Endpoint()
-	client.Dial(stage.Nowhere(a), nil)
+	client.Dial(stage.UnusedTarget(a), nil)
 	event := client.Conn.Next()
 	suite.Equal(t, "event", dapl.EventNonPeerRejected, event.Number)
 	fixture.Same(t, "ep_handle", client.Handle(), event.Connection.EP)
@@ -93,7 +93,7 @@ func noListener(t *suite.T) {
 func noListenerBesideOne(t *suite.T) {
 	a := fixture.Open(t)
 	listener := a.Listen()
-	stage.Refused(a, stage.Nowhere(a))
+	stage.Refused(a, stage.UnusedTarget(a))
 	listener.Requests.Empty("a request")
 	stage.Serves(a, listener)
 }

@@ -46,7 +46,7 @@ func matchedDepths(t *suite.T, client depths) {
 	suite.Equal(t, "reads as the target", e.Attr.MaxRDMAReadIn, mine.ReadsIn)
 	suite.Equal(t, "reads as the originator", e.Attr.MaxRDMAReadOut, mine.ReadsOut)
 	overlapReads(e)
-	stage.PartAcross(e)
+	stage.DisconnectAcross(e)
 }
 
 func excessDepth(t *suite.T, client, server depths) {
@@ -54,7 +54,7 @@ func excessDepth(t *suite.T, client, server depths) {
 	if mine.ReadsOut > peers.ReadsIn {
 		t.Errorf("more reads than the peer takes", "%d against %d", mine.ReadsOut, peers.ReadsIn)
 	}
-	stage.PartAcross(e)
+	stage.DisconnectAcross(e)
 }
 
 // overlapReads has each side post as many reads at once as it asked for.

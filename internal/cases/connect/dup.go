@@ -28,7 +28,7 @@ func init() {
 // original returns a connection, and a new endpoint to duplicate its client.
 func original(t *suite.T) (*stage.Pending, *fixture.Endpoint) {
 	a := fixture.Open(t)
-	p := stage.Request(a, stage.Secret(12))
+	p := stage.Request(a, stage.PrivateData(12))
 	p.Complete()
 	stage.Pair(a) // A later connection, to another qualifier.
 	return p, a.Endpoint()
@@ -36,7 +36,7 @@ func original(t *suite.T) (*stage.Pending, *fixture.Endpoint) {
 
 func dup(t *suite.T) {
 	p, twin := original(t)
-	data := stage.Secret(p.Adapter.Provider.MaxPrivateDataSize)
+	data := stage.PrivateData(p.Adapter.Provider.MaxPrivateDataSize)
 	t.Must(twin.DupConnect(p.Client.EP, dapl.Forever, data, dapl.QoSBestEffort))
 	twin.InState("the duplicate's state", dapl.StateActiveConnectionPending)
 	cr, server := p.Listener.Request(), p.Adapter.Endpoint()
@@ -51,7 +51,7 @@ func dupAfterQuery(t *suite.T) {
 	p, twin := original(t)
 	t.Must(fixture.Err(p.Client.Query()))
 	t.Must(twin.DupConnect(p.Client.EP, dapl.Forever, nil, dapl.QoSBestEffort))
-	if event, came := stage.Soon(p.Adapter, p.Listener.Requests, "the request", dapl.EventRequest); came {
+	if event, came := stage.ExpectSoon(p.Adapter, p.Listener.Requests, "the request", dapl.EventRequest); came {
 		stage.Accept(event.Request.CR, twin, p.Adapter.Endpoint())
 	}
 }

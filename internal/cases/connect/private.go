@@ -28,14 +28,14 @@ func init() {
 }
 
 func privateData(t *suite.T) {
-	exact := slices.Contains(stage.Unpadded().Kinds, t.Provider.Kind)
+	exact := slices.Contains(stage.OnlyUnpadded().Kinds, t.Provider.Kind)
 	stage.EachLength(fixture.Open(t), func(l *fixture.Listener, client, _ *fixture.Endpoint, n int) {
-		lent := stage.Secret(n)
+		lent := stage.PrivateData(n)
 		client.Dial(l.Target, lent)
 		clear(lent)
 		cr := l.Request()
 		param := fixture.Get(cr.Query())(t)
-		want := stage.Secret(n)
+		want := stage.PrivateData(n)
 		if !exact {
 			want = append(want, make([]byte, max(len(param.PrivateData)-n, 0))...)
 		}
@@ -48,25 +48,25 @@ func privateData(t *suite.T) {
 func invalidData(a *fixture.Adapter, size int, data []byte) {
 	refusals(a, func(client *fixture.Endpoint, to fixture.Target) {
 		a.T.Step("connect")
-		stage.Invalid(a.T, dapl.Misuse{}.Connect(client.EP, &to.Address, to.Qualifier, dapl.Forever, size, data))
+		stage.RequireInvalid(a.T, dapl.Misuse{}.Connect(client.EP, &to.Address, to.Qualifier, dapl.Forever, size, data))
 	})
 }
 
 func privateDataOverLimit(t *suite.T) {
 	a := fixture.Open(t)
 	size := a.Provider.MaxPrivateDataSize + 1
-	invalidData(a, size, stage.Secret(size))
+	invalidData(a, size, stage.PrivateData(size))
 }
 
 func privateDataNegativeSize(t *suite.T) {
-	invalidData(fixture.Open(t), math.MinInt32, stage.Secret(8))
+	invalidData(fixture.Open(t), math.MinInt32, stage.PrivateData(8))
 }
 
 func privateDataNull(t *suite.T) { invalidData(fixture.Open(t), 8, nil) }
 
 func privateDataPastInline(t *suite.T) {
 	a := fixture.Open(t)
-	data := stage.Secret(a.Provider.MaxPrivateDataSize)
+	data := stage.PrivateData(a.Provider.MaxPrivateDataSize)
 	t.Step("connect")
 	p := stage.Request(a, data)
 	stage.Carries(t, data, fixture.Get(p.CR.Query())(t).PrivateData)

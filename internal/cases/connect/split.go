@@ -16,7 +16,7 @@ const scmHeaderSize = 148
 // splitRequest takes a client's request on a socket of its own, and passes it on in two pieces.
 func splitRequest(t *suite.T) {
 	a := fixture.Open(t)
-	listener, client, relay := a.Listen(), a.Endpoint(), stage.Nowhere(a)
+	listener, client, relay := a.Listen(), a.Endpoint(), stage.UnusedTarget(a)
 	front := stage.Socket(net.ListenTCP("tcp4", stage.TCPAddress(relay)))(t)
 	client.Dial(relay, nil)
 	fromClient := stage.Socket(front.AcceptTCP())(t)
@@ -29,7 +29,7 @@ func splitRequest(t *suite.T) {
 	listener.Requests.Quiet("a request from half a header", 50*time.Millisecond)
 	fixture.Idle(t)                                  // On a busy machine it may not have read the first half yet.
 	_, _ = toServer.Write(request[scmHeaderSize/2:]) // It fails if the provider has hung up, which shows below.
-	if event, came := stage.Soon(a, listener.Requests, "the request", dapl.EventRequest); came {
+	if event, came := stage.ExpectSoon(a, listener.Requests, "the request", dapl.EventRequest); came {
 		t.Must(event.Request.CR.Reject(nil))
 	}
 	t.Must(client.Close())

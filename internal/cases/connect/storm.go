@@ -55,7 +55,7 @@ func returnsTo(t *suite.T, before harness.Snapshot, resources ...harness.Resourc
 
 func stormRefused(t *suite.T) {
 	a := fixture.Open(t)
-	crowd, target := stage.NewCrowd(a, 16), stage.Nowhere(a)
+	crowd, target := stage.NewCrowd(a, 16), stage.UnusedTarget(a)
 	before := fixture.Snapshot(t)
 	for _, client := range crowd.Clients {
 		client.Dial(target, nil)

@@ -98,7 +98,7 @@ func timeoutLong(t *suite.T) {
 }
 
 func timeoutAfterAnswer(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	// Ample on an idle machine. On a busy one the answers may be late, and then a longer one is needed.
 	for limit := 2 * stage.ShortTimeout; ; limit *= 2 {
 		if answeredWithin(a, limit) {

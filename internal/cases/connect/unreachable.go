@@ -25,14 +25,14 @@ func init() {
 
 // dialNothing has a new client ask a queue pair that this port does not have.
 func dialNothing(a *fixture.Adapter) *fixture.Endpoint {
-	target, client := stage.Nowhere(a), a.Endpoint()
+	target, client := stage.UnusedTarget(a), a.Endpoint()
 	binary.BigEndian.PutUint32(target.Address[4:], 0xfffffe)
 	client.Dial(target, nil)
 	return client
 }
 
 func unreachable(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	first := dialNothing(a)
 	dialNothing(a) // It wakes the connection manager, which connect/unreachable-alone does without.
 	suite.Equal(t, "private_data_size", 0, first.Expect(dapl.EventUnreachable).Connection.PrivateDataSize)

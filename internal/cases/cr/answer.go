@@ -76,7 +76,7 @@ func acceptLate(t *suite.T) {
 }
 
 func acceptAfterTimeout(t *suite.T) {
-	p := stage.TimedOut(stage.OpenForGood(t))
+	p := stage.TimedOut(stage.OpenWithoutCleanup(t))
 	t.Step("accept")
 	t.Must(p.CR.Accept(p.Server.EP, nil))
 	event := p.Server.Conn.Next()
@@ -144,7 +144,7 @@ func rejectBothListening(t *suite.T) {
 		for _, e := range ends {
 			if e != nil {
 				fixture.PingAcross(e)
-				stage.PartAcross(e)
+				stage.DisconnectAcross(e)
 			}
 		}
 	}

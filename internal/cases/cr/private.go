@@ -18,7 +18,7 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "cr/reply-data", Basis: accept, Run: replyData,
 			Rule: "An accept's private data of every legal length reaches the client."},
-		suite.Case{Name: "cr/reply-data-size", Basis: accept, Only: stage.Unpadded(), Run: replyDataSize,
+		suite.Case{Name: "cr/reply-data-size", Basis: accept, Only: stage.OnlyUnpadded(), Run: replyDataSize,
 			Rule: "The client is told the size of the accept's private data."},
 		suite.Case{Name: "cr/reply-data-over-limit", Basis: accept, Run: replyOverLimit,
 			Rule: "An accept with one byte more than the limit is refused without effect, or delivers every byte."},
@@ -27,11 +27,11 @@ func init() {
 		suite.Case{Name: "cr/reply-data-negative-size", Basis: accept, Run: replyNegativeSize,
 			Rule: "A negative size of private data is an invalid parameter."},
 		suite.Case{Name: "cr/refused-accept-then-connect", Basis: accept, Run: refusedAcceptThenConnect,
-			Only: suite.Only{Kinds: stage.Unpadded().Kinds, Because: "other providers' limit on a reply is not the one that they announce"},
+			Only: suite.Only{Kinds: stage.OnlyUnpadded().Kinds, Because: "other providers' limit on a reply is not the one that they announce"},
 			Rule: "An endpoint whose accept was refused can connect instead."},
 		suite.Case{Name: "cr/reject-data", Basis: reject, Run: rejectData,
 			Rule: "A reject's private data of every legal length reaches the client."},
-		suite.Case{Name: "cr/reject-data-size", Basis: reject, Only: stage.Unpadded(), Run: rejectDataSize,
+		suite.Case{Name: "cr/reject-data-size", Basis: reject, Only: stage.OnlyUnpadded(), Run: rejectDataSize,
 			Rule: "The client is told the size of the reject's private data."},
 		suite.Case{Name: "cr/reject-data-padded-size", Basis: suite.Robustness, Run: rejectPaddedSize,
 			Only: suite.Only{Kinds: []harness.Kind{harness.CMA}, Because: "only cma puts a header of its own into a reject"},
@@ -78,8 +78,8 @@ func longest(a *fixture.Adapter) []byte {
 func everyLength(t *suite.T, send answer) {
 	a := fixture.Open(t)
 	stage.EachLength(a, func(l *fixture.Listener, client, server *fixture.Endpoint, n int) {
-		event := fixture.Get(send(stage.Ask(l, client, longest(a)), client, server, stage.Secret(n)))(t)
-		stage.Carries(t, stage.Secret(n), event.PrivateData)
+		event := fixture.Get(send(stage.Ask(l, client, longest(a)), client, server, stage.PrivateData(n)))(t)
+		stage.Carries(t, stage.PrivateData(n), event.PrivateData)
 	})
 }
 
@@ -91,8 +91,8 @@ func toldSize(t *suite.T, send answer) {
 	a := fixture.Open(t)
 	limit := a.Provider.MaxPrivateDataSize
 	for _, n := range []int{0, 1, asked, asked + 1, limit - 1, limit} {
-		p := stage.Request(a, stage.Secret(asked))
-		switch got := fixture.Get(send(p.CR, p.Client, p.Server, stage.Secret(n)))(t).PrivateDataSize; got {
+		p := stage.Request(a, stage.PrivateData(asked))
+		switch got := fixture.Get(send(p.CR, p.Client, p.Server, stage.PrivateData(n)))(t).PrivateDataSize; got {
 		case n:
 		case asked:
 			t.Mismatch("private_data_size is the request's", fmt.Sprint(n), fmt.Sprint(got))
@@ -110,7 +110,7 @@ func rejectDataSize(t *suite.T) { toldSize(t, byReject) }
 func rejectPaddedSize(t *suite.T) {
 	const inReject, header = 148, 4 // InfiniBand's private data in a REJ, and the version that cma puts first.
 	p := stage.Request(fixture.Open(t), nil)
-	if got := fixture.Get(byReject(p.CR, p.Client, nil, stage.Secret(8)))(t).PrivateDataSize; got > inReject-header {
+	if got := fixture.Get(byReject(p.CR, p.Client, nil, stage.PrivateData(8)))(t).PrivateDataSize; got > inReject-header {
 		suite.Equal(t, "private_data_size", inReject-header, got)
 	}
 }
@@ -118,9 +118,9 @@ func rejectPaddedSize(t *suite.T) {
 // tooLong answers with n bytes, which must arrive whole or be refused with one of the errors.
 func tooLong(a *fixture.Adapter, send answer, n int, refusals ...error) {
 	t, p := a.T, stage.Request(a, longest(a))
-	event, err := send(p.CR, p.Client, p.Server, stage.Secret(n))
+	event, err := send(p.CR, p.Client, p.Server, stage.PrivateData(n))
 	if err == nil {
-		stage.Carries(t, stage.Secret(n), event.PrivateData)
+		stage.Carries(t, stage.PrivateData(n), event.PrivateData)
 		return
 	}
 	t.ErrorIs("the refusal", err, refusals...)
@@ -151,13 +151,13 @@ func rejectFarOverLimit(t *suite.T) {
 func replyNegativeSize(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
 	t.Step("accept")
-	stage.Invalid(t, dapl.Misuse{}.Accept(p.CR, p.Server.EP, math.MinInt32, stage.Secret(8)))
+	stage.RequireInvalid(t, dapl.Misuse{}.Accept(p.CR, p.Server.EP, math.MinInt32, stage.PrivateData(8)))
 	p.Complete()
 }
 
 func refusedAcceptThenConnect(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
-	stage.Invalid(t, p.CR.Accept(p.Server.EP, stage.Secret(farOver)))
+	stage.RequireInvalid(t, p.CR.Accept(p.Server.EP, stage.PrivateData(farOver)))
 	stage.Reject(p.CR, p.Client)
 	t.Step("connect")
 	peer := p.Adapter.Endpoint()

@@ -30,7 +30,7 @@ func arrival(t *suite.T) {
 	listener, target := a.ListenAcross()
 	if listener == nil {
 		client := a.Endpoint()
-		client.Dial(target, stage.Secret(a.Provider.MaxPrivateDataSize))
+		client.Dial(target, stage.PrivateData(a.Provider.MaxPrivateDataSize))
 		client.Expect(dapl.EventPeerRejected)
 		return
 	}
@@ -58,7 +58,7 @@ func queryPortQualifier(t *suite.T) {
 func querySeveral(t *suite.T) {
 	a := fixture.Open(t)
 	listener := a.Listen()
-	data := func(i int) []byte { return stage.Secret(a.Provider.MaxPrivateDataSize - i) }
+	data := func(i int) []byte { return stage.PrivateData(a.Provider.MaxPrivateDataSize - i) }
 	var clients []*fixture.Endpoint
 	var requests []*dapl.CR
 	for i := range 4 {
@@ -78,7 +78,7 @@ func querySeveral(t *suite.T) {
 }
 
 func handoff(t *suite.T) {
-	p := stage.Request(fixture.Open(t), stage.Secret(8))
+	p := stage.Request(fixture.Open(t), stage.PrivateData(8))
 	other := p.Adapter.Listen()
 	if err := p.CR.Handoff(other.Target.Qualifier); err == nil {
 		request := other.Requests.Expect(dapl.EventRequest).Request
@@ -87,7 +87,7 @@ func handoff(t *suite.T) {
 	} else {
 		t.ErrorIs("the refusal", err, dapl.ErrNotImplemented, dapl.ErrModelNotSupported)
 	}
-	stage.Carries(t, stage.Secret(8), fixture.Get(p.CR.Query())(t).PrivateData)
+	stage.Carries(t, stage.PrivateData(8), fixture.Get(p.CR.Query())(t).PrivateData)
 	p.Complete()
 	other.Requests.Empty("a further request")
 }

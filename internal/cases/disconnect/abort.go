@@ -33,7 +33,7 @@ func abort(e *fixture.Endpoint, flags dapl.CloseFlags) {
 }
 
 func abortConnect(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	for _, flags := range []dapl.CloseFlags{dapl.Graceful, dapl.Abrupt} {
 		p := stage.Request(a, nil)
 		abort(p.Client, flags)
@@ -42,16 +42,16 @@ func abortConnect(t *suite.T) {
 }
 
 func abortFlushes(t *suite.T) {
-	p := stage.Request(stage.OpenForGood(t), nil)
+	p := stage.Request(stage.OpenWithoutCleanup(t), nil)
 	stage.PostReceives(p.Client, 1)
 	abort(p.Client, dapl.Abrupt)
-	if event, came := stage.Soon(p.Adapter, p.Client.Recv, "the flush", dapl.EventCompletion); came {
+	if event, came := stage.ExpectSoon(p.Adapter, p.Client.Recv, "the flush", dapl.EventCompletion); came {
 		suite.Equal(t, "completion status", dapl.StatusFlushed, event.DTO.Status)
 	}
 }
 
 func abortThenAccept(t *suite.T) {
-	p := stage.Request(stage.OpenForGood(t), nil)
+	p := stage.Request(stage.OpenWithoutCleanup(t), nil)
 	abort(p.Client, dapl.Abrupt)
 	stage.Settle(p.Adapter)
 	t.Step("accept")
@@ -62,7 +62,7 @@ func abortThenAccept(t *suite.T) {
 }
 
 func abortStopsTimeout(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	listener := a.Listen()
 	// On a busy machine the timeout may come before the abort, and then a longer one is needed.
 	for limit := stage.ShortTimeout; ; limit *= 2 {
@@ -83,6 +83,6 @@ func abortStopsTimeout(t *suite.T) {
 }
 
 func abortAccept(t *suite.T) {
-	e := stage.OpenForGood(t).Endpoint()
+	e := stage.OpenWithoutCleanup(t).Endpoint()
 	stage.AcceptUnconfirmed(e, func() { abort(e, dapl.Abrupt) })
 }

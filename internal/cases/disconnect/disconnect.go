@@ -96,7 +96,7 @@ func wrongState(t *suite.T) {
 
 func invalidFlags(t *suite.T) {
 	e, peer := stage.Pair(fixture.Open(t))
-	stage.Invalid(t, e.Disconnect(0x100))
+	stage.RequireInvalid(t, e.Disconnect(0x100))
 	stage.Works(e, peer)
 }
 
@@ -144,7 +144,7 @@ func whilePending(t *suite.T) {
 
 func pendingRefuses(t *suite.T) {
 	pending(t, func(e *fixture.Endpoint) {
-		nowhere := stage.Nowhere(e.Adapter)
+		nowhere := stage.UnusedTarget(e.Adapter)
 		t.ErrorIs("send", e.PostSend(1, 0, e.Buffer(8).All()), dapl.ErrInvalidState)
 		t.ErrorIs("connect", e.Connect(nowhere.Address, nowhere.Qualifier, dapl.Forever, nil), dapl.ErrInvalidState)
 		t.ErrorIs("reset", e.Reset(), dapl.ErrInvalidState)

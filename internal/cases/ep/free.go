@@ -114,7 +114,7 @@ func freeConnectedThenClose(t *suite.T) {
 
 func freeConnecting(t *suite.T) {
 	const timeout = 2 * stage.ShortTimeout
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	listener, client := a.Listen(), a.Endpoint()
 	t.Must(client.Connect(a.Address, listener.Target.Qualifier, timeout, nil))
 	stage.Settle(a)

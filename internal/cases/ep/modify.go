@@ -49,7 +49,7 @@ func modifyOne(a *fixture.Adapter, c change) {
 }
 
 func modifySelectedOnly(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	for _, c := range []change{
 		{"message size", dapl.EPFieldMaxMessageSize, func(a *dapl.EPAttr) { a.MaxMessageSize = 0x54321 }},
 		{"receive flags", dapl.EPFieldRecvCompletionFlags, func(a *dapl.EPAttr) { a.RecvCompletionFlags = dapl.CompletionSolicitedWait }},
@@ -65,7 +65,7 @@ func modifySelectedOnly(t *suite.T) {
 }
 
 func modifyRDMAAttributes(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	modifyOne(a, change{"RDMA size", dapl.EPFieldMaxRDMASize, func(a *dapl.EPAttr) { a.MaxRDMASize = 0x65432 }})
 	modifyOne(a, change{"reads in", dapl.EPFieldMaxRDMAReadIn, func(a *dapl.EPAttr) { a.MaxRDMAReadIn = 2 }})
 	modifyOne(a, change{"reads out", dapl.EPFieldMaxRDMAReadOut, func(a *dapl.EPAttr) { a.MaxRDMAReadOut = 2 }})
@@ -167,7 +167,7 @@ func modifyTooLate(t *suite.T) {
 }
 
 func modifyReserved(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	try := func(e *fixture.Endpoint, state dapl.EPState) {
 		t.Step(state.String())
 		want := asMade(e, state)

@@ -119,7 +119,7 @@ func queryAddresses(t *suite.T) {
 	param := fixture.Get(e.Query())(t)
 	stage.SameNode(t, "local_ia_address_ptr", a.Address, param.LocalAddress)
 	stage.SameNode(t, "remote_ia_address_ptr", fixture.Swap(t, "address", a.Address), param.RemoteAddress)
-	stage.PartAcross(e)
+	stage.DisconnectAcross(e)
 }
 
 func queryPendingAddress(t *suite.T) {

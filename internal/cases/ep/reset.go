@@ -113,7 +113,7 @@ func resetThenDisconnect(t *suite.T) {
 	stage.Join(a.Listen(), client, second)
 	t.Step("second disconnect")
 	t.Must(client.Disconnect(dapl.Graceful))
-	if _, told := stage.Soon(a, second.Conn, "the peer's event", dapl.EventDisconnected); told {
+	if _, told := stage.ExpectSoon(a, second.Conn, "the peer's event", dapl.EventDisconnected); told {
 		client.Expect(dapl.EventDisconnected)
 		return
 	}

@@ -44,7 +44,7 @@ func postReceiveEarly(t *suite.T) {
 func completionPending(t *suite.T) {
 	a := fixture.Open(t)
 	e := a.Endpoint()
-	target := stage.Nowhere(a)
+	target := stage.UnusedTarget(a)
 	stage.AcceptUnconfirmed(e, func() {
 		e.Conn.Empty("an event")
 		t.ErrorIs("reset", e.Reset(), dapl.ErrInvalidState)
@@ -54,5 +54,5 @@ func completionPending(t *suite.T) {
 	})
 	e.Expect(dapl.EventEstablished)
 	fixture.PingAcross(e)
-	stage.PartAcross(e)
+	stage.DisconnectAcross(e)
 }

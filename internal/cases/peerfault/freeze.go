@@ -59,7 +59,7 @@ func (s *scene) completes() {
 	} else {
 		s.e.Expect(dapl.EventEstablished)
 		fixture.PingAcross(s.e)
-		stage.PartAcross(s.e)
+		stage.DisconnectAcross(s.e)
 	}
 	s.nothingMore()
 }
@@ -124,7 +124,7 @@ func freezeInTransfer(s *scene) {
 	message.Holds("the message", send)
 	written.Holds("the write", write)
 	source.Holds("the read", read)
-	stage.PartAcross(s.e)
+	stage.DisconnectAcross(s.e)
 	s.nothingMore()
 }
 

@@ -23,9 +23,9 @@ func init() {
 // host does whose backlog overflows, and relays the second.
 func resetFirstTry(t *suite.T) {
 	a := fixture.Open(t)
-	listener, client, server, relay := a.Listen(), a.Endpoint(), a.Endpoint(), stage.Nowhere(a)
+	listener, client, server, relay := a.Listen(), a.Endpoint(), a.Endpoint(), stage.UnusedTarget(a)
 	front := stage.Socket(net.ListenTCP("tcp4", stage.TCPAddress(relay)))(t)
-	secret := stage.Secret(32)
+	secret := stage.PrivateData(32)
 	client.Dial(relay, secret)
 	first := stage.Socket(front.AcceptTCP())(t)
 	t.Must(fixture.Err(first.Read(make([]byte, 1))))

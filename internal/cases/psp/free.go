@@ -93,9 +93,9 @@ func freeKeepsConnections(t *suite.T) {
 }
 
 func freeKeepsRequests(t *suite.T) {
-	p := stage.Request(fixture.Open(t), stage.Secret(8))
+	p := stage.Request(fixture.Open(t), stage.PrivateData(8))
 	t.Must(p.Listener.Close())
-	stage.Carries(t, stage.Secret(8), fixture.Get(p.CR.Query())(t).PrivateData)
+	stage.Carries(t, stage.PrivateData(8), fixture.Get(p.CR.Query())(t).PrivateData)
 	p.Complete()
 	endsCleanly(p)
 }

@@ -50,7 +50,7 @@ func supplied(a *fixture.Adapter) (client *fixture.Endpoint, cr *dapl.CR, ep *da
 }
 
 func providerEndpoint(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	client, cr, ep := supplied(a)
 	param := fixture.Get(ep.Query())(t)
 	fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
@@ -64,7 +64,7 @@ func providerEndpoint(t *suite.T) {
 }
 
 func providerEndpointAccept(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	client, cr, ep := supplied(a)
 	server := a.Endpoint() // For its dispatchers.
 	server.EP = ep
@@ -82,7 +82,7 @@ func providerEndpointReject(t *suite.T) {
 	a := fixture.Open(t)
 	client, cr, _ := supplied(a)
 	t.Step("reject")
-	stage.Soundly(t, func() error { return cr.Reject(nil) })
+	stage.MustNotMisuse(t, func() error { return cr.Reject(nil) })
 	client.Expect(dapl.EventPeerRejected)
 	stage.CloseGracefully(a)
 }

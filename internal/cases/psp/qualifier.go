@@ -77,7 +77,7 @@ func qualifiersApart(t *suite.T) {
 func qualifierWide(t *suite.T) {
 	a := fixture.Open(t)
 	for slot, high := range []uint64{1 << 16, 1 << 31, 1 << 32, 0xfedc_ba98_7654_0000} {
-		listener := a.ListenOn(stage.Wide(t, high, slot), a.Queue(8, dapl.StreamCR))
+		listener := a.ListenOn(stage.WideQualifier(t, high, slot), a.Queue(8, dapl.StreamCR))
 		reports(a, listener)
 		arrives(a, listener)
 	}
@@ -97,7 +97,7 @@ func refusedOrReachable(a *fixture.Adapter, qualifier uint64) {
 	reports(a, listener)
 	client := a.Endpoint()
 	client.Dial(listener.Target, nil)
-	if event, came := stage.Soon(a, listener.Requests, "the request", dapl.EventRequest); came {
+	if event, came := stage.ExpectSoon(a, listener.Requests, "the request", dapl.EventRequest); came {
 		fixture.Same(a.T, "the event's conn_qual", qualifier, event.Request.Qualifier)
 		stage.Reject(event.Request.CR, client)
 	}

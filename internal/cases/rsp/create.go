@@ -39,7 +39,7 @@ const wide = 0xfedc_ba98_7654_0000
 
 func query(t *suite.T) {
 	a := fixture.Open(t)
-	for _, r := range []*stage.Reservation{stage.Reserve(a), stage.ReserveOn(a, stage.Wide(t, wide, 0))} {
+	for _, r := range []*stage.Reservation{stage.Reserve(a), stage.ReserveOn(a, stage.WideQualifier(t, wide, 0))} {
 		param := fixture.Get(r.Query())(t)
 		fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
 		fixture.Same(t, "conn_qual", r.Target.Qualifier, param.Qualifier)
@@ -51,7 +51,7 @@ func query(t *suite.T) {
 
 func accept(t *suite.T) {
 	a := fixture.Open(t)
-	r := stage.ReserveOn(a, stage.Wide(t, wide, 0))
+	r := stage.ReserveOn(a, stage.WideQualifier(t, wide, 0))
 	r.Server.InState("the state before the request", dapl.StateReserved)
 	client, request := r.Ask()
 	r.Server.InState("the state after the request", dapl.StatePassiveConnectionPending)
@@ -91,7 +91,7 @@ func oneRequest(t *suite.T) {
 }
 
 func reject(t *suite.T) {
-	r := stage.Reserve(stage.OpenForGood(t))
+	r := stage.Reserve(stage.OpenWithoutCleanup(t))
 	client, request := r.Ask()
 	stage.Reject(request.CR, client)
 	r.Server.InState("the state", dapl.StateUnconnected)
@@ -106,7 +106,7 @@ func rejectThenFree(t *suite.T) {
 	stage.Reject(request.CR, client)
 	t.Must(r.Close())
 	t.Step("free the endpoint")
-	stage.Soundly(t, r.Server.Close)
+	stage.MustNotMisuse(t, r.Server.Close)
 	stage.CloseGracefully(a)
 }
 
@@ -139,6 +139,6 @@ func qualifierPublic(t *suite.T) {
 }
 
 func qualifierReserved(t *suite.T) {
-	a := stage.OpenForGood(t)
+	a := stage.OpenWithoutCleanup(t)
 	refused(a, stage.Reserve(a).Target.Qualifier, dapl.StreamCR, dapl.ErrConnQualInUse)
 }

@@ -74,7 +74,7 @@ func freeWithConnectedEndpoint(t *suite.T) {
 	a.Close()
 }
 
-func freeKeepsRequest(t *suite.T) { acceptAfterFree(stage.OpenForGood(t)) }
+func freeKeepsRequest(t *suite.T) { acceptAfterFree(stage.OpenWithoutCleanup(t)) }
 
 func freeBeforeAccept(t *suite.T) {
 	a := fixture.Open(t)

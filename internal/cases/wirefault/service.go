@@ -105,7 +105,7 @@ func (s *side) part() {
 	}
 	s.t.Step("disconnect")
 	stage.PostReceives(s.e, receives)
-	stage.PartAcross(s.e)
+	stage.DisconnectAcross(s.e)
 	stage.Flushed(s.e, s.e.Recv, receives)
 	s.e.InState("the state", dapl.StateDisconnected)
 }
