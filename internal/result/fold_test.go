@@ -14,7 +14,10 @@ func TestFoldKeepsTheWorstRound(t *testing.T) {
 		{Provider: "p", Case: "a", Verdict: Pass, Seconds: 4, Figures: Figures{"peak": 3}},
 	})
 	assert.Equal(t, []Case{
-		{Provider: "p", Case: "a", Verdict: Crash, Reason: "SIGSEGV", Seconds: 7, Figures: Figures{"peak": 5}, Rounds: Tally{Pass: 2, Crash: 1}},
+		{
+			Provider: "p", Case: "a", Verdict: Crash, Reason: "SIGSEGV", Seconds: 7,
+			Figures: Figures{"peak": 5}, Rounds: Tally{Pass: 2, Crash: 1},
+		},
 		{Provider: "q", Case: "a", Verdict: Pass},
 	}, folded)
 	assert.True(t, folded[0].Flaky())

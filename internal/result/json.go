@@ -55,7 +55,8 @@ func Open(path string) (*File, error) {
 	case version.Schema == nil || *version.Schema < 1:
 		return nil, fmt.Errorf(`%s is not a result file: it has no "schema" of 1 or more`, path)
 	case *version.Schema > Schema:
-		return nil, fmt.Errorf("%s has schema %d, and this dtestx reads up to %d: use a newer dtestx", path, *version.Schema, Schema)
+		return nil, fmt.Errorf("%s has schema %d, and this dtestx reads up to %d: use a newer dtestx",
+			path, *version.Schema, Schema)
 	}
 	var head struct {
 		Command string
@@ -101,7 +102,8 @@ func DecodeCases(file *File) (*Run[Case], error) {
 			return nil, fmt.Errorf(`%s: result %d lacks its "provider" or its "case"`, file.Path, i+1)
 		}
 		if !c.Verdict.Valid() {
-			return nil, fmt.Errorf("%s: result %d (%q) has the verdict %q, which is none of %v", file.Path, i+1, c.Case, c.Verdict, Verdicts)
+			return nil, fmt.Errorf("%s: result %d (%q) has the verdict %q, which is none of %v",
+				file.Path, i+1, c.Case, c.Verdict, Verdicts)
 		}
 	}
 	return run, nil
@@ -112,7 +114,8 @@ func (f *File) explain(err error) error {
 		return fmt.Errorf("%s:%d: not valid JSON: %w", f.Path, textfile.Line(f.text, int(syntax.Offset)-1), err)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("%s:%d: %q cannot be a JSON %s", f.Path, textfile.Line(f.text, int(wrong.Offset)-1), strings.ToLower(wrong.Field), wrong.Value)
+		line := textfile.Line(f.text, int(wrong.Offset)-1)
+		return fmt.Errorf("%s:%d: %q cannot be a JSON %s", f.Path, line, strings.ToLower(wrong.Field), wrong.Value)
 	}
 	if date, ok := errors.AsType[*time.ParseError](err); ok {
 		return fmt.Errorf("%s: %q is not an RFC 3339 time, such as 2026-01-02T03:04:05Z", f.Path, date.Value)

@@ -47,7 +47,8 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 		`{"schema":1,"results":[]}{}`:       "not valid JSON",
 		`{"schema":1,"results":[null]}`:     `result 1 lacks its "provider"`,
 		`{"schema":1,"results":[{"provider":"p","case":"c","verdict":"ok"}]}`: `verdict "ok"`,
-		"{\"schema\":1,\"results\":[\n\n{\"seconds\":\"1\"}]}":                `run.json:3: "results.seconds" cannot be a JSON string`,
+
+		"{\"schema\":1,\"results\":[\n\n{\"seconds\":\"1\"}]}": `run.json:3: "results.seconds" cannot be a JSON string`,
 	} {
 		_, err := readCases(t, text)
 		assert.ErrorContains(t, err, want, text)
@@ -55,7 +56,8 @@ func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 }
 
 func TestAFileWithFewerKeysNewKeysAndBlanksIsRead(t *testing.T) {
-	run, err := readCases(t, `{"schema":1,"later":1,"results":[{"provider":"p","case":"c ","verdict":" pass ","later":[]}]}`)
+	const text = `{"schema":1,"later":1,"results":[{"provider":"p","case":"c ","verdict":" pass ","later":[]}]}`
+	run, err := readCases(t, text)
 	require.NoError(t, err)
 	assert.Equal(t, "check", run.Command)
 	assert.Equal(t, []Case{{Provider: "p", Case: "c", Verdict: Pass}}, run.Results)

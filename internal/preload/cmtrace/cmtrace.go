@@ -27,7 +27,9 @@ const (
 	DREP
 )
 
-var opNames = map[Op]string{REQ: "REQ", REP: "REP", UserREJ: "REJ", ProviderREJ: "REJ", RTU: "RTU", DREQ: "DREQ", DREP: "DREP"}
+var opNames = map[Op]string{
+	REQ: "REQ", REP: "REP", UserREJ: "REJ", ProviderREJ: "REJ", RTU: "RTU", DREQ: "DREQ", DREP: "DREP",
+}
 
 func (op Op) String() string {
 	if name, known := opNames[op]; known {

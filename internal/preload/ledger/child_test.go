@@ -127,7 +127,8 @@ func TestWrapperCountsAsProviderCode(t *testing.T) {
 			held[holding.Resource] = [2]int64{holding.Count, holding.Bytes}
 		}
 	}
-	assert.Equal(t, map[harness.Resource][2]int64{harness.HeapBlocks: {1, 123}, harness.Descriptors: {1}, harness.Threads: {1}}, held)
+	want := map[harness.Resource][2]int64{harness.HeapBlocks: {1, 123}, harness.Descriptors: {1}, harness.Threads: {1}}
+	assert.Equal(t, want, held)
 }
 
 func TestProviderIsKnownWhateverItsFileName(t *testing.T) {
@@ -143,7 +144,8 @@ func TestProviderIsKnownWhateverItsFileName(t *testing.T) {
 	}
 	copied, registry := filepath.Join(t.TempDir(), "candidate.bin"), filepath.Join(t.TempDir(), "dat.conf")
 	require.NoError(t, os.WriteFile(copied, build, 0o600))
-	require.NoError(t, os.WriteFile(registry, fmt.Appendf(nil, `mine u2.0 nonthreadsafe default %s dapl.2.0 "soft0 1" ""`, copied), 0o600))
+	entry := fmt.Appendf(nil, `mine u2.0 nonthreadsafe default %s dapl.2.0 "soft0 1" ""`, copied)
+	require.NoError(t, os.WriteFile(registry, entry, 0o600))
 
 	cmd, dir := child(t, "mine", "DAT_OVERRIDE="+registry)
 	ran := testenv.Run(t, cmd)
@@ -154,7 +156,8 @@ func TestProviderIsKnownWhateverItsFileName(t *testing.T) {
 }
 
 func TestReusedAddressesAndBoundedMemory(t *testing.T) {
-	device := testenv.CC(t, "testdata/reusing_device.c", "-shared", "-fPIC", "-Wl,--version-script=testdata/reusing_device.map")
+	device := testenv.CC(t, "testdata/reusing_device.c", "-shared", "-fPIC",
+		"-Wl,--version-script=testdata/reusing_device.map")
 	library, err := ledger.Library.Path()
 	require.NoError(t, err)
 	cmd, dir := testenv.Command(t, testenv.CC(t, "testdata/churn.c", device)), t.TempDir()

@@ -51,7 +51,9 @@ func countsOf(totals *C.struct_totals) map[harness.Resource]harness.Count {
 	counts := map[harness.Resource]harness.Count{}
 	for i, resource := range harness.Resources() {
 		if c := totals.counts[i]; c.made != 0 {
-			counts[resource] = harness.Count{Made: int64(c.made), Freed: int64(c.freed), Peak: int64(c.peak), Live: int64(c.live)}
+			counts[resource] = harness.Count{
+				Made: int64(c.made), Freed: int64(c.freed), Peak: int64(c.peak), Live: int64(c.live),
+			}
 		}
 	}
 	return counts
@@ -82,7 +84,8 @@ func (m image) decode() Record {
 	for i, site := range used(c.sites[:], c.sites_used) {
 		if i > 0 && site.live > 0 {
 			resource := nameAt(harness.Resources(), int(site.kind))
-			record.Held = append(record.Held, Holding{resource, int64(site.live), int64(site.live_bytes), *m.site(C.uint16_t(i))})
+			held := Holding{resource, int64(site.live), int64(site.live_bytes), *m.site(C.uint16_t(i))}
+			record.Held = append(record.Held, held)
 		}
 	}
 	for _, f := range used(c.faults[:], c.faults_used) {

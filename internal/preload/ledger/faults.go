@@ -57,7 +57,8 @@ type FaultCount struct {
 
 // Targets lists what a fault can name.
 func Targets() []string {
-	return slices.DeleteFunc(slices.Clone(targetNames), func(name string) bool { return slices.Contains(cannotFail, name) })
+	neverFails := func(name string) bool { return slices.Contains(cannotFail, name) }
+	return slices.DeleteFunc(slices.Clone(targetNames), neverFails)
 }
 
 // CheckFaults refuses faults that the ledger cannot inject.

@@ -98,8 +98,9 @@ func readImage(path string) (image, error) {
 		return m, err
 	}
 	magic := m.bytes()[:len(C.LEDGER_MAGIC)]
+	unmarked := bytes.Equal(magic, make([]byte, len(magic)))
 	switch {
-	case n == 0 || n == C.sizeof_struct_record && bytes.Equal(magic, make([]byte, len(magic))) && m.c.sites_used <= C.KIND_COUNT+1:
+	case n == 0 || n == C.sizeof_struct_record && unmarked && m.c.sites_used <= C.KIND_COUNT+1:
 		return m, errUnwritten
 	case string(magic) != C.LEDGER_MAGIC:
 		return m, fmt.Errorf("%s: not a ledger record", path)

@@ -66,7 +66,8 @@ func TestSnapshotsFollowEachProvider(t *testing.T) {
 func TestArmedFaultFailsOnlyTheNthCall(t *testing.T) {
 	ia := open(t, "soft-scm")
 	for target, hit := range map[string]string{
-		"ibv_alloc_pd": "ibv_alloc_pd", ledger.AnyCall: "ibv_alloc_pd", ledger.AnySetup: "ibv_alloc_pd", ledger.Alloc: ledger.Alloc,
+		"ibv_alloc_pd": "ibv_alloc_pd", ledger.AnyCall: "ibv_alloc_pd", ledger.AnySetup: "ibv_alloc_pd",
+		ledger.Alloc: ledger.Alloc,
 	} {
 		armed, err := ledger.Arm(ledger.Fault{Function: target, Nth: 2})
 		require.NoError(t, err)
@@ -107,7 +108,9 @@ func TestDisarmedFaultsFreeTheirSlots(t *testing.T) {
 }
 
 func TestArmRefusesWhatCouldNeverFire(t *testing.T) {
-	for _, fault := range []ledger.Fault{{Function: "ibv_nope", Nth: 1}, {Function: "rdma_destroy_qp", Nth: 1}, {Function: ledger.Alloc}} {
+	for _, fault := range []ledger.Fault{
+		{Function: "ibv_nope", Nth: 1}, {Function: "rdma_destroy_qp", Nth: 1}, {Function: ledger.Alloc},
+	} {
 		_, err := ledger.Arm(fault)
 		assert.ErrorContains(t, err, fault.Function)
 	}

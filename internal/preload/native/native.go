@@ -23,7 +23,9 @@ const (
 )
 
 // commonFlags are given to the compiler for every library.
-var commonFlags = []string{"-std=gnu11", "-O2", "-g", "-fPIC", "-shared", "-pthread", "-D_GNU_SOURCE", "-Wall", "-Wextra"}
+var commonFlags = []string{
+	"-std=gnu11", "-O2", "-g", "-fPIC", "-shared", "-pthread", "-D_GNU_SOURCE", "-Wall", "-Wextra",
+}
 
 // Library is one preloadable C library.
 type Library struct {

@@ -51,7 +51,8 @@ func (s *Set) CheckDraftPath(path string) error {
 // each round of a repeated run, it marks a failure that some rounds lack as intermittent.
 func (s *Set) WriteDraft(w io.Writer, run *result.Run[result.Case]) error {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "# Drafted by dtestx. Keep a finding only if the provider is at fault, and say why.\nversion = %d\n", Version)
+	fmt.Fprintf(&out, "# Drafted by dtestx. Keep a finding only if the provider is at fault, and say why.\n")
+	fmt.Fprintf(&out, "version = %d\n", Version)
 	used := map[string]bool{}
 	for _, d := range collectDrafts(run) {
 		base := slugOf(strings.Join(d.providers, "-") + "-" + d.name)
@@ -81,7 +82,8 @@ func collectDrafts(run *result.Run[result.Case]) []*draft {
 		byKey[key].add(c)
 	}
 	var drafts []*draft
-	for _, key := range slices.SortedFunc(maps.Keys(byKey), func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }) {
+	inOrder := func(a, b [2]string) int { return slices.Compare(a[:], b[:]) }
+	for _, key := range slices.SortedFunc(maps.Keys(byKey), inOrder) {
 		d := byKey[key]
 		if len(d.signatures) == 0 {
 			continue

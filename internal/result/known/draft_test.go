@@ -25,7 +25,7 @@ func TestADraftAccountsForItsRunAndNoMore(t *testing.T) {
 	}
 	var draft strings.Builder
 	require.NoError(t, set.WriteDraft(&draft, run))
-	assert.Equal(t, 3, strings.Count(draft.String(), "\nid = "), "providers that fail alike share a finding:\n%s", draft.String())
+	assert.Equal(t, 3, strings.Count(draft.String(), "\nid = "), "providers that fail alike share a finding:\n%s", &draft)
 
 	set = loaded(t, sample, saved(t, draft.String()))
 	assert.Equal(t, result.Known, judged(set, scm, "ud/new", leak(5)).Verdict)

@@ -56,11 +56,14 @@ func TestJudge(t *testing.T) {
 		{"race fired", ucm, "ud/logging", failures{race}, result.Known, "; fired in this run"},
 		{"race did not fire", ucm, "ud/logging", nil, result.Known, "did not fire"},
 		{"known crash beside a new failure", ucm, "ud/logging", failures{race, wrong}, result.Fail, "length"},
-		{"another crash", ucm, "ud/logging", failures{{Kind: result.Crash, Signature: "connect: crash: SIGSEGV in free"}}, result.Crash, "in free"},
+		{"another crash", ucm, "ud/logging",
+			failures{{Kind: result.Crash, Signature: "connect: crash: SIGSEGV in free"}}, result.Crash, "in free"},
 		{"extension", scm, "lifecycle/close", failures{{Signature: "close: leak: ah", Amount: 8}}, result.Known, "ah-leak"},
 		{"another library", vendor, "ep/query", failures{{Signature: "query: state: 7"}}, result.Known, "log-race"},
-		{"an amount with no ceiling", cma, "ep/query", failures{{Signature: "query: state: 7", Amount: 1}}, result.Fail, "ceiling of 0"},
-		{"a failure of the run", cma, "ep/query", failures{{Rank: result.NoRank, Signature: "query: state: 7"}}, result.Fail, ""},
+		{"an amount with no ceiling", cma, "ep/query",
+			failures{{Signature: "query: state: 7", Amount: 1}}, result.Fail, "ceiling of 0"},
+		{"a failure of the run", cma, "ep/query",
+			failures{{Rank: result.NoRank, Signature: "query: state: 7"}}, result.Fail, ""},
 		{"escaped star", cma, "ep/query", failures{{Signature: "query: name: axb"}}, result.Fail, ""},
 	} {
 		c := judged(set, test.provider, test.name, test.failures...)

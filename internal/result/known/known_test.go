@@ -39,7 +39,8 @@ func TestLayers(t *testing.T) {
 		head + "withdrawn = true": {result.Fail, result.Fail},
 	} {
 		set := loaded(t, sample, saved(t, text))
-		assert.Equal(t, want, [2]result.Verdict{judged(set, ucm, "ud/ah-free", leak(0)).Verdict, judged(set, ucm, "ud/other", leak(0)).Verdict}, text)
+		named, other := judged(set, ucm, "ud/ah-free", leak(0)), judged(set, ucm, "ud/other", leak(0))
+		assert.Equal(t, want, [2]result.Verdict{named.Verdict, other.Verdict}, text)
 	}
 	assert.Empty(t, loaded(t).Findings())
 }
@@ -57,7 +58,7 @@ func TestAnAreaExtendsAFindingOfALaterFile(t *testing.T) {
 func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	text, err := os.ReadFile(sample)
 	require.NoError(t, err)
-	untidy := "\ufeff" + strings.ReplaceAll(strings.ReplaceAll(string(text), "\n", " \t\r\n"), `"ud/ah-free"`, `" ud/ah-free "`)
+	untidy := "\ufeff" + strings.NewReplacer("\n", " \t\r\n", `"ud/ah-free"`, `" ud/ah-free "`).Replace(string(text))
 	assert.Equal(t, loaded(t, sample).Findings(), loaded(t, saved(t, untidy)).Findings())
 }
 
@@ -108,7 +109,8 @@ func TestFindingsPageIsUpToDate(t *testing.T) {
 
 func TestThePageGivesAReproduction(t *testing.T) {
 	var page strings.Builder
-	race := strings.Replace(definition, "ah-leak", "race", 1) + "case = 'ud/size.k-*'\nsignature = 'a|b'\nintermittent = true"
+	race := strings.Replace(definition, "ah-leak", "race", 1) +
+		"case = 'ud/size.k-*'\nsignature = 'a|b'\nintermittent = true"
 	require.NoError(t, loaded(t, sample, saved(t, race)).WriteMarkdown(&page))
 	for _, line := range []string{
 		"**Freeing an address handle leaves it** (libdaploscm, libdaploucm)",

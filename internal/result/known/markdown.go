@@ -51,7 +51,8 @@ func (f *Finding) writeMarkdown(w io.Writer) {
 		if m.Intermittent {
 			notes += ", intermittent"
 		}
-		fmt.Fprintf(w, "| %s | %s | %s%s |\n", cell(code(m.Case)), strings.Join(m.Providers, ", "), cell(code(m.Signature)), notes)
+		providers := strings.Join(m.Providers, ", ")
+		fmt.Fprintf(w, "| %s | %s | %s%s |\n", cell(code(m.Case)), providers, cell(code(m.Signature)), notes)
 	}
 }
 
@@ -68,7 +69,8 @@ func (f *Finding) Command() string {
 	for i := range literals {
 		literals[i] = strings.ReplaceAll(regexp.QuoteMeta(literals[i]), "'", `'\''`)
 	}
-	command := fmt.Sprintf("dtestx check -P soft-%s --known off --run '^%s$'", match.Providers[0], strings.Join(literals, ".*"))
+	cases := strings.Join(literals, ".*")
+	command := fmt.Sprintf("dtestx check -P soft-%s --known off --run '^%s$'", match.Providers[0], cases)
 	if match.Intermittent {
 		command += fmt.Sprintf(" --repeat %d", raceRounds)
 	}

@@ -64,7 +64,8 @@ func parse(file string, text []byte) ([]entry, error) {
 	case head.Version == nil || *head.Version < 1:
 		return nil, fmt.Errorf("%s: a known-findings file begins with the line: version = %d", file, Version)
 	case *head.Version > Version:
-		return nil, fmt.Errorf("%s has version %d, and this dtestx reads up to %d: use a newer dtestx", file, *head.Version, Version)
+		return nil, fmt.Errorf("%s has version %d, and this dtestx reads up to %d: use a newer dtestx",
+			file, *head.Version, Version)
 	}
 	var document struct {
 		Version int     `toml:"version"`

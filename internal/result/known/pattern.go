@@ -96,7 +96,8 @@ func (p Pattern) checkSignature() error {
 		}
 	}
 	if named < 2 {
-		return fmt.Errorf(`the signature %q is too wide: spell out a whole word in two of its parts, as in "step: what: *"`, p)
+		return fmt.Errorf(`the signature %q is too wide: spell out a whole word in two of its parts, `+
+			`as in "step: what: *"`, p)
 	}
 	if !hasWholeWord(parts[0]) && Pattern(parts[len(parts)-1]).wild() {
 		return fmt.Errorf("the signature %q is too wide: if it matches any step, its last part must be exact", p)

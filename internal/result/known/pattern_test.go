@@ -18,7 +18,10 @@ func TestAWildcardStaysInItsPart(t *testing.T) {
 }
 
 func TestWidePatternsAreRefused(t *testing.T) {
-	for _, p := range []Pattern{"", "*", "*: *", "send: *", "send: *: *", "*: crash: *", "s*: st*: DAT_*", "*: crash: SIGSEGV in *", "free: at 0x7f0123456789"} {
+	for _, p := range []Pattern{
+		"", "*", "*: *", "send: *", "send: *: *", "*: crash: *", "s*: st*: DAT_*",
+		"*: crash: SIGSEGV in *", "free: at 0x7f0123456789",
+	} {
 		assert.Error(t, p.checkSignature(), p)
 	}
 	for _, p := range []Pattern{"leak", "send: status: *", "send * bytes: status: 5", "*: crash: SIGSEGV in ucm_log"} {

@@ -73,7 +73,8 @@ func device(p result.ProviderInfo) string {
 
 // ProviderLine names a provider's library, build and device on one line.
 func ProviderLine(p result.ProviderInfo) string {
-	return Line(fmt.Sprintf("%s: %s, build %s, on %s", p.Name, cmp.Or(p.Path, p.Library), cmp.Or(p.BuildID, "unknown"), device(p)))
+	library, build := cmp.Or(p.Path, p.Library), cmp.Or(p.BuildID, "unknown")
+	return Line(fmt.Sprintf("%s: %s, build %s, on %s", p.Name, library, build, device(p)))
 }
 
 func settings(values map[string]string) string {
@@ -123,7 +124,8 @@ func casesOf(provider string, cases []result.Case) []result.Case {
 func settled(run *result.Run[result.Case]) []result.Case {
 	cases, providers := result.Fold(run.Results), result.ProviderNames(run)
 	slices.SortStableFunc(cases, func(a, b result.Case) int {
-		return cmp.Or(strings.Compare(a.Case, b.Case), slices.Index(providers, a.Provider)-slices.Index(providers, b.Provider))
+		byProvider := slices.Index(providers, a.Provider) - slices.Index(providers, b.Provider)
+		return cmp.Or(strings.Compare(a.Case, b.Case), byProvider)
 	})
 	return cases
 }

@@ -21,5 +21,6 @@ func TestJUnit(t *testing.T) {
 	assertGolden(t, "junit.xml", render(t, WriteJUnit, sample(t)))
 	text := render(t, WriteJUnit, hostile(t))
 	assertNoControls(t, text)
-	assert.Contains(t, text, `tests="9" failures="2" errors="3"`, "a strict run fails the known case, and a partial one has an error")
+	assert.Contains(t, text, `tests="9" failures="2" errors="3"`,
+		"a strict run fails the known case, and a partial one has an error")
 }

@@ -151,7 +151,8 @@ func (t *Terminal) providerTallies(providers []string, cases []result.Case) {
 func (t *Terminal) summary(run *result.Run[result.Case], cases []result.Case, tally result.Tally) string {
 	word, as := outcome(run, tally)
 	colour := map[result.Verdict]Colour{result.Pass: Green, result.Known: Yellow, result.Fail: Red}[as]
-	line := fmt.Sprintf("%s: %s in %.1f s", t.palette.Paint(colour, strings.ToUpper(word)), Plural(len(cases), "result"), run.Seconds)
+	headline := t.palette.Paint(colour, strings.ToUpper(word))
+	line := fmt.Sprintf("%s: %s in %.1f s", headline, Plural(len(cases), "result"), run.Seconds)
 	if len(cases) > 0 {
 		line += ": " + tally.String()
 	}

@@ -30,7 +30,8 @@ func content(t *testing.T, path string) string {
 func TestAFailedWriteKeepsTheEarlierFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	require.NoError(t, WriteFile("run.json", saying("earlier")))
-	assert.Error(t, WriteFile("run.json", func(w io.Writer) error { return errors.Join(saying("half")(w), io.ErrUnexpectedEOF) }))
+	breaksOff := func(w io.Writer) error { return errors.Join(saying("half")(w), io.ErrUnexpectedEOF) }
+	assert.Error(t, WriteFile("run.json", breaksOff))
 
 	// A limit on file size fails a write part of the way through, as a full disk does.
 	var limit unix.Rlimit
