@@ -6,43 +6,35 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "cno/agent-called-once", Basis: suite.Manual("dat_cno_create"), Run: agentCalledOnce,
-			Rule: "A CNO calls its agent with the triggering dispatcher, once, and then drops it.",
-		},
-		suite.Case{
-			Name: "cno/agent-installed-again", Basis: suite.Manual("dat_cno_modify_agent"), Run: agentInstalledAgain,
-			Rule: "An agent that is installed anew after each call is called for each event.",
-		},
-		suite.Case{
-			Name: "cno/agent-replaced", Basis: suite.Manual("dat_cno_modify_agent"), Run: agentReplaced,
-			Rule: "An agent that was replaced or removed is not called.",
-		},
-		suite.Case{
-			Name: "cno/agent-for-completions", Basis: suite.Manual("dat_cno_create"), Run: agentForCompletions,
-			Rule: "A completion calls the agent though no thread is in any DAT call.",
-		},
+		suite.Case{Name: "cno/agent-called-once", Basis: suite.Manual("dat_cno_create"), Run: agentCalledOnce,
+			Rule: "A CNO calls its agent with the triggering dispatcher, once, and then drops it."},
+		suite.Case{Name: "cno/agent-installed-again", Basis: suite.Manual("dat_cno_modify_agent"), Run: agentInstalledAgain,
+			Rule: "An agent that is installed anew after each call is called for each event."},
+		suite.Case{Name: "cno/agent-replaced", Basis: suite.Manual("dat_cno_modify_agent"), Run: agentReplaced,
+			Rule: "An agent that was replaced or removed is not called."},
+		suite.Case{Name: "cno/agent-for-completions", Basis: suite.Manual("dat_cno_create"), Run: agentForCompletions,
+			Rule: "A completion calls the agent though no thread is in any DAT call."},
 	)
 }
 
 func agentCalledOnce(t *suite.T) {
 	a := fixture.Open(t)
 	agent := newAgent(t)
-	cno := fixture.Get(a.IA.CreateCNO(agent))(t)
-	a.Own(cno)
+	cno := stage.Owned(a.IA.CreateCNO(agent))(a)
 	q := a.QueueOn(cno, 4, dapl.StreamSoftware)
 	param := fixture.Get(cno.Query())(t)
 	suite.Equal(t, "proxy_type", dapl.ProxyAgent, param.Proxy)
 	fixture.Same(t, "agent", agent.ID(), param.Agent)
-	trigger(t, cno, q)
+	passEvent(t, cno, q)
 	called(t, agent, q)
 	t.Step("a second event")
 	fixture.Same(t, "agent", dapl.NoAgent, fixture.Get(cno.Query())(t).Agent)
-	trigger(t, cno, q)
+	passEvent(t, cno, q)
 	notCalled(t, agent)
 }
 
@@ -51,7 +43,7 @@ func agentInstalledAgain(t *suite.T) {
 	agent := newAgent(t)
 	for range 3 {
 		t.Must(cno.ModifyAgent(agent))
-		trigger(t, cno, q)
+		passEvent(t, cno, q)
 		called(t, agent, q)
 	}
 }
@@ -61,20 +53,19 @@ func agentReplaced(t *suite.T) {
 	old, agent := newAgent(t), newAgent(t)
 	t.Must(cno.ModifyAgent(old))
 	t.Must(cno.ModifyAgent(agent))
-	trigger(t, cno, q)
+	passEvent(t, cno, q)
 	called(t, agent, q)
 	notCalled(t, old)
 	t.Step("removed")
 	t.Must(cno.ModifyAgent(old))
 	t.Must(cno.ModifyAgent(nil))
-	trigger(t, cno, q)
+	passEvent(t, cno, q)
 	notCalled(t, old)
 }
 
 func agentForCompletions(t *suite.T) {
-	a := fixture.Open(t)
-	agent, cno := newAgent(t), a.CNO()
-	stream := newStream(t, a, a.QueueOn(cno, fixture.Depth, dapl.StreamDTO))
+	cno, stream := attachedStream(t)
+	agent := newAgent(t)
 	t.Must(cno.ModifyAgent(agent))
 	stream.send()
 	called(t, agent, stream.q)
@@ -83,18 +74,14 @@ func agentForCompletions(t *suite.T) {
 
 // newAgent returns an agent that lasts as long as the process, so that no CNO outlives it.
 func newAgent(t *suite.T) *dapl.Agent {
-	agent, err := dapl.NewAgent()
-	if err != nil {
-		t.CannotRun(err)
-	}
+	agent := stage.FromHost(dapl.NewAgent())(t)
 	t.Cleanup(func() { runtime.KeepAlive(agent) })
 	return agent
 }
 
-// trigger passes one event through the CNO and its dispatcher.
-func trigger(t *suite.T, cno *dapl.CNO, q *fixture.Queue) {
-	t.Must(q.PostSoftware(1))
-	notified(t, cno, q)
+// passEvent passes one event through the CNO and its dispatcher.
+func passEvent(t *suite.T, cno *dapl.CNO, q *fixture.Queue) {
+	triggers(t, cno, q)
 	q.Expect(dapl.EventSoftware)
 }
 

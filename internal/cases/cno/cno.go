@@ -2,86 +2,62 @@
 package cno
 
 import (
+	"errors"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "cno/query", Basis: suite.Manual("dat_cno_query"), Run: query,
-			Rule: "A CNO reports its adapter, and each dispatcher reports its CNO.",
-		},
-		suite.Case{
-			Name: "cno/wait-timeout", Basis: suite.Manual("dat_cno_wait"), Run: waitTimeout,
-			Rule: "A wait with no notification lasts its timeout, then gives DAT_QUEUE_EMPTY and a null handle.",
-		},
-		suite.Case{
-			Name: "cno/remembers-a-trigger", Basis: suite.Manual("dat_cno_wait"), Run: remembersATrigger,
-			Rule: "An event that came before the wait ends it at once, and stays on its dispatcher.",
-		},
-		suite.Case{
-			Name: "cno/wakes-a-waiter", Basis: suite.Manual("dat_cno_wait"), Run: wakesAWaiter,
-			Rule: "Each event wakes a thread that waits on the CNO, and names its dispatcher.",
-		},
-		suite.Case{
-			Name: "cno/connection-events", Basis: suite.Manual("dat_cno_wait"), Run: connectionEvents,
-			Rule: "Requests and connection events trigger the CNO of their dispatcher.",
-		},
-		suite.Case{
-			Name: "cno/completions", Basis: suite.Manual("dat_cno_wait"), Run: completions,
-			Rule: "Every completion triggers the CNO of its dispatcher, not only the first.",
-		},
-		suite.Case{
-			Name: "cno/keeps-apart", Basis: suite.Manual("dat_cno_wait"), Run: keepsApart,
-			Rule: "An event triggers its own dispatcher's CNO and no other.",
-		},
-		suite.Case{
-			Name: "cno/disabled-dispatcher", Basis: suite.Manual("dat_evd_disable"), Run: disabledDispatcher,
-			Rule: "A disabled dispatcher does not trigger its CNO, and does again once it is enabled.",
-		},
-		suite.Case{
-			Name: "cno/enabled-again-for-completions", Basis: suite.Manual("dat_evd_enable"), Run: enabledAgainForCompletions,
-			Rule: "Completions trigger the CNO again after some arrived while their dispatcher was disabled.",
-		},
-		suite.Case{
-			Name: "cno/direct-waiter-preempts", Basis: suite.Manual("dat_evd_wait"), Run: directWaiterPreempts,
-			Rule: "An event that goes to a thread waiting on its dispatcher does not trigger the CNO.",
-		},
-		suite.Case{
-			Name: "cno/unwaitable-dispatcher", Basis: suite.Manual("dat_evd_set_unwaitable"), Run: unwaitableDispatcher,
-			Rule: "An unwaitable dispatcher still triggers its CNO.",
-		},
-		suite.Case{
-			Name: "cno/free-in-use", Basis: suite.Manual("dat_cno_free"), Run: freeInUse,
-			Rule: "A CNO cannot be freed until the last of its dispatchers is, and works on after the refusal.",
-		},
-		suite.Case{
-			Name: "cno/last-dispatcher-freed", Basis: suite.Manual("dat_cno_wait"), Run: lastDispatcherFreed,
-			Rule: "Freeing the last dispatcher of a CNO wakes its waiter, with a null handle.",
-		},
-		suite.Case{
-			Name: "cno/last-dispatcher-freed-wakes-all", Basis: suite.Manual("dat_cno_wait"), Run: lastDispatcherFreedWakesAll,
-			Rule: "Freeing the last dispatcher of a CNO wakes all of its waiters, not one.",
-		},
-		suite.Case{
-			Name: "cno/churn", Basis: suite.Robustness, Run: churn,
-			Rule: "Creating and freeing CNOs leaves nothing behind.",
-		},
+		suite.Case{Name: "cno/query", Basis: suite.Manual("dat_cno_query"), Run: query,
+			Rule: "A CNO reports its adapter, and each dispatcher reports its CNO."},
+		suite.Case{Name: "cno/wait-timeout", Basis: suite.Manual("dat_cno_wait"), Run: waitTimeout,
+			Rule: "A wait with no notification lasts its timeout, then gives DAT_QUEUE_EMPTY and a null handle."},
+		suite.Case{Name: "cno/remembers-a-trigger", Basis: suite.Manual("dat_cno_wait"), Run: remembersATrigger,
+			Rule: "An event that came before the wait ends it at once, and stays on its dispatcher."},
+		suite.Case{Name: "cno/wakes-a-waiter", Basis: suite.Manual("dat_cno_wait"), Run: wakesAWaiter,
+			Rule: "Each event wakes a thread that waits on the CNO, and names its dispatcher."},
+		suite.Case{Name: "cno/connection-events", Basis: suite.Manual("dat_cno_wait"), Run: connectionEvents,
+			Rule: "Requests and connection events trigger the CNO of their dispatcher."},
+		suite.Case{Name: "cno/completions", Basis: suite.Manual("dat_cno_wait"), Run: completions,
+			Rule: "Every completion triggers the CNO of its dispatcher, not only the first."},
+		suite.Case{Name: "cno/keeps-apart", Basis: suite.Manual("dat_cno_wait"), Run: keepsApart,
+			Rule: "An event triggers its own dispatcher's CNO and no other."},
+		suite.Case{Name: "cno/disabled-dispatcher", Basis: suite.Manual("dat_evd_disable"), Run: disabledDispatcher,
+			Rule: "A disabled dispatcher does not trigger its CNO, and does again once it is enabled."},
+		suite.Case{Name: "cno/enabled-again-for-completions", Basis: suite.Manual("dat_evd_enable"),
+			Run:  enabledAgainForCompletions,
+			Rule: "Completions trigger the CNO again after some arrived while their dispatcher was disabled."},
+		suite.Case{Name: "cno/direct-waiter-preempts", Basis: suite.Manual("dat_evd_wait"), Run: directWaiterPreempts,
+			Rule: "An event that goes to a thread waiting on its dispatcher does not trigger the CNO."},
+		suite.Case{Name: "cno/unwaitable-dispatcher", Basis: suite.Manual("dat_evd_set_unwaitable"),
+			Run:  unwaitableDispatcher,
+			Rule: "An unwaitable dispatcher still triggers its CNO."},
+		suite.Case{Name: "cno/free-in-use", Basis: suite.Manual("dat_cno_free"), Run: freeInUse,
+			Rule: "A CNO cannot be freed until the last of its dispatchers is, and works on after the refusal."},
+		suite.Case{Name: "cno/last-dispatcher-freed", Basis: suite.Manual("dat_cno_wait"), Run: lastDispatcherFreed,
+			Rule: "Freeing the last dispatcher of a CNO wakes its waiter, with a null handle."},
+		suite.Case{Name: "cno/last-dispatcher-freed-wakes-all", Basis: suite.Manual("dat_cno_wait"),
+			Run:  lastDispatcherFreedWakesAll,
+			Rule: "Freeing the last dispatcher of a CNO wakes all of its waiters, not one."},
+		suite.Case{Name: "cno/churn", Basis: suite.Robustness, Run: churn,
+			Rule: "Creating and freeing CNOs leaves nothing behind."},
+		suite.Case{Name: "cno/timeout-keeps-notification", Basis: suite.Manual("dat_cno_wait"), Run: timeoutKeepsNotification,
+			Rule: "A notification that comes as a wait times out ends that wait or the next."},
 	)
 }
 
 func query(t *suite.T) {
 	fixture.Open(t) // so that the first adapter's handle is not the right answer
-	a := fixture.Open(t)
-	cno := a.CNO()
+	a, cno, q := attached(t)
 	param := fixture.Get(cno.Query())(t)
 	fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
 	suite.Equal(t, "agent", dapl.NoAgent, param.Agent)
-	fixture.Same(t, "cno_handle", cno.Handle(), fixture.Get(a.QueueOn(cno, 4, dapl.StreamSoftware).Query())(t).CNO)
+	fixture.Same(t, "cno_handle", cno.Handle(), fixture.Get(q.Query())(t).CNO)
 }
 
 func waitTimeout(t *suite.T) {
@@ -97,9 +73,7 @@ func waitTimeout(t *suite.T) {
 			evd, err = cno.WaitRaw(timeout)
 			waited = time.Since(start)
 		})
-		if waited < timeout {
-			t.Mismatch("time waited", "at least "+timeout.String(), waited.String())
-		}
+		stage.AtLeast(t, "time waited", timeout, waited)
 		t.ErrorIs("wait", err, dapl.ErrQueueEmpty)
 		fixture.Same(t, "evd_handle", 0, evd)
 	}
@@ -123,8 +97,7 @@ func wakesAWaiter(t *suite.T) {
 }
 
 func connectionEvents(t *suite.T) {
-	a := fixture.Open(t)
-	cno := a.CNO()
+	a, cno, _ := attached(t)
 	listener := a.ListenOn(t.Qualifier(), a.QueueOn(cno, 4, dapl.StreamCR))
 	client, server := a.Endpoint(fixture.WithQueues(nil, nil, a.QueueOn(cno, 4, dapl.StreamConnection))), a.Endpoint()
 	wakes(t, cno, listener.Requests, func() { client.Dial(listener.Target, nil) })
@@ -133,12 +106,9 @@ func connectionEvents(t *suite.T) {
 }
 
 func completions(t *suite.T) {
-	a := fixture.Open(t)
-	cno := a.CNO()
-	stream := newStream(t, a, a.QueueOn(cno, fixture.Depth, dapl.StreamDTO))
+	cno, stream := attachedStream(t)
 	for range 5 {
-		stream.send()
-		stream.awaitThrough(cno)
+		stream.sendThrough(cno)
 	}
 }
 
@@ -159,21 +129,17 @@ func disabledDispatcher(t *suite.T) {
 	silent(t, "while disabled", cno)
 	fixture.Get(q.Dequeue())(t)
 	t.Must(q.Enable())
-	t.Must(q.PostSoftware(2))
-	notified(t, cno, q)
+	triggers(t, cno, q)
 }
 
 func enabledAgainForCompletions(t *suite.T) {
-	a := fixture.Open(t)
-	cno := a.CNO()
-	stream := newStream(t, a, a.QueueOn(cno, fixture.Depth, dapl.StreamDTO))
+	cno, stream := attachedStream(t)
 	t.Must(stream.q.Disable())
 	stream.send()
 	fixture.Eventually(t, "the completion", stream.take)
 	silent(t, "while disabled", cno)
 	t.Must(stream.q.Enable())
-	stream.send()
-	stream.awaitThrough(cno)
+	stream.sendThrough(cno)
 }
 
 func directWaiterPreempts(t *suite.T) {
@@ -188,8 +154,7 @@ func unwaitableDispatcher(t *suite.T) {
 	_, cno, q := attached(t)
 	t.Must(q.SetUnwaitable())
 	silent(t, "before the event", cno)
-	t.Must(q.PostSoftware(1))
-	notified(t, cno, q)
+	triggers(t, cno, q)
 }
 
 func freeInUse(t *suite.T) {
@@ -197,8 +162,7 @@ func freeInUse(t *suite.T) {
 	second := a.QueueOn(cno, 4, dapl.StreamSoftware)
 	t.Must(first.Close())
 	t.ErrorIs("free with a dispatcher", cno.Close(), dapl.ErrInvalidState)
-	t.Must(second.PostSoftware(1))
-	notified(t, cno, second)
+	triggers(t, cno, second)
 	t.Must(second.Close())
 	t.NoError("free with none", cno.Close())
 }
@@ -224,4 +188,26 @@ func lastDispatcherFreedWakesAll(t *suite.T) {
 func churn(t *suite.T) {
 	a := fixture.Open(t)
 	fixture.Churn(t, 50, func() { t.Must(a.CNO().Close()) })
+}
+
+func timeoutKeepsNotification(t *suite.T) {
+	const rounds, glance = 20, 20 * time.Microsecond
+	_, cno, q := attached(t)
+	for range rounds {
+		post := fixture.Start(t, func() error { return q.PostSoftware(1) })
+		for {
+			posted := post.Returned()
+			_, err := cno.WaitRaw(glance)
+			if err == nil {
+				break
+			}
+			if errors.Is(err, dapl.ErrQueueEmpty) {
+				suite.Require(t, "the notification is lost", false, posted)
+			} else if !errors.Is(err, dapl.ErrInterruptedCall) {
+				t.Must(err)
+			}
+		}
+		t.Must(post.Result("dat_evd_post_se"))
+		q.Expect(dapl.EventSoftware)
+	}
 }

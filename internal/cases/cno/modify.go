@@ -4,34 +4,23 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "cno/attach", Basis: suite.Manual("dat_evd_modify_cno"), Run: attach,
-			Rule: "A dispatcher that is given a CNO reports it, triggers it, and keeps it from being freed.",
-		},
-		suite.Case{
-			Name: "cno/move", Basis: suite.Manual("dat_evd_modify_cno"), Run: move,
-			Rule: "A dispatcher that moves to another CNO triggers only that one, and releases the old.",
-		},
-		suite.Case{
-			Name: "cno/detach", Basis: suite.Manual("dat_evd_modify_cno"), Run: detach,
-			Rule: "A dispatcher that leaves its CNO no longer reports, triggers or holds it.",
-		},
-		suite.Case{
-			Name: "cno/move-completions", Basis: suite.Manual("dat_evd_modify_cno"), Run: moveCompletions,
-			Rule: "A dispatcher of completions that moves to another CNO triggers that one.",
-		},
-		suite.Case{
-			Name: "cno/attach-completions", Basis: suite.Manual("dat_evd_modify_cno"), Run: attachCompletions,
-			Rule: "A dispatcher of completions that was created without a CNO triggers one that it is given later.",
-		},
-		suite.Case{
-			Name: "cno/asynchronous-dispatcher", Basis: suite.Manual("dat_ia_open"), Run: asynchronousDispatcher,
-			Rule: "The adapter's asynchronous dispatcher starts without a CNO, and can be given one and parted from it.",
-		},
+		suite.Case{Name: "cno/attach", Basis: suite.Manual("dat_evd_modify_cno"), Run: attach,
+			Rule: "A dispatcher that is given a CNO reports it, triggers it, and keeps it from being freed."},
+		suite.Case{Name: "cno/move", Basis: suite.Manual("dat_evd_modify_cno"), Run: move,
+			Rule: "A dispatcher that moves to another CNO triggers only that one, and releases the old."},
+		suite.Case{Name: "cno/detach", Basis: suite.Manual("dat_evd_modify_cno"), Run: detach,
+			Rule: "A dispatcher that leaves its CNO no longer reports, triggers or holds it."},
+		suite.Case{Name: "cno/move-completions", Basis: suite.Manual("dat_evd_modify_cno"), Run: moveCompletions,
+			Rule: "A dispatcher of completions that moves to another CNO triggers that one."},
+		suite.Case{Name: "cno/attach-completions", Basis: suite.Manual("dat_evd_modify_cno"), Run: attachCompletions,
+			Rule: "A dispatcher of completions that was created without a CNO triggers one that it is given later."},
+		suite.Case{Name: "cno/asynchronous-dispatcher", Basis: suite.Manual("dat_ia_open"), Run: asynchronousDispatcher,
+			Rule: "The adapter's asynchronous dispatcher starts without a CNO, and can be given one and parted from it."},
 	)
 }
 
@@ -40,8 +29,7 @@ func attach(t *suite.T) {
 	cno, q := a.CNO(), a.Queue(4, dapl.StreamSoftware)
 	t.Must(q.ModifyCNO(cno))
 	fixture.Same(t, "cno_handle", cno.Handle(), fixture.Get(q.Query())(t).CNO)
-	t.Must(q.PostSoftware(1))
-	notified(t, cno, q)
+	triggers(t, cno, q)
 	t.ErrorIs("free of the CNO", cno.Close(), dapl.ErrInvalidState)
 }
 
@@ -66,26 +54,20 @@ func detach(t *suite.T) {
 }
 
 func moveCompletions(t *suite.T) {
-	a := fixture.Open(t)
-	old, cno := a.CNO(), a.CNO()
-	stream := newStream(t, a, a.QueueOn(old, fixture.Depth, dapl.StreamDTO))
+	old, stream := attachedStream(t)
+	cno := stream.client.Adapter.CNO()
 	t.Must(stream.q.ModifyCNO(cno))
-	stream.send()
-	stream.awaitThrough(cno)
+	stream.sendThrough(cno)
 	silent(t, "the old CNO", old)
 }
 
 func attachCompletions(t *suite.T) {
 	a := fixture.Open(t)
-	cno := a.CNO()
-	stream := newStream(t, a, a.Queue(fixture.Depth, dapl.StreamDTO))
+	cno, stream := a.CNO(), newStream(a, nil)
 	t.Must(stream.q.ModifyCNO(cno))
 	waiter, _ := waitOn(t, cno)
 	stream.send()
-	if waiter.Stuck() {
-		t.Fatalf("the waiter wakes", "it sleeps on, though the message has arrived")
-	}
-	t.Must(waiter.Result("dat_cno_wait"))
+	t.Must(stage.Woken(t, waiter, "dat_cno_wait"))
 	fixture.Eventually(t, "the completion", stream.take)
 }
 

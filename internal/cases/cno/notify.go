@@ -7,6 +7,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // attached opens an adapter with a CNO and one dispatcher of software events on it.
@@ -55,21 +56,28 @@ type stream struct {
 	t              *suite.T
 	q              *fixture.Queue
 	client, server *fixture.Endpoint
-	out, in        *fixture.Buffer
+	data           *fixture.Buffer
 	sent           uint64
 }
 
-func newStream(t *suite.T, a *fixture.Adapter, q *fixture.Queue) *stream {
-	s := &stream{t: t, q: q, client: a.Endpoint(), server: a.Endpoint(fixture.WithQueues(q, nil, nil)), out: a.Buffer(8), in: a.Buffer(8)}
-	fixture.Connect(s.client, s.server)
+// newStream makes a stream whose dispatcher is on cno, which may be nil.
+func newStream(a *fixture.Adapter, cno *dapl.CNO) *stream {
+	s := &stream{t: a.T, q: a.QueueOn(cno, fixture.Depth, dapl.StreamDTO), data: a.Buffer(16)}
+	s.client, s.server = stage.ReceivingOn(a, s.q)
 	return s
+}
+
+// attachedStream opens an adapter with a CNO and one stream on it.
+func attachedStream(t *suite.T) (*dapl.CNO, *stream) {
+	a := fixture.Open(t)
+	cno := a.CNO()
+	return cno, newStream(a, cno)
 }
 
 func (s *stream) send() {
 	s.sent++
-	s.t.Must(s.server.PostRecv(s.sent, 0, s.in.All()))
-	s.t.Must(s.client.PostSend(s.sent, 0, s.out.All()))
-	s.client.Sent(s.sent)
+	s.t.Must(s.server.PostRecv(s.sent, 0, s.data.All()))
+	stage.Sends(s.client)
 }
 
 // take dequeues the completion of the last message, if it is there.
@@ -82,10 +90,17 @@ func (s *stream) take() bool {
 	return found
 }
 
-// awaitThrough takes the completion of the last message, looking only after a notification. A
+// sendThrough sends a message and takes its completion, looking only after a notification. A
 // notification is a hint, so it may take several.
-func (s *stream) awaitThrough(cno *dapl.CNO) {
+func (s *stream) sendThrough(cno *dapl.CNO) {
+	s.send()
 	for notified(s.t, cno, s.q); !s.take(); {
 		notified(s.t, cno, s.q)
 	}
+}
+
+// triggers posts an event to q, and awaits the notification.
+func triggers(t *suite.T, cno *dapl.CNO, q *fixture.Queue) {
+	t.Must(q.PostSoftware(1))
+	notified(t, cno, q)
 }

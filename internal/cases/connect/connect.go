@@ -15,13 +15,15 @@ func init() {
 	basis := suite.Manual("dat_ep_connect")
 	suite.Register(
 		suite.Case{Name: "connect/established", Basis: basis, Run: established,
-			Rule: "A client is pending until it is accepted; then each side is connected, and gets one event that names its endpoint."},
-		suite.Case{Name: "connect/two-processes", Basis: basis, Ranks: 2, Run: twoProcesses,
+			Rule: "A client is pending until it is accepted; then each side is connected, " +
+				"and gets one event that names its endpoint."},
+		suite.Case{Name: "connect/two-processes", Basis: basis, Run: twoProcesses, Ranks: 2,
 			Rule: "Endpoints of two processes connect, and pass a message each way."},
 		suite.Case{Name: "connect/send-at-once", Basis: basis, Run: sendAtOnce,
 			Rule: "Either side can send as soon as it has its own event, into a receive posted before the connect."},
 		suite.Case{Name: "connect/no-listener", Basis: basis, Run: noListener,
-			Rule: "A request to a qualifier without a listener gets one DAT_CONNECTION_EVENT_NON_PEER_REJECTED, and is disconnected."},
+			Rule: "A request to a qualifier without a listener gets one DAT_CONNECTION_EVENT_NON_PEER_REJECTED, " +
+				"and is disconnected."},
 		suite.Case{Name: "connect/no-listener-beside-one", Basis: basis, Run: noListenerBesideOne,
 			Rule: "A request to a qualifier without a listener is refused, and reaches no other listener."},
 		suite.Case{Name: "connect/qualifier-high-bits", Basis: suite.Header("dat.h"), Run: qualifierHighBits,
@@ -34,10 +36,11 @@ func init() {
 			Rule: "A quality of service that the provider does not announce gives DAT_MODEL_NOT_SUPPORTED."},
 		suite.Case{Name: "connect/multipath-required", Basis: suite.Header("dat.h"), Run: multipathRequired,
 			Rule: "A provider without multipathing refuses a connect that requires it."},
-		suite.Case{Name: "connect/with-logging", Basis: suite.Robustness, Env: defaultLogging(), Run: established,
+		suite.Case{Name: "connect/with-logging", Basis: suite.Robustness, Run: established, Env: defaultLogging(),
 			Rule: "A connect works with the provider's default logging."},
-		suite.Case{Name: "connect/short-gid", Basis: suite.Robustness, Env: defaultLogging(), Profile: "short-gid", Run: established,
-			Rule: "A connect works, with the provider's default logging, on a port whose GID prints as short as fe80::2."},
+		suite.Case{Name: "connect/short-gid", Basis: suite.Robustness, Run: established, Env: defaultLogging(),
+			Profile: "short-gid",
+			Rule:    "A connect works, with the provider's default logging, on a port whose GID prints as short as fe80::2."},
 	)
 }
 
@@ -91,8 +94,7 @@ func noListener(t *suite.T) {
 }
 
 func noListenerBesideOne(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	stage.Refused(a, stage.UnusedTarget(a))
 	listener.Requests.Empty("a request")
 	stage.Serves(a, listener)
@@ -114,8 +116,7 @@ func qualifierHighBits(t *suite.T) {
 }
 
 func wrongState(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	stage.RefusedInEach(a, stage.States(dapl.StateUnconnected), func(e *fixture.Endpoint) error {
 		return e.Connect(a.Address, listener.Target.Qualifier, dapl.Forever, nil)
 	})
@@ -127,14 +128,14 @@ func refusals(a *fixture.Adapter, try func(client *fixture.Endpoint, to fixture.
 	listener, client, server := a.Listen(), a.Endpoint(), a.Endpoint()
 	try(client, listener.Target)
 	suite.Require(a.T, "the state", dapl.StateUnconnected, client.State())
-	stage.Join(listener, client, server)
-	stage.Works(client, server)
+	stage.JoinAndPing(listener, client, server)
 	listener.Requests.Empty("a further request")
 }
 
 func invalidArguments(t *suite.T) {
 	refusals(fixture.Open(t), func(client *fixture.Endpoint, to fixture.Target) {
-		t.ErrorIs("no address", dapl.Misuse{}.Connect(client.EP, nil, to.Qualifier, dapl.Forever, 0, nil), dapl.ErrInvalidParameter, dapl.ErrInvalidAddress)
+		t.ErrorIs("no address", dapl.Misuse{}.Connect(client.EP, nil, to.Qualifier, dapl.Forever, 0, nil),
+			dapl.ErrInvalidParameter, dapl.ErrInvalidAddress)
 		t.ErrorIs("no time", client.Connect(to.Address, to.Qualifier, 0, nil), dapl.ErrInvalidParameter)
 	})
 }
@@ -161,7 +162,8 @@ func multipathRequired(t *suite.T) {
 		t.Skipf("the provider has multipathing")
 	}
 	refusals(a, func(client *fixture.Endpoint, to fixture.Target) {
-		err := client.ConnectWith(to.Address, to.Qualifier, dapl.Forever, nil, dapl.QoSBestEffort, dapl.ConnectMultipathRequired)
+		err := client.ConnectWith(to.Address, to.Qualifier, dapl.Forever, nil, dapl.QoSBestEffort,
+			dapl.ConnectMultipathRequired)
 		t.ErrorIs("the connect", err, dapl.ErrModelNotSupported)
 	})
 }

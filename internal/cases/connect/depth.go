@@ -10,17 +10,17 @@ import (
 func init() {
 	basis := suite.Manual("dat_cr_accept")
 	suite.Register(
-		suite.Case{Name: "connect/read-depth-server-deeper", Basis: basis, Ranks: 2,
-			Run:  func(t *suite.T) { matchedDepths(t, depths{in: 4, out: 1}) },
+		suite.Case{Name: "connect/read-depth-server-deeper", Basis: basis,
+			Run: func(t *suite.T) { matchedDepths(t, depths{in: 4, out: 1}) }, Ranks: 2,
 			Rule: "With unequal read depths, the server reading more, each side gets the depths that it asked for."},
-		suite.Case{Name: "connect/read-depth-client-deeper", Basis: basis, Ranks: 2,
-			Run:  func(t *suite.T) { matchedDepths(t, depths{in: 1, out: 4}) },
+		suite.Case{Name: "connect/read-depth-client-deeper", Basis: basis,
+			Run: func(t *suite.T) { matchedDepths(t, depths{in: 1, out: 4}) }, Ranks: 2,
 			Rule: "With unequal read depths, the client reading more, each side gets the depths that it asked for."},
-		suite.Case{Name: "connect/read-depth-client-excess", Basis: basis, Ranks: 2,
-			Run:  func(t *suite.T) { excessDepth(t, depths{in: 4, out: 4}, depths{in: 1, out: 4}) },
+		suite.Case{Name: "connect/read-depth-client-excess", Basis: basis,
+			Run: func(t *suite.T) { excessDepth(t, depths{in: 4, out: 4}, depths{in: 1, out: 4}) }, Ranks: 2,
 			Rule: "A client that gets connected never issues more reads at once than its server can take."},
-		suite.Case{Name: "connect/read-depth-server-excess", Basis: basis, Ranks: 2,
-			Run:  func(t *suite.T) { excessDepth(t, depths{in: 1, out: 1}, depths{in: 4, out: 4}) },
+		suite.Case{Name: "connect/read-depth-server-excess", Basis: basis,
+			Run: func(t *suite.T) { excessDepth(t, depths{in: 1, out: 1}, depths{in: 4, out: 4}) }, Ranks: 2,
 			Rule: "A server that gets connected never issues more reads at once than its client can take."},
 	)
 }
@@ -51,9 +51,7 @@ func matchedDepths(t *suite.T, client depths) {
 
 func excessDepth(t *suite.T, client, server depths) {
 	e, mine, peers := withDepths(t, client, server)
-	if mine.ReadsOut > peers.ReadsIn {
-		t.Errorf("more reads than the peer takes", "%d against %d", mine.ReadsOut, peers.ReadsIn)
-	}
+	stage.AtLeast(t, "more reads than the peer takes", mine.ReadsOut, peers.ReadsIn)
 	stage.DisconnectAcross(e)
 }
 

@@ -42,8 +42,7 @@ func dup(t *suite.T) {
 	cr, server := p.Listener.Request(), p.Adapter.Endpoint()
 	stage.Carries(t, data, fixture.Get(cr.Query())(t).PrivateData)
 	stage.Accept(cr, twin, server)
-	stage.Works(p.Client, p.Server)
-	fixture.Disconnect(p.Client, p.Server, dapl.Graceful)
+	stage.WorksThenEnds(p.Client, p.Server)
 	stage.Works(twin, server)
 }
 
@@ -83,7 +82,8 @@ func dupInvalidArguments(t *suite.T) {
 	p, twin := original(t)
 	t.ErrorIs("no time", twin.DupConnect(p.Client.EP, 0, nil, dapl.QoSBestEffort), dapl.ErrInvalidParameter)
 	for _, qos := range unannounced(p.Adapter) {
-		t.ErrorIs(fmt.Sprintf("qos %#x", uint32(qos)), twin.DupConnect(p.Client.EP, dapl.Forever, nil, qos), dapl.ErrModelNotSupported)
+		t.ErrorIs(fmt.Sprintf("qos %#x", uint32(qos)), twin.DupConnect(p.Client.EP, dapl.Forever, nil, qos),
+			dapl.ErrModelNotSupported)
 	}
 	twin.InState("the duplicate's state", dapl.StateUnconnected)
 }

@@ -14,7 +14,8 @@ func init() {
 	basis := suite.Manual("dat_ep_connect")
 	suite.Register(
 		suite.Case{Name: "connect/private-data", Basis: basis, Run: privateData,
-			Rule: "A request's private data of every legal length is copied during the call, and arrives with its size or padded with zeros."},
+			Rule: "A request's private data of every legal length is copied during the call, " +
+				"and arrives with its size or padded with zeros."},
 		suite.Case{Name: "connect/private-data-over-limit", Basis: basis, Run: privateDataOverLimit,
 			Rule: "One byte more than max_private_data_size is an invalid parameter."},
 		suite.Case{Name: "connect/private-data-negative-size", Basis: basis, Run: privateDataNegativeSize,

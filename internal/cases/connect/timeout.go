@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
 	"time"
@@ -14,6 +15,8 @@ import (
 
 func init() {
 	basis := suite.Manual("dat_ep_connect")
+	only := stage.OnlyOn(harness.UCM, "other providers leave it to the kernel to give up")
+	hasty := map[string]string{"DAPL_UCM_RETRY": "2", "DAPL_UCM_REP_TIME": "5", "DAPL_UCM_TIMER": "2"}
 	suite.Register(
 		suite.Case{Name: "connect/timeout", Basis: basis, Run: timeout,
 			Rule: "An unanswered request gets one DAT_CONNECTION_EVENT_TIMED_OUT, no sooner than asked, and is disconnected."},
@@ -23,7 +26,7 @@ func init() {
 			Rule: "The provider does not sleep on after a timeout has expired."},
 		suite.Case{Name: "connect/timeout-long", Basis: basis, Run: timeoutLong,
 			Rule: "A timeout counts with all its 32 bits, and a shorter one of another endpoint overtakes it."},
-		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, LeavesOpen: true, Run: timeoutAfterAnswer,
+		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, Run: timeoutAfterAnswer, LeavesOpen: true,
 			Rule: "Once a request is accepted or rejected, its timeout does not fire."},
 		suite.Case{Name: "connect/timeout-then-retry", Basis: basis, Run: timeoutThenRetry,
 			Rule: "An endpoint that timed out and was reset connects."},
@@ -31,37 +34,32 @@ func init() {
 			Rule: "A connect that timed out keeps no descriptor."},
 		suite.Case{Name: "connect/timeout-idle", Basis: suite.Robustness, Run: timeoutIdle,
 			Rule: "A request whose client has timed out costs no processor time while it waits for its answer."},
+		suite.Case{Name: "connect/unreachable", Basis: basis, Run: unreachable, LeavesOpen: true, Needs: suite.Software,
+			Only: only, Env: hasty,
+			Rule: "A request that nothing answers ends in one DAT_CONNECTION_EVENT_UNREACHABLE, and is disconnected."},
+		suite.Case{Name: "connect/unreachable-alone", Basis: basis, Run: unreachableAlone, Needs: suite.Software, Only: only,
+			Env:  hasty,
+			Rule: "A request that nothing answers ends, though nothing else wakes the connection manager."},
 	)
 }
 
-func timeout(t *suite.T) {
+// timesOut lets a request expire, which must not happen early.
+func timesOut(t *suite.T, limit time.Duration) {
 	a := fixture.Open(t)
-	listener, client := a.Listen(), a.Endpoint()
-	start := time.Now()
-	t.Must(client.Connect(a.Address, listener.Target.Qualifier, stage.ShortTimeout, nil))
+	listener, client, start := a.Listen(), a.Endpoint(), time.Now()
+	t.Must(client.Connect(a.Address, listener.Target.Qualifier, limit, nil))
 	event := client.Expect(dapl.EventTimedOut)
-	if took := time.Since(start); took < stage.ShortTimeout-time.Millisecond {
-		t.Errorf("the timeout fired early", "after %v, not %v", took, stage.ShortTimeout)
-	}
+	stage.AtLeast(t, "the timeout fired early", limit-time.Millisecond, time.Since(start))
 	suite.Equal(t, "private_data_size", 0, event.Connection.PrivateDataSize)
 	client.InState("the state", dapl.StateDisconnected)
 	stage.NoMoreEvents(client)
 	stage.RejectAll(a, listener)
 }
 
+func timeout(t *suite.T) { timesOut(t, stage.ShortTimeout) }
+
 // timeoutNotEarly is long enough that a busy machine's delays cannot make up for an early timer.
-func timeoutNotEarly(t *suite.T) {
-	const limit = 1200 * time.Millisecond
-	a := fixture.Open(t)
-	listener, client := a.Listen(), a.Endpoint()
-	start := time.Now()
-	t.Must(client.Connect(a.Address, listener.Target.Qualifier, limit, nil))
-	client.Expect(dapl.EventTimedOut)
-	if took := time.Since(start); took < limit-time.Millisecond {
-		t.Errorf("the timeout fired early", "after %v, not %v", took, limit)
-	}
-	stage.RejectAll(a, listener)
-}
+func timeoutNotEarly(t *suite.T) { timesOut(t, 1200*time.Millisecond) }
 
 func timeoutNotLate(t *suite.T) {
 	a := fixture.Open(t)
@@ -100,10 +98,8 @@ func timeoutLong(t *suite.T) {
 func timeoutAfterAnswer(t *suite.T) {
 	a := stage.OpenWithoutCleanup(t)
 	// Ample on an idle machine. On a busy one the answers may be late, and then a longer one is needed.
-	for limit := 2 * stage.ShortTimeout; ; limit *= 2 {
-		if answeredWithin(a, limit) {
-			return
-		}
+	for limit := 2 * stage.ShortTimeout; !answeredWithin(a, limit); {
+		limit *= 2
 	}
 }
 
@@ -146,8 +142,7 @@ func timeoutThenRetry(t *suite.T) {
 	stage.Settle(p.Adapter)
 	t.Must(p.Client.Reset())
 	stage.Join(p.Listener, p.Client, p.Server)
-	stage.Works(p.Client, p.Server)
-	fixture.Disconnect(p.Server, p.Client, dapl.Graceful)
+	stage.WorksThenEnds(p.Server, p.Client)
 }
 
 func timeoutDescriptors(t *suite.T) {
@@ -169,4 +164,36 @@ func timeoutIdle(t *suite.T) {
 	p := stage.TimedOut(fixture.Open(t))
 	fixture.Idle(t)
 	t.Must(p.CR.Reject(nil))
+}
+
+// dialNothing has a new client ask a queue pair that this port does not have.
+func dialNothing(a *fixture.Adapter) *fixture.Endpoint {
+	target, client := stage.UnusedTarget(a), a.Endpoint()
+	binary.BigEndian.PutUint32(target.Address[4:], 0xfffffe)
+	client.Dial(target, nil)
+	return client
+}
+
+func unreachable(t *suite.T) {
+	a := stage.OpenWithoutCleanup(t)
+	first := dialNothing(a)
+	dialNothing(a) // It wakes the connection manager, which connect/unreachable-alone does without.
+	suite.Equal(t, "private_data_size", 0, first.Expect(dapl.EventUnreachable).Connection.PrivateDataSize)
+	first.InState("the state", dapl.StateDisconnected)
+	first.Conn.Quiet("a further event", 40*time.Millisecond)
+}
+
+func unreachableAlone(t *suite.T) {
+	client, ctx := dialNothing(fixture.Open(t)), t.Context()
+	var event dapl.Event
+	wait := fixture.Start(t, func() (err error) {
+		event, err = client.Conn.Wait(ctx)
+		return err
+	})
+	// A thread that only lacks a processor is not asleep, and Stuck outlasts all the ticks.
+	if wait.Stuck() {
+		t.Fatalf("the request never ends", "every thread sleeps, long after its timer was due")
+	}
+	t.Must(wait.Result("dat_evd_wait"))
+	suite.Equal(t, "event", dapl.EventUnreachable, event.Number)
 }

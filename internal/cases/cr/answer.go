@@ -22,17 +22,20 @@ func init() {
 		suite.Case{Name: "cr/accept-late", Basis: accept, Run: acceptLate,
 			Env:  map[string]string{"DAPL_UCM_REP_TIME": "10", "DAPL_UCM_TIMER": "5", "DAPL_UCM_RETRY": "15"},
 			Rule: "A request that waits for its answer, while the client repeats it, arrives once and can still be accepted."},
-		suite.Case{Name: "cr/accept-after-timeout", Basis: accept, LeavesOpen: true, Run: acceptAfterTimeout,
-			Env:  map[string]string{"DAPL_UCM_RTU_TIME": "5", "DAPL_UCM_TIMER": "5", "DAPL_UCM_RETRY": "3", "DAPL_UCM_REP_TIME": "10000"},
+		suite.Case{Name: "cr/accept-after-timeout", Basis: accept, Run: acceptAfterTimeout, LeavesOpen: true,
+			Env: map[string]string{"DAPL_UCM_RTU_TIME": "5", "DAPL_UCM_TIMER": "5", "DAPL_UCM_RETRY": "3",
+				"DAPL_UCM_REP_TIME": "10000"},
 			Rule: "Accepting a request whose client has timed out ends in DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR."},
 		suite.Case{Name: "cr/accept-on-second-open", Basis: accept, Run: acceptOnSecondOpen,
 			Rule: "Two opens of one adapter connect to each other, in both directions."},
 		suite.Case{Name: "cr/reject", Basis: reject, Run: rejectOne,
-			Rule: "A reject gives the client one DAT_CONNECTION_EVENT_PEER_REJECTED, disconnects it, and leaves nothing behind."},
+			Rule: "A reject gives the client one DAT_CONNECTION_EVENT_PEER_REJECTED, disconnects it, " +
+				"and leaves nothing behind."},
 		suite.Case{Name: "cr/reject-one-of-two", Basis: reject, Run: rejectOneOfTwo,
 			Rule: "A reject reaches the client that it is meant for, and no other."},
-		suite.Case{Name: "cr/reject-both-listening", Basis: reject, Ranks: 2, Run: rejectBothListening,
-			Rule: "When two processes listen and connect to each other, a reject harms neither one's listener nor its other connection."},
+		suite.Case{Name: "cr/reject-both-listening", Basis: reject, Run: rejectBothListening, Ranks: 2,
+			Rule: "When two processes listen and connect to each other, " +
+				"a reject harms neither one's listener nor its other connection."},
 		suite.Case{Name: "cr/reject-after-timeout", Basis: reject, Run: rejectAfterTimeout,
 			Rule: "A request whose client has timed out can be rejected, and the client hears no more."},
 	)
@@ -91,9 +94,7 @@ func acceptAfterTimeout(t *suite.T) {
 func acceptOnSecondOpen(t *suite.T) {
 	opens := []*fixture.Adapter{fixture.Open(t), fixture.Open(t)}
 	for i, a := range opens {
-		client, server := opens[1-i].Endpoint(), a.Endpoint()
-		stage.Join(a.Listen(), client, server)
-		stage.Works(client, server)
+		stage.JoinAndPing(a.Listen(), opens[1-i].Endpoint(), a.Endpoint())
 	}
 }
 

@@ -2,7 +2,6 @@ package cr
 
 import (
 	"bytes"
-	"fmt"
 	"math"
 	"slices"
 
@@ -18,27 +17,28 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "cr/reply-data", Basis: accept, Run: replyData,
 			Rule: "An accept's private data of every legal length reaches the client."},
-		suite.Case{Name: "cr/reply-data-size", Basis: accept, Only: stage.OnlyUnpadded(), Run: replyDataSize,
+		suite.Case{Name: "cr/reply-data-size", Basis: accept, Run: replyDataSize, Only: stage.OnlyUnpadded(),
 			Rule: "The client is told the size of the accept's private data."},
-		suite.Case{Name: "cr/reply-data-over-limit", Basis: accept, Run: replyOverLimit,
+		suite.Case{Name: "cr/reply-data-over-limit", Basis: accept, Run: oneTooLong(byAccept),
 			Rule: "An accept with one byte more than the limit is refused without effect, or delivers every byte."},
-		suite.Case{Name: "cr/reply-data-far-over-limit", Basis: accept, Run: replyFarOverLimit,
+		suite.Case{Name: "cr/reply-data-far-over-limit", Basis: accept, Run: farTooLong(byAccept),
 			Rule: "An accept with more than the transport can carry is refused without effect on the request or the client."},
 		suite.Case{Name: "cr/reply-data-negative-size", Basis: accept, Run: replyNegativeSize,
 			Rule: "A negative size of private data is an invalid parameter."},
 		suite.Case{Name: "cr/refused-accept-then-connect", Basis: accept, Run: refusedAcceptThenConnect,
-			Only: suite.Only{Kinds: stage.OnlyUnpadded().Kinds, Because: "other providers' limit on a reply is not the one that they announce"},
+			Only: suite.Only{Kinds: stage.OnlyUnpadded().Kinds,
+				Because: "other providers' limit on a reply is not the one that they announce"},
 			Rule: "An endpoint whose accept was refused can connect instead."},
 		suite.Case{Name: "cr/reject-data", Basis: reject, Run: rejectData,
 			Rule: "A reject's private data of every legal length reaches the client."},
-		suite.Case{Name: "cr/reject-data-size", Basis: reject, Only: stage.OnlyUnpadded(), Run: rejectDataSize,
+		suite.Case{Name: "cr/reject-data-size", Basis: reject, Run: rejectDataSize, Only: stage.OnlyUnpadded(),
 			Rule: "The client is told the size of the reject's private data."},
 		suite.Case{Name: "cr/reject-data-padded-size", Basis: suite.Robustness, Run: rejectPaddedSize,
-			Only: suite.Only{Kinds: []harness.Kind{harness.CMA}, Because: "only cma puts a header of its own into a reject"},
+			Only: stage.OnlyOn(harness.CMA, "only cma puts a header of its own into a reject"),
 			Rule: "The size of a reject's private data does not count the provider's header."},
-		suite.Case{Name: "cr/reject-data-over-limit", Basis: reject, Run: rejectOverLimit,
+		suite.Case{Name: "cr/reject-data-over-limit", Basis: reject, Run: oneTooLong(byReject, dapl.ErrLengthError),
 			Rule: "A reject with one byte more than the limit is refused without effect, or delivers every byte."},
-		suite.Case{Name: "cr/reject-data-far-over-limit", Basis: reject, Run: rejectFarOverLimit,
+		suite.Case{Name: "cr/reject-data-far-over-limit", Basis: reject, Run: farTooLong(byReject, dapl.ErrLengthError),
 			Rule: "A reject with more than the transport can carry is refused without effect on the request or the client."},
 	)
 }
@@ -92,15 +92,8 @@ func toldSize(t *suite.T, send answer) {
 	limit := a.Provider.MaxPrivateDataSize
 	for _, n := range []int{0, 1, asked, asked + 1, limit - 1, limit} {
 		p := stage.Request(a, stage.PrivateData(asked))
-		switch got := fixture.Get(send(p.CR, p.Client, p.Server, stage.PrivateData(n)))(t).PrivateDataSize; got {
-		case n:
-		case asked:
-			t.Mismatch("private_data_size is the request's", fmt.Sprint(n), fmt.Sprint(got))
-		case limit:
-			t.Mismatch("private_data_size is the limit", fmt.Sprint(n), fmt.Sprint(got))
-		default:
-			t.Mismatch("private_data_size", fmt.Sprint(n), fmt.Sprint(got))
-		}
+		got := fixture.Get(send(p.CR, p.Client, p.Server, stage.PrivateData(n)))(t).PrivateDataSize
+		fixture.Same(t, "private_data_size"+map[int]string{asked: " is the request's", limit: " is the limit"}[got], n, got)
 	}
 }
 
@@ -115,7 +108,7 @@ func rejectPaddedSize(t *suite.T) {
 	}
 }
 
-// tooLong answers with n bytes, which must arrive whole or be refused with one of the errors.
+// tooLong answers with n bytes, which must arrive whole or be refused as invalid or with one of the errors.
 func tooLong(a *fixture.Adapter, send answer, n int, refusals ...error) {
 	t, p := a.T, stage.Request(a, longest(a))
 	event, err := send(p.CR, p.Client, p.Server, stage.PrivateData(n))
@@ -123,29 +116,22 @@ func tooLong(a *fixture.Adapter, send answer, n int, refusals ...error) {
 		stage.Carries(t, stage.PrivateData(n), event.PrivateData)
 		return
 	}
-	t.ErrorIs("the refusal", err, refusals...)
+	t.ErrorIs("the refusal", err, append([]error{dapl.ErrInvalidParameter}, refusals...)...)
 	stage.Settle(a)
 	suite.Require(t, "the client's state", dapl.StateActiveConnectionPending, p.Client.State())
 	p.Server.InState("the server's state", dapl.StateUnconnected)
 	p.Complete()
 }
 
-func replyOverLimit(t *suite.T) {
-	a := fixture.Open(t)
-	tooLong(a, byAccept, a.Provider.MaxPrivateDataSize+1, dapl.ErrInvalidParameter)
+func oneTooLong(send answer, refusals ...error) func(*suite.T) {
+	return func(t *suite.T) {
+		a := fixture.Open(t)
+		tooLong(a, send, a.Provider.MaxPrivateDataSize+1, refusals...)
+	}
 }
 
-func replyFarOverLimit(t *suite.T) {
-	tooLong(fixture.Open(t), byAccept, farOver, dapl.ErrInvalidParameter)
-}
-
-func rejectOverLimit(t *suite.T) {
-	a := fixture.Open(t)
-	tooLong(a, byReject, a.Provider.MaxPrivateDataSize+1, dapl.ErrInvalidParameter, dapl.ErrLengthError)
-}
-
-func rejectFarOverLimit(t *suite.T) {
-	tooLong(fixture.Open(t), byReject, farOver, dapl.ErrInvalidParameter, dapl.ErrLengthError)
+func farTooLong(send answer, refusals ...error) func(*suite.T) {
+	return func(t *suite.T) { tooLong(fixture.Open(t), send, farOver, refusals...) }
 }
 
 func replyNegativeSize(t *suite.T) {
@@ -160,7 +146,5 @@ func refusedAcceptThenConnect(t *suite.T) {
 	stage.RequireInvalid(t, p.CR.Accept(p.Server.EP, stage.PrivateData(farOver)))
 	stage.Reject(p.CR, p.Client)
 	t.Step("connect")
-	peer := p.Adapter.Endpoint()
-	stage.Join(p.Listener, p.Server, peer)
-	stage.Works(p.Server, peer)
+	stage.JoinAndPing(p.Listener, p.Server, p.Adapter.Endpoint())
 }

@@ -11,14 +11,17 @@ import (
 func init() {
 	basis := suite.Manual("dat_cr_query")
 	suite.Register(
-		suite.Case{Name: "cr/arrival", Basis: suite.Header("dat.h"), Ranks: 2, Run: arrival,
-			Rule: "A request's event names the service point, its address and its qualifier; a query names the requester's address."},
+		suite.Case{Name: "cr/arrival", Basis: suite.Header("dat.h"), Run: arrival, Ranks: 2,
+			Rule: "A request's event names the service point, its address and its qualifier; " +
+				"a query names the requester's address."},
 		suite.Case{Name: "cr/query-port-qualifier", Basis: suite.Manual("dat_ep_connect"), Run: queryPortQualifier,
 			Rule: "The port qualifier that a client is bound to is the one that its request and its peer report."},
 		suite.Case{Name: "cr/query-several", Basis: basis, Run: querySeveral,
-			Rule: "Each pending request keeps its own private data, however often it is queried and whatever happens to the others."},
+			Rule: "Each pending request keeps its own private data, however often it is queried and whatever " +
+				"happens to the others."},
 		suite.Case{Name: "cr/handoff", Basis: suite.Manual("dat_cr_handoff"), Run: handoff,
-			Rule: "A request that is handed off arrives at the other service point; if the call is unsupported, it stays where it is."},
+			Rule: "A request that is handed off arrives at the other service point; if the call is unsupported, " +
+				"it stays where it is."},
 		suite.Case{Name: "cr/handoff-nowhere", Basis: suite.Manual("dat_cr_handoff"), Run: handoffNowhere,
 			Rule: "A request cannot be handed to a qualifier without a service point, and stays where it is."},
 	)
@@ -56,8 +59,7 @@ func queryPortQualifier(t *suite.T) {
 }
 
 func querySeveral(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	data := func(i int) []byte { return stage.PrivateData(a.Provider.MaxPrivateDataSize - i) }
 	var clients []*fixture.Endpoint
 	var requests []*dapl.CR
@@ -94,6 +96,7 @@ func handoff(t *suite.T) {
 
 func handoffNowhere(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
-	t.ErrorIs("the handoff", p.CR.Handoff(t.Qualifier()), dapl.ErrInvalidParameter, dapl.ErrNotImplemented, dapl.ErrModelNotSupported)
+	t.ErrorIs("the handoff", p.CR.Handoff(t.Qualifier()), dapl.ErrInvalidParameter, dapl.ErrNotImplemented,
+		dapl.ErrModelNotSupported)
 	p.Complete()
 }

@@ -12,13 +12,13 @@ import (
 func init() {
 	basis := suite.Manual("dat_ep_disconnect")
 	suite.Register(
-		suite.Case{Name: "disconnect/abort-connect", Basis: basis, LeavesOpen: true, Run: abortConnect,
+		suite.Case{Name: "disconnect/abort-connect", Basis: basis, Run: abortConnect, LeavesOpen: true,
 			Rule: "With either flag, disconnecting a pending client gives one event and leaves it disconnected."},
-		suite.Case{Name: "disconnect/abort-flushes", Basis: basis, LeavesOpen: true, Run: abortFlushes,
+		suite.Case{Name: "disconnect/abort-flushes", Basis: basis, Run: abortFlushes, LeavesOpen: true,
 			Rule: "Aborting a connect flushes the receives that were posted for it."},
-		suite.Case{Name: "disconnect/abort-then-accept", Basis: basis, LeavesOpen: true, Run: abortThenAccept,
+		suite.Case{Name: "disconnect/abort-then-accept", Basis: basis, Run: abortThenAccept, LeavesOpen: true,
 			Rule: "A connect that was aborted is not established by a later accept."},
-		suite.Case{Name: "disconnect/abort-stops-timeout", Basis: basis, LeavesOpen: true, Run: abortStopsTimeout,
+		suite.Case{Name: "disconnect/abort-stops-timeout", Basis: basis, Run: abortStopsTimeout, LeavesOpen: true,
 			Rule: "The timeout of an aborted connect does not fire."},
 		suite.Case{Name: "disconnect/abort-accept", Basis: basis, Ranks: 2, LeavesOpen: true, Run: abortAccept,
 			Env: stage.PatientUCM(), Needs: suite.Software, // An iWARP adapter confirms for a stopped process.

@@ -12,14 +12,12 @@ import (
 
 func init() {
 	basis := suite.Manual("dat_ep_disconnect")
-	for _, way := range []struct {
-		name  string
-		flags dapl.CloseFlags
-	}{{"graceful", dapl.Graceful}, {"abrupt", dapl.Abrupt}} {
-		for _, by := range []side{client, server} {
-			suite.Register(suite.Case{Name: fmt.Sprintf("disconnect/%s-by-%s", way.name, by), Basis: basis,
-				Run:  func(t *suite.T) { disconnect(t, by, way.flags) },
-				Rule: "Each side gets one event and is disconnected, its receives are flushed in order, and nothing is left behind."})
+	for way, flags := range map[string]dapl.CloseFlags{"graceful": dapl.Graceful, "abrupt": dapl.Abrupt} {
+		for name, by := range map[string]int{"client": fixture.Client, "server": fixture.Server} {
+			suite.Register(suite.Case{Name: fmt.Sprintf("disconnect/%s-by-%s", way, name), Basis: basis,
+				Run: func(t *suite.T) { disconnect(t, by, flags) },
+				Rule: "Each side gets one event and is disconnected, its receives are flushed in order, " +
+					"and nothing is left behind."})
 		}
 	}
 	suite.Register(
@@ -31,34 +29,19 @@ func init() {
 			Rule: "Flags that are neither abrupt nor graceful are an invalid parameter."},
 		suite.Case{Name: "disconnect/one-of-several", Basis: basis, Run: oneOfSeveral,
 			Rule: "Ending one of a service point's connections leaves the others alone."},
-		suite.Case{Name: "disconnect/while-pending", Basis: basis, Ranks: 2, Env: stage.PatientUCM(), Run: whilePending,
-			Rule: "While a disconnect is pending, a graceful one has no effect, an abrupt one succeeds, and there is one event in all."},
-		suite.Case{Name: "disconnect/pending-refuses", Basis: basis, Ranks: 2, Env: stage.PatientUCM(), Run: pendingRefuses,
+		suite.Case{Name: "disconnect/while-pending", Basis: basis, Run: whilePending, Ranks: 2, Env: stage.PatientUCM(),
+			Rule: "While a disconnect is pending, a graceful one has no effect, an abrupt one succeeds, " +
+				"and there is one event in all."},
+		suite.Case{Name: "disconnect/pending-refuses", Basis: basis, Run: pendingRefuses, Ranks: 2, Env: stage.PatientUCM(),
 			Rule: "While a disconnect is pending, the endpoint takes no send, connect or reset."},
 	)
 }
 
-type side string
-
-const (
-	client side = "client"
-	server side = "server"
-)
-
-// pair connects two endpoints, and returns the one on that side first.
-func pair(a *fixture.Adapter, first side) (e, peer *fixture.Endpoint) {
-	e, peer = stage.Pair(a)
-	if first == server {
-		return peer, e
-	}
-	return e, peer
-}
-
 const posted = 3
 
-func disconnect(t *suite.T, by side, flags dapl.CloseFlags) {
+func disconnect(t *suite.T, by int, flags dapl.CloseFlags) {
 	a := fixture.Open(t)
-	e, peer := pair(a, by)
+	e, peer := stage.PairFrom(a, by)
 	stage.Works(e, peer)
 	ends := []*fixture.Endpoint{e, peer}
 	buffers := []*fixture.Buffer{stage.PostReceives(e, posted), stage.PostReceives(peer, posted)}
@@ -101,8 +84,7 @@ func invalidFlags(t *suite.T) {
 }
 
 func oneOfSeveral(t *suite.T) {
-	a := fixture.Open(t)
-	crowd := stage.NewCrowd(a, 4)
+	crowd := stage.NewCrowd(fixture.Open(t), 4)
 	crowd.Connect()
 	standing := []int{1, 3, 0, 2}
 	for len(standing) > 0 {

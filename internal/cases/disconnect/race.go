@@ -9,7 +9,7 @@ import (
 
 func init() {
 	suite.Register(
-		suite.Case{Name: "disconnect/crossing", Basis: suite.Robustness, Ranks: 2, Run: crossing,
+		suite.Case{Name: "disconnect/crossing", Basis: suite.Robustness, Run: crossing, Ranks: 2,
 			Rule: "When both sides disconnect at once, each gets one event, and no thread spins afterwards."},
 		suite.Case{Name: "disconnect/right-after-connect", Basis: suite.Robustness, Run: rightAfterConnect,
 			Rule: "When a client disconnects as soon as it is connected, the server sees the connection, then its end."},
@@ -35,8 +35,7 @@ func crossing(t *suite.T) {
 }
 
 func rightAfterConnect(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	for range 8 {
 		e, peer := a.Endpoint(), a.Endpoint()
 		t.Must(stage.Ask(listener, e, nil).Accept(peer.EP, nil))
@@ -70,8 +69,7 @@ func manyThreads(t *suite.T) {
 	stage.NoMoreEvents(crowd.Clients[0], crowd.Servers[0])
 	t.Step("free")
 	share(func(e, peer *fixture.Endpoint) {
-		t.Must(e.Close())
-		t.Must(peer.Close())
+		stage.Free(e, peer)
 	})
 	stage.CloseGracefully(a)
 }

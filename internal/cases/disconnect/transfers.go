@@ -18,9 +18,11 @@ func init() {
 			Rule: "What completed before a disconnect stays successful, and comes before what is flushed."},
 		suite.Case{Name: "disconnect/marker-flushed", Basis: suite.Manual("dat_ep_reset"), Run: markerFlushed,
 			Rule: "A send or receive posted to a disconnected endpoint is flushed."},
-		suite.Case{Name: "disconnect/broken-client", Basis: suite.Robustness, Run: func(t *suite.T) { broken(t, client) },
+		suite.Case{Name: "disconnect/broken-client", Basis: suite.Robustness,
+			Run:  func(t *suite.T) { broken(t, fixture.Client) },
 			Rule: "A client's write with a bad key breaks its connection, and a graceful close follows cleanly."},
-		suite.Case{Name: "disconnect/broken-server", Basis: suite.Robustness, Run: func(t *suite.T) { broken(t, server) },
+		suite.Case{Name: "disconnect/broken-server", Basis: suite.Robustness,
+			Run:  func(t *suite.T) { broken(t, fixture.Server) },
 			Rule: "A server's write with a bad key breaks its connection, and a graceful close follows cleanly."},
 		suite.Case{Name: "disconnect/broken-peer-told", Basis: suite.Robustness, Run: brokenPeerTold,
 			Rule: "When a failed transfer breaks a connection, the peer is told."},
@@ -54,13 +56,11 @@ func gracefulFinishesSends(t *suite.T) {
 
 func keepsCompletions(t *suite.T) {
 	e, peer := stage.Pair(fixture.Open(t))
-	receives, message := stage.PostReceives(e, 2), peer.Buffer(16).Fill(1)
-	t.Must(peer.PostSend(1, 0, message.All()))
-	peer.Sent(1)
+	receives, message := stage.PostReceives(e, 2), stage.Sends(peer)
 	fixture.Disconnect(e, peer, dapl.Abrupt)
-	suite.Equal(t, "the message's length", len(message.Data), int(e.Received(1).DTO.Length))
+	suite.Equal(t, "the message's length", len(message), int(e.Received(1).DTO.Length))
 	e.Recv.Finished(2, dapl.StatusFlushed)
-	receives.HoldsOnly("the message", 0, message.Data)
+	receives.HoldsOnly("the message", 0, message)
 }
 
 func markerFlushed(t *suite.T) {
@@ -77,10 +77,9 @@ func markerFlushed(t *suite.T) {
 // breaks fails a write of e's, with a key that its own adapter refuses, so that the peer sees nothing of it.
 func breaks(e *fixture.Endpoint) {
 	const size = 4096 // Too long to go inline, where no key is checked.
-	a, t := e.Adapter, e.Adapter.T
+	a := e.Adapter
 	foreign := a.BufferWith(fixture.BufferSpec{Size: size, Privileges: dapl.PrivAll, PZ: a.Zone()})
-	t.Must(e.PostRDMAWrite(1, 0, a.Buffer(size).AllRemote(), foreign.All()))
-	e.Request.Finished(1, dapl.StatusLocalProtection)
+	stage.Writes(e, a.Buffer(size).AllRemote(), foreign.All(), dapl.StatusLocalProtection)
 	e.Expect(dapl.EventBroken)
 	e.InState("the state", dapl.StateDisconnected)
 }
@@ -92,9 +91,9 @@ func endPeer(peer *fixture.Endpoint) {
 	stage.Settle(peer.Adapter)
 }
 
-func broken(t *suite.T, at side) {
+func broken(t *suite.T, at int) {
 	a := fixture.Open(t)
-	e, peer := pair(a, at)
+	e, peer := stage.PairFrom(a, at)
 	stage.PostReceives(e, posted)
 	breaks(e)
 	stage.Flushed(e, e.Recv, posted)

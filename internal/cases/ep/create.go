@@ -2,7 +2,6 @@
 package ep
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -53,16 +52,10 @@ func createReachesDevice(t *suite.T) {
 			s.Attr.MaxRecvIOV, s.Attr.MaxRequestIOV = want.RecvSGE, want.SendSGE
 		})
 		got := fixture.Snapshot(t).Requested.RC
-		atLeast(t, "receive depth", want.RecvDepth, got.RecvDepth)
-		atLeast(t, "send depth", want.SendDepth, got.SendDepth)
-		atLeast(t, "receive segments", want.RecvSGE, got.RecvSGE)
-		atLeast(t, "send segments", want.SendSGE, got.SendSGE)
-	}
-}
-
-func atLeast(t *suite.T, what string, least, got int) {
-	if got < least {
-		t.Mismatch(what, fmt.Sprint("at least ", least), fmt.Sprint(got))
+		stage.AtLeast(t, "receive depth", want.RecvDepth, got.RecvDepth)
+		stage.AtLeast(t, "send depth", want.SendDepth, got.SendDepth)
+		stage.AtLeast(t, "receive segments", want.RecvSGE, got.RecvSGE)
+		stage.AtLeast(t, "send segments", want.SendSGE, got.SendSGE)
 	}
 }
 
@@ -89,25 +82,26 @@ func createBare(t *suite.T) {
 
 func checkDefaults(a *fixture.Adapter, config dapl.EPConfig) {
 	t := a.T
-	ep := fixture.Get(a.IA.CreateEP(config))(t)
-	a.Own(ep)
+	ep := stage.Owned(a.IA.CreateEP(config))(a)
 	param := fixture.Get(ep.Query())(t)
 	suite.Equal(t, "ep_state", dapl.StateUnconnected, param.State)
 	suite.Equal(t, "service_type", dapl.ServiceRC, param.Attr.Service)
 	fixture.Same(t, "connect_evd_handle", 0, param.ConnectEVD)
-	atLeast(t, "the adapter's max_message_size", int(param.Attr.MaxMessageSize), int(a.Limits.MaxMessageSize))
-	atLeast(t, "the adapter's max_dto_per_ep", max(param.Attr.MaxRecvDTOs, param.Attr.MaxRequestDTOs), a.Limits.MaxDTOsPerEP)
-	atLeast(t, "the adapter's max_iov_segments_per_dto", max(param.Attr.MaxRecvIOV, param.Attr.MaxRequestIOV), a.Limits.MaxIOVPerDTO)
+	stage.AtLeast(t, "the adapter's max_message_size", int(param.Attr.MaxMessageSize), int(a.Limits.MaxMessageSize))
+	stage.AtLeast(t, "the adapter's max_dto_per_ep", max(param.Attr.MaxRecvDTOs, param.Attr.MaxRequestDTOs),
+		a.Limits.MaxDTOsPerEP)
+	stage.AtLeast(t, "the adapter's max_iov_segments_per_dto", max(param.Attr.MaxRecvIOV, param.Attr.MaxRequestIOV),
+		a.Limits.MaxIOVPerDTO)
 }
 
 // recreate replaces e's endpoint with one from a changed configuration.
 func recreate(e *fixture.Endpoint, change func(*dapl.EPConfig)) {
 	a := e.Adapter
 	a.T.Must(e.Close())
-	config := dapl.EPConfig{PZ: a.PZ, RecvEVD: e.Recv.EVD, RequestEVD: e.Request.EVD, ConnectEVD: e.Conn.EVD, Attr: &e.Attr}
+	config := dapl.EPConfig{PZ: a.PZ, RecvEVD: e.Recv.EVD, RequestEVD: e.Request.EVD, ConnectEVD: e.Conn.EVD,
+		Attr: &e.Attr}
 	change(&config)
-	e.EP = fixture.Get(a.IA.CreateEP(config))(a.T)
-	a.Own(e.EP)
+	e.EP = stage.Owned(a.IA.CreateEP(config))(a)
 }
 
 func createSendOnly(t *suite.T) {
@@ -130,7 +124,8 @@ func createWithWrongStreams(t *suite.T) {
 	a := fixture.Open(t)
 	transfers, events := a.Queue(8, dapl.StreamDTO), a.Queue(8, dapl.StreamConnection)
 	try := func(what string, recv, request, conn *fixture.Queue) {
-		t.ErrorIs(what, fixture.Err(a.TryEndpoint(fixture.WithQueues(recv, request, conn))), dapl.ErrInvalidHandle, dapl.ErrInvalidParameter)
+		t.ErrorIs(what, fixture.Err(a.TryEndpoint(fixture.WithQueues(recv, request, conn))), dapl.ErrInvalidHandle,
+			dapl.ErrInvalidParameter)
 	}
 	try("recv_evd_handle", events, transfers, events)
 	try("request_evd_handle", transfers, events, events)
@@ -147,12 +142,14 @@ type change struct {
 
 func invalidChanges(limits dapl.IAAttr) []change {
 	return []change{
-		{"max_message_size", dapl.EPFieldMaxMessageSize, func(a *dapl.EPAttr) { a.MaxMessageSize = limits.MaxMessageSize + 1 }},
+		{"max_message_size", dapl.EPFieldMaxMessageSize,
+			func(a *dapl.EPAttr) { a.MaxMessageSize = limits.MaxMessageSize + 1 }},
 		{"max_recv_dtos", dapl.EPFieldMaxRecvDTOs, func(a *dapl.EPAttr) { a.MaxRecvDTOs = math.MaxInt32 }},
 		{"max_request_dtos", dapl.EPFieldMaxRequestDTOs, func(a *dapl.EPAttr) { a.MaxRequestDTOs = math.MaxInt32 }},
 		{"max_recv_iov", dapl.EPFieldMaxRecvIOV, func(a *dapl.EPAttr) { a.MaxRecvIOV = limits.MaxIOVPerDTO + 1 }},
 		{"max_request_iov", dapl.EPFieldMaxRequestIOV, func(a *dapl.EPAttr) { a.MaxRequestIOV = limits.MaxIOVPerDTO + 1 }},
-		{"recv_completion_flags", dapl.EPFieldRecvCompletionFlags, func(a *dapl.EPAttr) { a.RecvCompletionFlags = dapl.CompletionSuppress }},
+		{"recv_completion_flags", dapl.EPFieldRecvCompletionFlags,
+			func(a *dapl.EPAttr) { a.RecvCompletionFlags = dapl.CompletionSuppress }},
 	}
 }
 
@@ -160,7 +157,9 @@ func createWithInvalidAttributes(t *suite.T) {
 	a := fixture.Open(t)
 	transfers := a.Queue(8, dapl.StreamDTO)
 	for _, c := range invalidChanges(a.Limits) {
-		_, err := a.TryEndpoint(fixture.WithQueues(transfers, transfers, nil), func(s *fixture.EndpointSpec) { c.apply(&s.Attr) })
+		_, err := a.TryEndpoint(fixture.WithQueues(transfers, transfers, nil), func(s *fixture.EndpointSpec) {
+			c.apply(&s.Attr)
+		})
 		t.ErrorIs(c.name, err, dapl.ErrInvalidParameter)
 	}
 	stage.CloseGracefully(a)
@@ -174,15 +173,11 @@ func createWithUnknownService(t *suite.T) {
 func createWithOneDispatcher(t *suite.T) {
 	a := fixture.Open(t)
 	both := a.Queue(2*fixture.Depth, dapl.StreamDTO)
-	client, server := a.Endpoint(fixture.WithQueues(both, both, nil)), a.Endpoint()
-	stage.Join(a.Listen(), client, server)
-	stage.Works(client, server)
+	stage.JoinAndPing(a.Listen(), a.Endpoint(fixture.WithQueues(both, both, nil)), a.Endpoint())
 	both.Empty("a further completion")
 }
 
 func createInZone(t *suite.T) {
 	a := fixture.Open(t)
-	client, server := a.Endpoint(fixture.WithZone(a.Zone())), a.Endpoint(fixture.WithZone(a.Zone()))
-	stage.Join(a.Listen(), client, server)
-	stage.Works(client, server)
+	stage.JoinAndPing(a.Listen(), a.Endpoint(fixture.WithZone(a.Zone())), a.Endpoint(fixture.WithZone(a.Zone())))
 }

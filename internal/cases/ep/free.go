@@ -25,12 +25,12 @@ func init() {
 			Rule: "Freeing a connected server ends the connection, and the client is told once."},
 		suite.Case{Name: "ep/free-connected-then-close", Basis: basis, Run: freeConnectedThenClose,
 			Rule: "A server that is freed while connected leaves nothing that holds up a graceful close."},
-		suite.Case{Name: "ep/free-connecting", Basis: basis, LeavesOpen: true, Run: freeConnecting,
+		suite.Case{Name: "ep/free-connecting", Basis: basis, Run: freeConnecting, LeavesOpen: true,
 			Rule: "Freeing an endpoint aborts its connect: its timeout never fires."},
 		suite.Case{Name: "ep/free-spares-others", Basis: basis, Run: freeSparesOthers,
 			Rule: "Freeing an endpoint leaves the completions of another one on a shared dispatcher."},
 		suite.Case{Name: "ep/free-in-time-wait", Basis: suite.Robustness, Run: freeInTimeWait,
-			Only: suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "only ucm has a time-wait of its own"},
+			Only: stage.OnlyOn(harness.UCM, "only ucm has a time-wait of its own"),
 			Env:  map[string]string{"DAPL_UCM_WAIT_TIME": "2", "DAPL_UCM_TIMER": "1"},
 			Rule: "A disconnected endpoint can be freed before, as and after its time-wait expires."},
 	)
@@ -41,19 +41,17 @@ func freeReleases(t *suite.T) {
 	zone := a.Zone()
 	before := fixture.Snapshot(t)
 	e := a.Endpoint(fixture.WithZone(zone))
-	used := []struct {
-		name   string
-		object fixture.Closable
-	}{{"zone", zone}, {"receive dispatcher", e.Recv}, {"request dispatcher", e.Request}, {"connection dispatcher", e.Conn}}
+	used := map[string]fixture.Closable{"zone": zone, "receive dispatcher": e.Recv, "request dispatcher": e.Request,
+		"connection dispatcher": e.Conn}
 	t.Step("in use")
-	for _, u := range used {
-		t.ErrorIs(u.name, u.object.Close(), dapl.ErrInvalidState)
+	for name, object := range used {
+		t.ErrorIs(name, object.Close(), dapl.ErrInvalidState)
 	}
 	t.Step("freed")
 	t.Must(e.Close())
 	suite.Equal(t, "queue pairs left", 0, fixture.Snapshot(t).Since(before)[harness.QP])
-	for _, u := range used {
-		t.NoError(u.name, u.object.Close())
+	for name, object := range used {
+		t.NoError(name, object.Close())
 	}
 }
 
@@ -78,11 +76,11 @@ func freeWithReceives(t *suite.T) {
 	receives.Untouched("the buffers")
 }
 
-func freeConnected(t *suite.T, pick func(client, server *fixture.Endpoint) (freed, peer *fixture.Endpoint)) {
+func freeConnected(t *suite.T, side int) {
 	a := fixture.Open(t)
 	var peers []*fixture.Endpoint
 	for range 4 {
-		freed, peer := pick(stage.Pair(a))
+		freed, peer := stage.PairFrom(a, side)
 		stage.PostReceives(peer, posted)
 		t.Step("free")
 		t.Must(freed.Close())
@@ -94,13 +92,8 @@ func freeConnected(t *suite.T, pick func(client, server *fixture.Endpoint) (free
 	stage.NoMoreEvents(peers...)
 }
 
-func freeConnectedClient(t *suite.T) {
-	freeConnected(t, func(client, server *fixture.Endpoint) (_, _ *fixture.Endpoint) { return client, server })
-}
-
-func freeConnectedServer(t *suite.T) {
-	freeConnected(t, func(client, server *fixture.Endpoint) (_, _ *fixture.Endpoint) { return server, client })
-}
+func freeConnectedClient(t *suite.T) { freeConnected(t, fixture.Client) }
+func freeConnectedServer(t *suite.T) { freeConnected(t, fixture.Server) }
 
 func freeConnectedThenClose(t *suite.T) {
 	a := fixture.Open(t)
@@ -132,25 +125,21 @@ func freeSparesOthers(t *suite.T) {
 	a := fixture.Open(t)
 	client, server := stage.Pair(a)
 	bystander := a.Endpoint(fixture.WithQueues(server.Recv, server.Request, server.Conn))
-	receives, message := stage.PostReceives(server, 1), client.Buffer(16).Fill(1)
-	t.Must(client.PostSend(1, 0, message.All()))
-	client.Sent(1)
+	receives, message := stage.PostReceives(server, 1), stage.Sends(client)
 	t.Must(bystander.Close())
 	server.Received(1)
-	receives.HoldsOnly("the message", 0, message.Data)
+	receives.HoldsOnly("the message", 0, message)
 	stage.Works(client, server)
 }
 
 func freeInTimeWait(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	for delay := time.Duration(0); delay < 5*time.Millisecond; delay += 500 * time.Microsecond {
 		client, server := a.Endpoint(), a.Endpoint()
 		stage.Join(listener, client, server)
 		fixture.Disconnect(client, server, dapl.Graceful)
 		time.Sleep(delay) // The delay is what the case varies.
-		t.Must(client.Close())
-		t.Must(server.Close())
+		stage.Free(client, server)
 	}
 	stage.CloseGracefully(a)
 }

@@ -13,12 +13,13 @@ import (
 func init() {
 	basis := suite.Manual("dat_ep_modify")
 	suite.Register(
-		suite.Case{Name: "ep/modify-selected-only", Basis: basis, LeavesOpen: true, Run: modifySelectedOnly,
+		suite.Case{Name: "ep/modify-selected-only", Basis: basis, Run: modifySelectedOnly, LeavesOpen: true,
 			Rule: "The field that the mask selects takes its new value, and no other does."},
-		suite.Case{Name: "ep/modify-rdma-attributes", Basis: basis, LeavesOpen: true, Run: modifyRDMAAttributes,
+		suite.Case{Name: "ep/modify-rdma-attributes", Basis: basis, Run: modifyRDMAAttributes, LeavesOpen: true,
 			Rule: "The largest RDMA size and the read depths can be changed before a connect."},
 		suite.Case{Name: "ep/modify-then-connect", Basis: basis, Run: modifyThenConnect,
-			Rule: "After a change of the connection dispatcher, the endpoint connects, reports there, and has let go of the old one."},
+			Rule: "After a change of the connection dispatcher, the endpoint connects, reports there, " +
+				"and has let go of the old one."},
 		suite.Case{Name: "ep/modify-queues", Basis: basis, Run: modifyQueues,
 			Rule: "After a change of depths and transfer dispatchers, the endpoint holds that many receives and reports there."},
 		suite.Case{Name: "ep/modify-zone", Basis: basis, Run: modifyZone,
@@ -29,7 +30,7 @@ func init() {
 			Rule: "Values beyond the adapter's limits are invalid parameters, and change nothing."},
 		suite.Case{Name: "ep/modify-too-late", Basis: basis, Run: modifyTooLate,
 			Rule: "Once a connect has begun, the zone, the dispatchers and the attributes cannot be changed."},
-		suite.Case{Name: "ep/modify-reserved", Basis: basis, LeavesOpen: true, Run: modifyReserved,
+		suite.Case{Name: "ep/modify-reserved", Basis: basis, Run: modifyReserved, LeavesOpen: true,
 			Rule: "A reserved endpoint's attributes can be changed until it is accepted, but not its zone."},
 	)
 }
@@ -52,8 +53,10 @@ func modifySelectedOnly(t *suite.T) {
 	a := stage.OpenWithoutCleanup(t)
 	for _, c := range []change{
 		{"message size", dapl.EPFieldMaxMessageSize, func(a *dapl.EPAttr) { a.MaxMessageSize = 0x54321 }},
-		{"receive flags", dapl.EPFieldRecvCompletionFlags, func(a *dapl.EPAttr) { a.RecvCompletionFlags = dapl.CompletionSolicitedWait }},
-		{"request flags", dapl.EPFieldRequestCompletionFlags, func(a *dapl.EPAttr) { a.RequestCompletionFlags = dapl.CompletionUnsignalled }},
+		{"receive flags", dapl.EPFieldRecvCompletionFlags,
+			func(a *dapl.EPAttr) { a.RecvCompletionFlags = dapl.CompletionSolicitedWait }},
+		{"request flags", dapl.EPFieldRequestCompletionFlags,
+			func(a *dapl.EPAttr) { a.RequestCompletionFlags = dapl.CompletionUnsignalled }},
 		{"receive depth", dapl.EPFieldMaxRecvDTOs, func(a *dapl.EPAttr) { a.MaxRecvDTOs = 31 }},
 		{"request depth", dapl.EPFieldMaxRequestDTOs, func(a *dapl.EPAttr) { a.MaxRequestDTOs = 37 }},
 		{"receive segments", dapl.EPFieldMaxRecvIOV, func(a *dapl.EPAttr) { a.MaxRecvIOV = 1 }},
@@ -92,8 +95,7 @@ func modifyThenConnect(t *suite.T) {
 	t.NoError("freeing the old dispatcher", old.Close())
 	t.ErrorIs("freeing the new dispatcher", client.Conn.Close(), dapl.ErrInvalidState)
 	t.Step("use")
-	stage.Join(a.Listen(), client, server)
-	stage.Works(client, server)
+	stage.JoinAndPing(a.Listen(), client, server)
 }
 
 func modifyQueues(t *suite.T) {
@@ -102,7 +104,8 @@ func modifyQueues(t *suite.T) {
 	client, server := a.Endpoint(fixture.WithDepth(1)), a.Endpoint()
 	client.Recv, client.Request = a.Queue(depth, dapl.StreamDTO), a.Queue(depth, dapl.StreamDTO)
 	client.Attr.MaxRecvDTOs = depth
-	modify(client, dapl.EPFieldRecvEVD|dapl.EPFieldRequestEVD|dapl.EPFieldMaxRecvDTOs, asMade(client, dapl.StateUnconnected))
+	modify(client, dapl.EPFieldRecvEVD|dapl.EPFieldRequestEVD|dapl.EPFieldMaxRecvDTOs,
+		asMade(client, dapl.StateUnconnected))
 	t.Step("use")
 	receives := stage.PostReceives(client, depth)
 	stage.Join(a.Listen(), client, server)
@@ -128,7 +131,8 @@ func modifyFixedFields(t *suite.T) {
 		dapl.EPFieldIA, dapl.EPFieldEPState, dapl.EPFieldLocalIAAddress, dapl.EPFieldLocalPortQual,
 		dapl.EPFieldRemoteIAAddress, dapl.EPFieldRemotePortQual,
 	} {
-		t.ErrorIs(fmt.Sprintf("mask %#x", uint64(fixed)), e.Modify(fixed|dapl.EPFieldMaxMessageSize, asked), dapl.ErrInvalidParameter)
+		t.ErrorIs(fmt.Sprintf("mask %#x", uint64(fixed)), e.Modify(fixed|dapl.EPFieldMaxMessageSize, asked),
+			dapl.ErrInvalidParameter)
 	}
 	t.ErrorIs("NULL parameters", dapl.Misuse{}.ModifyFromNull(e.EP), dapl.ErrInvalidParameter)
 	reports(e, asMade(e, dapl.StateUnconnected))
@@ -144,8 +148,7 @@ func modifyInvalidValues(t *suite.T) {
 		t.ErrorIs(c.name, client.Modify(c.field, asked), dapl.ErrInvalidParameter)
 	}
 	reports(client, asMade(client, dapl.StateUnconnected))
-	stage.Join(a.Listen(), client, server)
-	stage.Works(client, server)
+	stage.JoinAndPing(a.Listen(), client, server)
 }
 
 func modifyTooLate(t *suite.T) {
@@ -178,7 +181,5 @@ func modifyReserved(t *suite.T) {
 		}
 	}
 	try(stage.Reserve(a).Server, dapl.StateReserved)
-	asked := stage.Reserve(a)
-	asked.Ask()
-	try(asked.Server, dapl.StatePassiveConnectionPending)
+	try(stage.Reserve(a).Ask().Server, dapl.StatePassiveConnectionPending)
 }

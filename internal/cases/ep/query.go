@@ -11,13 +11,15 @@ func init() {
 	basis := suite.Manual("dat_ep_query")
 	suite.Register(
 		suite.Case{Name: "ep/query-new", Basis: basis, Run: queryNew,
-			Rule: "A new endpoint is unconnected, and reports the adapter, zone, dispatchers and attributes that it was made with."},
+			Rule: "A new endpoint is unconnected, and reports the adapter, zone, " +
+				"dispatchers and attributes that it was made with."},
 		suite.Case{Name: "ep/query-one-field", Basis: basis, Run: queryOneField,
 			Rule: "Each bit of the mask alone yields its field."},
 		suite.Case{Name: "ep/query-each-state", Basis: basis, Run: queryEachState,
 			Rule: "In every state, a query reports that state and the endpoint's handles, and disturbs nothing."},
-		suite.Case{Name: "ep/query-addresses", Basis: basis, Ranks: 2, Run: queryAddresses,
-			Rule: "A connected endpoint reports its own address and its peer's, and the active side the qualifier that it asked for."},
+		suite.Case{Name: "ep/query-addresses", Basis: basis, Run: queryAddresses, Ranks: 2,
+			Rule: "A connected endpoint reports its own address and its peer's, " +
+				"and the active side the qualifier that it asked for."},
 		suite.Case{Name: "ep/query-pending-address", Basis: basis, Run: queryPendingAddress,
 			Rule: "The remote address and qualifier are valid while a connect is pending."},
 		suite.Case{Name: "ep/query-null", Basis: suite.Robustness, Run: queryNull,
@@ -53,16 +55,21 @@ var fields = []field{
 	{"max_message_size", dapl.EPFieldMaxMessageSize, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxMessageSize) }},
 	{"max_rdma_size", dapl.EPFieldMaxRDMASize, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRDMASize) }},
 	{"qos", dapl.EPFieldQoS, func(p dapl.EPParam) uint64 { return uint64(p.Attr.QoS) }},
-	{"recv_completion_flags", dapl.EPFieldRecvCompletionFlags, func(p dapl.EPParam) uint64 { return uint64(p.Attr.RecvCompletionFlags) }},
-	{"request_completion_flags", dapl.EPFieldRequestCompletionFlags, func(p dapl.EPParam) uint64 { return uint64(p.Attr.RequestCompletionFlags) }},
+	{"recv_completion_flags", dapl.EPFieldRecvCompletionFlags,
+		func(p dapl.EPParam) uint64 { return uint64(p.Attr.RecvCompletionFlags) }},
+	{"request_completion_flags", dapl.EPFieldRequestCompletionFlags,
+		func(p dapl.EPParam) uint64 { return uint64(p.Attr.RequestCompletionFlags) }},
 	{"max_recv_dtos", dapl.EPFieldMaxRecvDTOs, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRecvDTOs) }},
 	{"max_request_dtos", dapl.EPFieldMaxRequestDTOs, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRequestDTOs) }},
 	{"max_recv_iov", dapl.EPFieldMaxRecvIOV, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRecvIOV) }},
 	{"max_request_iov", dapl.EPFieldMaxRequestIOV, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRequestIOV) }},
 	{"max_rdma_read_in", dapl.EPFieldMaxRDMAReadIn, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRDMAReadIn) }},
-	{"max_rdma_read_out", dapl.EPFieldMaxRDMAReadOut, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRDMAReadOut) }},
-	{"max_rdma_read_iov", dapl.EPFieldMaxRDMAReadIOV, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRDMAReadIOV) }},
-	{"max_rdma_write_iov", dapl.EPFieldMaxRDMAWriteIOV, func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRDMAWriteIOV) }},
+	{"max_rdma_read_out", dapl.EPFieldMaxRDMAReadOut,
+		func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRDMAReadOut) }},
+	{"max_rdma_read_iov", dapl.EPFieldMaxRDMAReadIOV,
+		func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRDMAReadIOV) }},
+	{"max_rdma_write_iov", dapl.EPFieldMaxRDMAWriteIOV,
+		func(p dapl.EPParam) uint64 { return uint64(p.Attr.MaxRDMAWriteIOV) }},
 }
 
 // asMade is what a query must report of an endpoint in the adapter's zone.
@@ -102,7 +109,9 @@ func queryOneField(t *suite.T) {
 }
 
 func queryEachState(t *suite.T) {
-	stage.InEach(fixture.Open(t), stage.States(), func(e *fixture.Endpoint, state dapl.EPState) { reports(e, asMade(e, state)) })
+	stage.InEach(fixture.Open(t), stage.States(), func(e *fixture.Endpoint, state dapl.EPState) {
+		reports(e, asMade(e, state))
+	})
 }
 
 func queryAddresses(t *suite.T) {

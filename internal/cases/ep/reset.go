@@ -11,7 +11,8 @@ func init() {
 	basis := suite.Manual("dat_ep_reset")
 	suite.Register(
 		suite.Case{Name: "ep/reset-client", Basis: basis, Run: resetClient,
-			Rule: "A disconnected client that is reset is unconnected, keeps its parameters, and connects again, time after time."},
+			Rule: "A disconnected client that is reset is unconnected, keeps its parameters, and connects again, " +
+				"time after time."},
 		suite.Case{Name: "ep/reset-server", Basis: basis, Run: resetServer,
 			Rule: "A disconnected server that is reset accepts again, time after time."},
 		suite.Case{Name: "ep/reset-rejected", Basis: basis, Run: resetRejected,
@@ -37,8 +38,7 @@ func reuse(e *fixture.Endpoint, join func(peer *fixture.Endpoint)) {
 	for range 3 {
 		peer := e.Adapter.Endpoint()
 		join(peer)
-		stage.Works(e, peer)
-		fixture.Disconnect(peer, e, dapl.Graceful)
+		stage.WorksThenEnds(peer, e)
 		reset(e)
 		reports(e, asMade(e, dapl.StateUnconnected))
 	}
@@ -68,8 +68,7 @@ func resetRejected(t *suite.T) {
 		} else {
 			stage.Join(p.Listener, p.Server, p.Client)
 		}
-		stage.Works(p.Client, p.Server)
-		fixture.Disconnect(p.Server, p.Client, dapl.Graceful)
+		stage.WorksThenEnds(p.Server, p.Client)
 	}
 }
 

@@ -16,11 +16,21 @@ func init() {
 		suite.Case{Name: "ep/status-queues-apart", Basis: suite.Manual("dat_ep_get_status"), Run: statusQueuesApart,
 			Rule: "A posted receive changes recv_idle alone, and a posted request changes request_idle alone."},
 		suite.Case{Name: "ep/recv-query", Basis: suite.Manual("dat_ep_recv_query"), Run: recvQuery,
-			Rule: "The count of receive buffers is right or unknown, or the call is refused by a provider that does not announce it."},
+			Rule: "The count of receive buffers is right or unknown, or the call is refused by a provider " +
+				"that does not announce it."},
 		suite.Case{Name: "ep/soft-watermark", Basis: suite.Manual("dat_ep_set_watermark"), Run: softWatermark,
-			Rule: "A soft watermark below the posted receives gives one asynchronous event, unless the call is refused as unsupported."},
+			Rule: "A soft watermark below the posted receives gives one asynchronous event, " +
+				"unless the call is refused as unsupported."},
 		suite.Case{Name: "ep/hard-watermark", Basis: suite.Manual("dat_ep_set_watermark"), Run: hardWatermark,
-			Rule: "A hard watermark below the posted receives breaks the connection, unless the call is refused as unsupported."},
+			Rule: "A hard watermark below the posted receives breaks the connection, " +
+				"unless the call is refused as unsupported."},
+		suite.Case{Name: "ep/post-request-wrong-state", Basis: suite.Manual("dat_ep_post_send"), Run: postRequestInWrongState,
+			Rule: "Sends, writes and reads are refused until the endpoint is connected."},
+		suite.Case{Name: "ep/post-receive-early", Basis: suite.Manual("dat_ep_post_recv"), Run: postReceiveEarly,
+			Rule: "Receives posted while reserved, and while a request is pending on either side, get the first messages."},
+		suite.Case{Name: "ep/completion-pending", Basis: suite.Manual("dat_cr_accept"), Ranks: 2, Run: completionPending,
+			Env: stage.PatientUCM(), Needs: suite.Software, // An iWARP adapter confirms for a stopped process.
+			Rule: "Until its peer confirms, an accepting endpoint is not connected, and refuses what needs another state."},
 	)
 }
 
@@ -98,7 +108,7 @@ func recvQuery(t *suite.T) {
 		suite.Equal(t, "nbufs_allocated", posted, allocated)
 	}
 	if span != dapl.ValueUnknown {
-		atLeast(t, "bufs_alloc_span", posted, span)
+		stage.AtLeast(t, "bufs_alloc_span", posted, span)
 	}
 }
 
@@ -120,4 +130,43 @@ func hardWatermark(t *suite.T) {
 		return
 	}
 	e.InState("the state", dapl.StateConnected)
+}
+
+func postRequestInWrongState(t *suite.T) {
+	stage.InEach(fixture.Open(t), stage.States(dapl.StateConnected, dapl.StateDisconnected),
+		func(e *fixture.Endpoint, _ dapl.EPState) {
+			b := e.Buffer(8)
+			t.ErrorIs("send", e.PostSend(1, 0, b.All()), dapl.ErrInvalidState)
+			t.ErrorIs("write", e.PostRDMAWrite(2, 0, b.AllRemote(), b.All()), dapl.ErrInvalidState)
+			t.ErrorIs("read", e.PostRDMARead(3, 0, b.AllRemote(), b.All()), dapl.ErrInvalidState)
+			e.Request.Empty("a completion")
+		})
+}
+
+func postReceiveEarly(t *suite.T) {
+	r := stage.Reserve(fixture.Open(t))
+	whileReserved := stage.PostReceives(r.Server, 1)
+	r.Ask()
+	whilePassive, whileActive := stage.PostReceives(r.Server, 1), stage.PostReceives(r.Client, 1)
+	t.Must(r.Request.CR.Accept(nil, nil))
+	stage.Established(r.Client, r.Server)
+	stage.Delivers(r.Client, r.Server, whileReserved)
+	stage.Delivers(r.Client, r.Server, whilePassive)
+	stage.Delivers(r.Server, r.Client, whileActive)
+}
+
+func completionPending(t *suite.T) {
+	a := fixture.Open(t)
+	e := a.Endpoint()
+	target := stage.UnusedTarget(a)
+	stage.AcceptUnconfirmed(e, func() {
+		e.Conn.Empty("an event")
+		t.ErrorIs("reset", e.Reset(), dapl.ErrInvalidState)
+		t.ErrorIs("connect", e.Connect(target.Address, target.Qualifier, dapl.Forever, nil), dapl.ErrInvalidState)
+		t.ErrorIs("send", e.PostSend(1, 0, e.Buffer(8).All()), dapl.ErrInvalidState)
+		t.ErrorIs("modify", e.Modify(dapl.EPFieldMaxMessageSize, asMade(e, dapl.StateUnconnected)), dapl.ErrInvalidState)
+	})
+	e.Expect(dapl.EventEstablished)
+	fixture.PingAcross(e)
+	stage.DisconnectAcross(e)
 }

@@ -8,42 +8,29 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "evd/query", Basis: suite.Manual("dat_evd_query"), Run: query,
-			Rule: "A new dispatcher reports its adapter, its streams, at least the length asked for, no CNO, and is enabled and waitable.",
-		},
-		suite.Case{
-			Name: "evd/create-invalid-length", Basis: suite.Robustness, Run: createInvalidLength,
-			Rule: "A dispatcher of negative length is refused, and leaves nothing behind.",
-		},
-		suite.Case{
-			Name: "evd/stream-merging", Basis: suite.Header("udat.h"), Run: streamMerging,
-			Rule: "Two streams can feed one dispatcher exactly if evd_stream_merging_supported says so.",
-		},
-		suite.Case{
-			Name: "evd/free-with-endpoint", Basis: suite.Manual("dat_evd_free"), Run: freeWithEndpoint,
-			Rule: "None of an endpoint's three dispatchers can be freed before it, and all can after it.",
-		},
-		suite.Case{
-			Name: "evd/free-shared", Basis: suite.Manual("dat_evd_free"), Run: freeShared,
-			Rule: "A dispatcher that several endpoints use, also twice over, stays until the last of them is freed.",
-		},
-		suite.Case{
-			Name: "evd/free-with-listener", Basis: suite.Manual("dat_evd_free"), Run: freeWithListener,
-			Rule: "A service point's dispatcher cannot be freed before it, and can after it.",
-		},
-		suite.Case{
-			Name: "evd/free-with-events", Basis: suite.Manual("dat_evd_free"), Run: freeWithEvents,
-			Rule: "A dispatcher can be freed with events still queued, and leaves nothing behind.",
-		},
-		suite.Case{
-			Name: "evd/churn", Basis: suite.Robustness, Run: churn,
-			Rule: "Creating and freeing dispatchers, with and without a CNO, leaves no queue, channel, descriptor or memory behind.",
-		},
+		suite.Case{Name: "evd/query", Basis: suite.Manual("dat_evd_query"), Run: query,
+			Rule: "A new dispatcher reports its adapter, its streams, at least the length asked for, no CNO, " +
+				"and is enabled and waitable."},
+		suite.Case{Name: "evd/create-invalid-length", Basis: suite.Robustness, Run: createInvalidLength,
+			Rule: "A dispatcher of negative length is refused, and leaves nothing behind."},
+		suite.Case{Name: "evd/stream-merging", Basis: suite.Header("udat.h"), Run: streamMerging,
+			Rule: "Two streams can feed one dispatcher exactly if evd_stream_merging_supported says so."},
+		suite.Case{Name: "evd/free-with-endpoint", Basis: suite.Manual("dat_evd_free"), Run: freeWithEndpoint,
+			Rule: "None of an endpoint's three dispatchers can be freed before it, and all can after it."},
+		suite.Case{Name: "evd/free-shared", Basis: suite.Manual("dat_evd_free"), Run: freeShared,
+			Rule: "A dispatcher that several endpoints use, also twice over, stays until the last of them is freed."},
+		suite.Case{Name: "evd/free-with-listener", Basis: suite.Manual("dat_evd_free"), Run: freeWithListener,
+			Rule: "A service point's dispatcher cannot be freed before it, and can after it."},
+		suite.Case{Name: "evd/free-with-events", Basis: suite.Manual("dat_evd_free"), Run: freeWithEvents,
+			Rule: "A dispatcher can be freed with events still queued, and leaves nothing behind."},
+		suite.Case{Name: "evd/churn", Basis: suite.Robustness, Run: churn,
+			Rule: "Creating and freeing dispatchers, with and without a CNO, leaves no queue, channel, " +
+				"descriptor or memory behind."},
 	)
 }
 
@@ -54,12 +41,13 @@ func query(t *suite.T) {
 		dapl.StreamRMRBind, dapl.StreamCR | dapl.StreamConnection, dapl.StreamDTO | dapl.StreamRMRBind} {
 		t.Step(fmt.Sprintf("streams %#x", streams))
 		length := 1 + 43*i
-		param := fixture.Get(a.Queue(length, streams).Query())(t)
+		q := a.Queue(length, streams)
+		param := fixture.Get(q.Query())(t)
 		fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
 		suite.Equal(t, "evd_flags", streams, param.Streams)
 		suite.Equal(t, "evd_qlen is long enough", true, param.Length >= length)
 		fixture.Same(t, "cno_handle", 0, param.CNO)
-		suite.Equal(t, "evd_state", dapl.EVDEnabled|dapl.EVDWaitable, state(param))
+		suite.Equal(t, "evd_state", dapl.EVDEnabled|dapl.EVDWaitable, stateOf(t, q))
 	}
 }
 
@@ -68,14 +56,16 @@ func createInvalidLength(t *suite.T) {
 	fixture.Churn(t, 1, func() {
 		for _, streams := range []dapl.EVDFlags{dapl.StreamSoftware, dapl.StreamDTO} {
 			t.ErrorIs("length -1", fixture.Err(a.IA.CreateEVD(-1, streams, nil)), dapl.ErrInvalidParameter)
-			t.ErrorIs("the most negative length", fixture.Err(a.IA.CreateEVD(math.MinInt32, streams, nil)), dapl.ErrInvalidParameter)
+			t.ErrorIs("the most negative length", fixture.Err(a.IA.CreateEVD(math.MinInt32, streams, nil)),
+				dapl.ErrInvalidParameter)
 		}
 	})
 }
 
 func streamMerging(t *suite.T) {
 	a := fixture.Open(t)
-	streams := []dapl.EVDFlags{dapl.StreamSoftware, dapl.StreamCR, dapl.StreamDTO, dapl.StreamConnection, dapl.StreamRMRBind, dapl.StreamAsync}
+	streams := []dapl.EVDFlags{dapl.StreamSoftware, dapl.StreamCR, dapl.StreamDTO, dapl.StreamConnection,
+		dapl.StreamRMRBind, dapl.StreamAsync}
 	for i, first := range streams {
 		for j, second := range streams[:i] {
 			what := fmt.Sprintf("streams %#x and %#x", second, first)
@@ -98,9 +88,7 @@ func freeWithEndpoint(t *suite.T) {
 		t.ErrorIs("free of the "+name+" dispatcher", q.Close(), dapl.ErrInvalidState)
 	}
 	t.Step("use the dispatchers")
-	fixture.Ping(client, server)
-	fixture.Ping(server, client)
-	fixture.Disconnect(client, server, dapl.Graceful)
+	stage.WorksThenEnds(client, server)
 	t.Must(client.Close())
 	for name, q := range queues {
 		t.NoError("free of the "+name+" dispatcher", q.Close())
@@ -112,16 +100,12 @@ func freeShared(t *suite.T) {
 	q := a.Queue(4*fixture.Depth, dapl.StreamDTO)
 	first, second := a.Endpoint(fixture.WithQueues(q, q, nil)), a.Endpoint(fixture.WithQueues(nil, q, nil))
 	t.Must(first.Close())
-	t.ErrorIs("free with one endpoint left", q.Close(), dapl.ErrInvalidState)
-	t.Must(second.Close())
-	t.NoError("free with none left", q.Close())
+	stage.Holds(t, second, q)
 }
 
 func freeWithListener(t *suite.T) {
 	listener := fixture.Open(t).Listen()
-	t.ErrorIs("free while listening", listener.Requests.Close(), dapl.ErrInvalidState)
-	t.Must(listener.Close())
-	t.NoError("free afterwards", listener.Requests.Close())
+	stage.Holds(t, listener, listener.Requests)
 }
 
 func freeWithEvents(t *suite.T) {
@@ -137,9 +121,4 @@ func churn(t *suite.T) {
 		t.Must(a.QueueOn(cno, 16, dapl.StreamDTO).Close())
 		t.Must(a.Queue(16, dapl.StreamConnection).Close())
 	})
-}
-
-// state leaves out the bits that tell how notification is configured.
-func state(param dapl.EVDParam) dapl.EVDState {
-	return param.State & (dapl.EVDEnabled | dapl.EVDDisabled | dapl.EVDWaitable | dapl.EVDUnwaitable)
 }

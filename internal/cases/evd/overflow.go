@@ -10,24 +10,16 @@ import (
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "evd/overflow-is-reported", Basis: suite.Header("dat.h"), Run: overflowIsReported,
-			Rule: "A connection event that finds its dispatcher full raises DAT_ASYNC_ERROR_EVD_OVERFLOW, and the queued events survive.",
-		},
-		suite.Case{
-			Name: "evd/overflow-names-the-dispatcher", Basis: suite.Header("dat.h"), Run: overflowNamesTheDispatcher,
-			Rule: "An overflow event names the dispatcher that overflowed, or its adapter, by the consumer's handle.",
-		},
-		suite.Case{
-			Name: "evd/overflow-of-completions", Basis: suite.Header("dat.h"), Run: overflowOfCompletions,
-			Rule:  "More completions than a dispatcher holds raise DAT_ASYNC_ERROR_EVD_OVERFLOW.",
+		suite.Case{Name: "evd/overflow-is-reported", Basis: suite.Header("dat.h"), Run: overflowIsReported,
+			Rule: "A connection event that finds its dispatcher full raises DAT_ASYNC_ERROR_EVD_OVERFLOW, " +
+				"and the queued events survive."},
+		suite.Case{Name: "evd/overflow-names-the-dispatcher", Basis: suite.Header("dat.h"), Run: overflowNamesTheDispatcher,
+			Rule: "An overflow event names the dispatcher that overflowed, or its adapter, by the consumer's handle."},
+		suite.Case{Name: "evd/overflow-of-completions", Basis: suite.Header("dat.h"), Run: overflowOfCompletions,
 			Needs: suite.Software,
-		},
-		suite.Case{
-			Name: "evd/free-after-overflow", Basis: suite.Robustness, Run: freeAfterOverflow,
-			Rule:  "An endpoint can be freed after its dispatcher of receives has overflowed.",
-			Needs: suite.Software,
-		},
+			Rule:  "More completions than a dispatcher holds raise DAT_ASYNC_ERROR_EVD_OVERFLOW."},
+		suite.Case{Name: "evd/free-after-overflow", Basis: suite.Robustness, Run: freeAfterOverflow, Needs: suite.Software,
+			Rule: "An endpoint can be freed after its dispatcher of receives has overflowed."},
 	)
 }
 
@@ -52,7 +44,7 @@ func overflow(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
 		t.Skipf("the provider does not merge software events with connection events")
 	}
 	q = a.Queue(2, dapl.StreamSoftware|dapl.StreamConnection)
-	length = fixture.Get(q.Query())(t).Length
+	length = lengthOf(t, q)
 	post(t, q, 0, length)
 	client, listener := a.Endpoint(fixture.WithQueues(nil, nil, q)), a.Listen()
 	client.Dial(listener.Target, nil)
@@ -69,12 +61,13 @@ func overflowOfCompletions(t *suite.T) {
 // overrun connects the endpoints, and sends one message more than q, which one of them uses, holds.
 func overrun(t *suite.T, q *fixture.Queue, client, server *fixture.Endpoint) {
 	fixture.Connect(client, server)
-	for cookie := range uint64(fixture.Get(q.Query())(t).Length + 1) {
+	for cookie := range uint64(lengthOf(t, q) + 1) {
 		t.Must(server.PostRecv(cookie, 0))
 		t.Must(client.PostSend(cookie, 0))
 	}
 	// The endpoint breaks too, and either event may come first.
-	for client.Adapter.Async.Expect(dapl.EventAsyncEVDOverflow, dapl.EventAsyncEPBroken).Number != dapl.EventAsyncEVDOverflow {
+	for client.Adapter.Async.Expect(dapl.EventAsyncEVDOverflow,
+		dapl.EventAsyncEPBroken).Number != dapl.EventAsyncEVDOverflow {
 		t.Logf("an endpoint broke")
 	}
 }

@@ -4,61 +4,45 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "evd/resize-grows", Basis: suite.Manual("dat_evd_resize"), Run: resizeGrows,
-			Rule: "A dispatcher that was made longer reports the new length.",
-		},
-		suite.Case{
-			Name: "evd/resize-by-one", Basis: suite.Manual("dat_evd_resize"), Run: resizeByOne,
-			Rule: "A dispatcher can be made longer by a single event.",
-		},
-		suite.Case{
-			Name: "evd/resize-shrinks", Basis: suite.Manual("dat_evd_resize"), Run: resizeShrinks,
-			Rule: "An empty dispatcher can be asked for a shorter length.",
-		},
-		suite.Case{
-			Name: "evd/resize-keeps-events", Basis: suite.Manual("dat_evd_resize"), Run: resizeKeepsEvents,
-			Rule: "Making a dispatcher longer keeps its queued events and their order.",
-		},
-		suite.Case{
-			Name: "evd/resize-below-its-events", Basis: suite.Manual("dat_evd_resize"), Run: resizeBelowItsEvents,
-			Rule: "Asking for fewer places than there are events loses none of them.",
-		},
-		suite.Case{
-			Name: "evd/resize-invalid", Basis: suite.Manual("dat_evd_resize"), Run: resizeInvalid,
-			Rule: "A length past max_evd_qlen, or a negative one, is refused and changes nothing.",
-		},
-		suite.Case{
-			Name: "evd/resize-dto", Basis: suite.Manual("dat_evd_resize"), Run: resizeDTO,
-			Rule: "A dispatcher of completions can be made longer, and then serves an endpoint.",
-		},
-		suite.Case{
-			Name: "evd/resize-makes-room", Basis: suite.Manual("dat_evd_resize"), Run: resizeMakesRoom,
-			Rule: "A dispatcher that was made longer holds that many events.",
-		},
+		suite.Case{Name: "evd/resize-grows", Basis: suite.Manual("dat_evd_resize"), Run: resizeGrows,
+			Rule: "A dispatcher that was made longer reports the new length."},
+		suite.Case{Name: "evd/resize-by-one", Basis: suite.Manual("dat_evd_resize"), Run: resizeByOne,
+			Rule: "A dispatcher can be made longer by a single event."},
+		suite.Case{Name: "evd/resize-shrinks", Basis: suite.Manual("dat_evd_resize"), Run: resizeShrinks,
+			Rule: "An empty dispatcher can be asked for a shorter length."},
+		suite.Case{Name: "evd/resize-keeps-events", Basis: suite.Manual("dat_evd_resize"), Run: resizeKeepsEvents,
+			Rule: "Making a dispatcher longer keeps its queued events and their order."},
+		suite.Case{Name: "evd/resize-below-its-events", Basis: suite.Manual("dat_evd_resize"), Run: resizeBelowItsEvents,
+			Rule: "Asking for fewer places than there are events loses none of them."},
+		suite.Case{Name: "evd/resize-invalid", Basis: suite.Manual("dat_evd_resize"), Run: resizeInvalid,
+			Rule: "A length past max_evd_qlen, or a negative one, is refused and changes nothing."},
+		suite.Case{Name: "evd/resize-dto", Basis: suite.Manual("dat_evd_resize"), Run: resizeDTO,
+			Rule: "A dispatcher of completions can be made longer, and then serves an endpoint."},
+		suite.Case{Name: "evd/resize-makes-room", Basis: suite.Manual("dat_evd_resize"), Run: resizeMakesRoom,
+			Rule: "A dispatcher that was made longer holds that many events."},
 	)
 }
 
 func resizeGrows(t *suite.T) {
-	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
+	q := softwareQueue(t, 4)
 	resize(t, q, 100)
 	q.Empty("afterwards")
 }
 
 func resizeByOne(t *suite.T) {
-	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
-	resize(t, q, fixture.Get(q.Query())(t).Length+1)
+	q := softwareQueue(t, 4)
+	resize(t, q, lengthOf(t, q)+1)
 }
 
 func resizeShrinks(t *suite.T) {
-	q := fixture.Open(t).Queue(100, dapl.StreamSoftware)
+	q := softwareQueue(t, 100)
 	resize(t, q, 4)
-	post(t, q, 0, 4)
-	drain(t, q, 4)
+	holds(t, q, 4)
 }
 
 func resizeKeepsEvents(t *suite.T) {
@@ -78,10 +62,10 @@ func resizeBelowItsEvents(t *suite.T) {
 func resizeInvalid(t *suite.T) {
 	a := fixture.Open(t)
 	q := queueWith(t, a, 8, 2)
-	before := fixture.Get(q.Query())(t).Length
+	before := lengthOf(t, q)
 	t.ErrorIs("too long", q.Resize(a.Limits.MaxEVDQueueLength+1), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
 	t.ErrorIs("negative", q.Resize(-1), dapl.ErrInvalidParameter, dapl.ErrInvalidState)
-	suite.Equal(t, "length afterwards", before, fixture.Get(q.Query())(t).Length)
+	suite.Equal(t, "length afterwards", before, lengthOf(t, q))
 	drain(t, q, 2)
 }
 
@@ -89,8 +73,7 @@ func resizeDTO(t *suite.T) {
 	a := fixture.Open(t)
 	q := a.Queue(4, dapl.StreamDTO)
 	t.Must(fixture.Start(t, func() error { return q.Resize(200) }).PromptResult("dat_evd_resize"))
-	client, server := a.Endpoint(), a.Endpoint(fixture.WithQueues(q, nil, nil))
-	fixture.Connect(client, server)
+	client, server := stage.ReceivingOn(a, q)
 	deliver(t, client, server, 0, 40)
 	for cookie := range uint64(40) {
 		server.Received(cookie + 1)
@@ -99,12 +82,11 @@ func resizeDTO(t *suite.T) {
 
 func resize(t *suite.T, q *fixture.Queue, length int) {
 	t.Must(q.Resize(length))
-	suite.Equal(t, "the reported length is enough", true, fixture.Get(q.Query())(t).Length >= length)
+	suite.Equal(t, "the reported length is enough", true, lengthOf(t, q) >= length)
 }
 
 func resizeMakesRoom(t *suite.T) {
-	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
+	q := softwareQueue(t, 4)
 	resize(t, q, 2000)
-	post(t, q, 0, 2000)
-	drain(t, q, 2000)
+	holds(t, q, 2000)
 }

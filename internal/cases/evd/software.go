@@ -3,51 +3,39 @@ package evd
 import (
 	"fmt"
 	"math"
+	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "evd/software-event", Basis: suite.Manual("dat_evd_post_se"), Run: softwareEvent,
-			Rule: "A software event comes back once, with its number, its dispatcher and every bit of its pointer.",
-		},
-		suite.Case{
-			Name: "evd/order", Basis: suite.Manual("dat_evd_dequeue"), Run: order,
-			Rule: "Events leave in the order in which they came, by wait or by dequeue, however often the queue wraps.",
-		},
-		suite.Case{
-			Name: "evd/holds-its-length", Basis: suite.Manual("dat_evd_query"), Run: holdsItsLength,
-			Rule: "A dispatcher holds as many events as dat_evd_query says.",
-		},
-		suite.Case{
-			Name: "evd/software-full", Basis: suite.Manual("dat_evd_post_se"), Run: softwareFull,
-			Rule: "Posting to a full dispatcher gives DAT_QUEUE_FULL, and neither queues the event nor disturbs the others.",
-		},
-		suite.Case{
-			Name: "evd/software-full-is-no-overflow", Basis: suite.Manual("dat_evd_post_se"), Run: softwareFullIsNoOverflow,
-			Rule: "A software event refused by a full dispatcher leaves the asynchronous dispatcher unaffected.",
-		},
-		suite.Case{
-			Name: "evd/software-invalid", Basis: suite.Manual("dat_evd_post_se"), Run: softwareInvalid,
-			Rule: "Only a software event can be posted, and only to a dispatcher of the software stream.",
-		},
-		suite.Case{
-			Name: "evd/software-beside-completions", Basis: suite.Manual("dat_evd_post_se"), Run: softwareBesideCompletions,
-			Rule: "A dispatcher of software events and completions delivers both, each stream in its order.",
-		},
-		suite.Case{
-			Name: "evd/software-wakes-dto-waiter", Basis: suite.Manual("dat_evd_post_se"), Run: softwareWakesDTOWaiter,
-			Rule: "A software event wakes a thread that waits on a dispatcher which also takes completions.",
-		},
+		suite.Case{Name: "evd/software-event", Basis: suite.Manual("dat_evd_post_se"), Run: softwareEvent,
+			Rule: "A software event comes back once, with its number, its dispatcher and every bit of its pointer."},
+		suite.Case{Name: "evd/order", Basis: suite.Manual("dat_evd_dequeue"), Run: order,
+			Rule: "Events leave in the order in which they came, by wait or by dequeue, however often the queue wraps."},
+		suite.Case{Name: "evd/holds-its-length", Basis: suite.Manual("dat_evd_query"), Run: holdsItsLength,
+			Rule: "A dispatcher holds as many events as dat_evd_query says."},
+		suite.Case{Name: "evd/software-full", Basis: suite.Manual("dat_evd_post_se"), Run: softwareFull,
+			Rule: "Posting to a full dispatcher gives DAT_QUEUE_FULL, and neither queues the event nor disturbs the others."},
+		suite.Case{Name: "evd/software-full-is-no-overflow", Basis: suite.Manual("dat_evd_post_se"),
+			Run:  softwareFullIsNoOverflow,
+			Rule: "A software event refused by a full dispatcher leaves the asynchronous dispatcher unaffected."},
+		suite.Case{Name: "evd/software-invalid", Basis: suite.Manual("dat_evd_post_se"), Run: softwareInvalid,
+			Rule: "Only a software event can be posted, and only to a dispatcher of the software stream."},
+		suite.Case{Name: "evd/software-beside-completions", Basis: suite.Manual("dat_evd_post_se"),
+			Run:  softwareBesideCompletions,
+			Rule: "A dispatcher of software events and completions delivers both, each stream in its order."},
+		suite.Case{Name: "evd/software-wakes-dto-waiter", Basis: suite.Manual("dat_evd_post_se"), Run: softwareWakesDTOWaiter,
+			Rule: "A software event wakes a thread that waits on a dispatcher which also takes completions."},
 	)
 }
 
 func softwareEvent(t *suite.T) {
-	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
+	q := softwareQueue(t, 4)
 	for _, value := range []uintptr{0, 1, math.MaxUint, math.MaxUint/3 ^ 0xff} {
 		t.Must(q.PostSoftware(value))
 		event := fixture.Get(q.Dequeue())(t)
@@ -60,7 +48,7 @@ func softwareEvent(t *suite.T) {
 
 func order(t *suite.T) {
 	const length = 7
-	q := fixture.Open(t).Queue(length, dapl.StreamSoftware)
+	q := softwareQueue(t, length)
 	posted, taken := 0, 0
 	for range 200 {
 		for n := t.Rand().IntN(length - (posted - taken) + 1); n > 0; n-- {
@@ -83,9 +71,7 @@ func holdsItsLength(t *suite.T) {
 	for _, asked := range []int{1, 2, 7, 8, 9, 255, 256} {
 		t.Step(fmt.Sprintf("length %d", asked))
 		q := a.Queue(asked, dapl.StreamSoftware)
-		length := fixture.Get(q.Query())(t).Length
-		post(t, q, 0, length)
-		drain(t, q, length)
+		holds(t, q, lengthOf(t, q))
 	}
 }
 
@@ -93,8 +79,7 @@ func softwareFull(t *suite.T) {
 	q, length := fullQueue(t, fixture.Open(t))
 	drain(t, q, length)
 	t.Step("use it again")
-	post(t, q, 0, length)
-	drain(t, q, length)
+	holds(t, q, length)
 }
 
 func softwareFullIsNoOverflow(t *suite.T) {
@@ -116,8 +101,7 @@ func softwareInvalid(t *suite.T) {
 func softwareBesideCompletions(t *suite.T) {
 	a := fixture.Open(t)
 	q := mergedQueue(t, a)
-	client, server := a.Endpoint(), a.Endpoint(fixture.WithQueues(q, nil, nil))
-	fixture.Connect(client, server)
+	client, server := stage.ReceivingOn(a, q)
 	for i := range 4 {
 		deliver(t, client, server, i, 1)
 		post(t, q, i, 1)
@@ -141,10 +125,7 @@ func softwareWakesDTOWaiter(t *suite.T) {
 	q := mergedQueue(t, fixture.Open(t))
 	waiter, event := q.Waiter(1)
 	post(t, q, 0, 1)
-	if waiter.Stuck() {
-		t.Fatalf("the waiter wakes", "it sleeps on, with the event queued")
-	}
-	t.Must(waiter.Result("dat_evd_wait"))
+	t.Must(stage.Woken(t, waiter, "dat_evd_wait"))
 	suite.Equal(t, "event", dapl.EventSoftware, event.Number)
 }
 
@@ -158,8 +139,68 @@ func mergedQueue(t *suite.T, a *fixture.Adapter) *fixture.Queue {
 // fullQueue posts software events until one is refused, and returns how many were not.
 func fullQueue(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
 	q = a.Queue(4, dapl.StreamSoftware)
-	length = fixture.Get(q.Query())(t).Length
+	length = lengthOf(t, q)
 	post(t, q, 0, length)
 	t.ErrorIs("one event too many", q.PostSoftware(0), dapl.ErrQueueFull)
 	return q, length
+}
+
+// queueWith returns a dispatcher that holds the software events 1 to n.
+func queueWith(t *suite.T, a *fixture.Adapter, length, n int) *fixture.Queue {
+	q := a.Queue(length, dapl.StreamSoftware)
+	post(t, q, 0, n)
+	return q
+}
+
+// post posts n software events, numbered from after+1.
+func post(t *suite.T, q *fixture.Queue, after, n int) {
+	for i := range n {
+		t.Must(q.PostSoftware(uintptr(after + 1 + i)))
+	}
+}
+
+// drain checks that the dispatcher holds exactly the software events 1 to n.
+func drain(t *suite.T, q *fixture.Queue, n int) {
+	for i := range n {
+		event := fixture.Get(q.Dequeue())(t)
+		if event.Number != dapl.EventSoftware || event.Software != uintptr(i+1) {
+			t.Fatalf("queued events", "event %d of %d is %v with value %#x", i+1, n, event, event.Software)
+		}
+	}
+	q.Empty("after the queued events")
+}
+
+// deliver completes n receives of to, with cookies from after+1, and leaves them on its dispatcher.
+func deliver(t *suite.T, from, to *fixture.Endpoint, after, n int) {
+	out, in := from.Buffer(8), to.Buffer(8)
+	for i := range n {
+		cookie := uint64(after + 1 + i)
+		t.Must(to.PostRecv(cookie, 0, in.All()))
+		t.Must(from.PostSend(cookie, 0, out.All()))
+		from.Sent(cookie)
+	}
+}
+
+func lengthOf(t *suite.T, q *fixture.Queue) int { return fixture.Get(q.Query())(t).Length }
+
+// stateOf leaves out the bits that tell how notification is configured.
+func stateOf(t *suite.T, q *fixture.Queue) dapl.EVDState {
+	return fixture.Get(q.Query())(t).State & (dapl.EVDEnabled | dapl.EVDDisabled | dapl.EVDWaitable | dapl.EVDUnwaitable)
+}
+
+// softwareQueue opens an adapter with an empty dispatcher of software events.
+func softwareQueue(t *suite.T, length int) *fixture.Queue {
+	return fixture.Open(t).Queue(length, dapl.StreamSoftware)
+}
+
+// waitError keeps only the error of a wait.
+func waitError(q *fixture.Queue, timeout time.Duration, threshold int) error {
+	_, _, err := q.WaitOnce(timeout, threshold)
+	return err
+}
+
+// holds fills an empty dispatcher with n events, and drains it.
+func holds(t *suite.T, q *fixture.Queue, n int) {
+	post(t, q, 0, n)
+	drain(t, q, n)
 }

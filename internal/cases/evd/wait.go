@@ -7,78 +7,56 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
-// A kind is a way in which providers implement waiting.
-var kinds = []struct {
-	name    string
-	streams dapl.EVDFlags
-	cno     bool
-}{
-	{"software", dapl.StreamSoftware, false},
-	{"completions", dapl.StreamDTO, false},
-	{"completions with a CNO", dapl.StreamDTO, true},
-}
-
-// eachKind runs check on an empty dispatcher of each kind, under a step of its name.
+// eachKind runs check, under a step of its name, on an empty dispatcher for each way in which providers wait.
 func eachKind(t *suite.T, check func(q *fixture.Queue)) {
 	a := fixture.Open(t)
-	for _, kind := range kinds {
-		t.Step(kind.name)
-		var cno *dapl.CNO
-		if kind.cno {
-			cno = a.CNO()
-		}
-		check(a.QueueOn(cno, 8, kind.streams))
-	}
+	t.Step("software")
+	check(a.Queue(8, dapl.StreamSoftware))
+	t.Step("completions")
+	check(a.Queue(8, dapl.StreamDTO))
+	t.Step("completions with a CNO")
+	check(a.QueueOn(a.CNO(), 8, dapl.StreamDTO))
 }
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "evd/empty", Basis: suite.Manual("dat_evd_dequeue"), Run: empty,
-			Rule: "On an empty dispatcher a dequeue gives DAT_QUEUE_EMPTY, and a wait with no timeout DAT_TIMEOUT_EXPIRED.",
-		},
-		suite.Case{
-			Name: "evd/wait-timeout", Basis: suite.Manual("dat_evd_wait"), Run: waitTimeout,
-			Rule: "A wait on an empty dispatcher lasts as many microseconds as it was told, and then expires.",
-		},
-		suite.Case{
-			Name: "evd/wait-long-timeout", Basis: suite.Manual("dat_evd_wait"), Run: waitLongTimeout,
-			Rule: "Timeouts of whole seconds, and those that need all 32 bits, neither expire early nor keep an event from waking the waiter.",
-		},
-		suite.Case{
-			Name: "evd/wait-counts-the-rest", Basis: suite.Manual("dat_evd_wait"), Run: waitCountsTheRest,
-			Rule: "A wait takes one event, the first, and reports how many are left.",
-		},
-		suite.Case{
-			Name: "evd/null-event", Basis: suite.Robustness, Run: nullEvent,
-			Rule: "A wait or a dequeue with nowhere to store the event is refused, and loses none.",
-		},
-		suite.Case{
-			Name: "evd/waiter-is-exclusive", Basis: suite.Manual("dat_evd_wait"), Run: waiterIsExclusive,
-			Rule: "While a thread waits, other waits and dequeues give DAT_INVALID_STATE and leave the event to it.",
-		},
-		suite.Case{
-			Name: "evd/completion-wakes", Basis: suite.Manual("dat_evd_wait"), Run: completionWakes,
-			Rule: "Every completion wakes a thread that waits without a timeout, with or without a CNO.",
-		},
-		suite.Case{
-			Name: "evd/connection-wakes", Basis: suite.Manual("dat_evd_wait"), Run: connectionWakes,
-			Rule: "A request, an establishment and a disconnection each wake a thread that waits without a timeout.",
-		},
-		suite.Case{
-			Name: "evd/dequeue-polls", Basis: suite.Manual("dat_evd_dequeue"), Run: dequeuePolls,
-			Rule: "Dequeuing alone, with no wait, finds every completion, in order and with its dispatcher's handle.",
-		},
-		suite.Case{
-			Name: "evd/shared-by-endpoints", Basis: suite.Manual("dat_ep_create"), Run: sharedByEndpoints,
-			Rule: "Endpoints that share a dispatcher each get their own handle and cookie in its completions.",
-		},
-		suite.Case{
-			Name: "evd/wait-longest-timeout", Basis: suite.Manual("dat_evd_wait"), Run: waitLongestTimeout,
-			Rule: "The longest timeout short of DAT_TIMEOUT_INFINITE does not expire at once.",
-		},
+		suite.Case{Name: "evd/empty", Basis: suite.Manual("dat_evd_dequeue"), Run: empty,
+			Rule: "On an empty dispatcher a dequeue gives DAT_QUEUE_EMPTY, and a wait with no timeout DAT_TIMEOUT_EXPIRED."},
+		suite.Case{Name: "evd/wait-timeout", Basis: suite.Manual("dat_evd_wait"), Run: waitTimeout,
+			Rule: "A wait on an empty dispatcher lasts as many microseconds as it was told, and then expires."},
+		suite.Case{Name: "evd/wait-long-timeout", Basis: suite.Manual("dat_evd_wait"), Run: waitLongTimeout,
+			Rule: "Timeouts of whole seconds, and those that need all 32 bits, " +
+				"neither expire early nor keep an event from waking the waiter."},
+		suite.Case{Name: "evd/wait-counts-the-rest", Basis: suite.Manual("dat_evd_wait"), Run: waitCountsTheRest,
+			Rule: "A wait takes one event, the first, and reports how many are left."},
+		suite.Case{Name: "evd/null-event", Basis: suite.Robustness, Run: nullEvent,
+			Rule: "A wait or a dequeue with nowhere to store the event is refused, and loses none."},
+		suite.Case{Name: "evd/waiter-is-exclusive", Basis: suite.Manual("dat_evd_wait"), Run: waiterIsExclusive,
+			Rule: "While a thread waits, other waits and dequeues give DAT_INVALID_STATE and leave the event to it."},
+		suite.Case{Name: "evd/completion-wakes", Basis: suite.Manual("dat_evd_wait"), Run: completionWakes,
+			Rule: "Every completion wakes a thread that waits without a timeout, with or without a CNO."},
+		suite.Case{Name: "evd/connection-wakes", Basis: suite.Manual("dat_evd_wait"), Run: connectionWakes,
+			Rule: "A request, an establishment and a disconnection each wake a thread that waits without a timeout."},
+		suite.Case{Name: "evd/dequeue-polls", Basis: suite.Manual("dat_evd_dequeue"), Run: dequeuePolls,
+			Rule: "Dequeuing alone, with no wait, finds every completion, in order and with its dispatcher's handle."},
+		suite.Case{Name: "evd/shared-by-endpoints", Basis: suite.Manual("dat_ep_create"), Run: sharedByEndpoints,
+			Rule: "Endpoints that share a dispatcher each get their own handle and cookie in its completions."},
+		suite.Case{Name: "evd/wait-longest-timeout", Basis: suite.Manual("dat_evd_wait"), Run: waitLongestTimeout,
+			Rule: "The longest timeout short of DAT_TIMEOUT_INFINITE does not expire at once."},
+		suite.Case{Name: "evd/threshold-not-reached", Basis: suite.Manual("dat_evd_wait"), Run: thresholdNotReached,
+			Rule: "A wait below its threshold expires, takes nothing, and reports how many events there are."},
+		suite.Case{Name: "evd/threshold-wakes", Basis: suite.Manual("dat_evd_wait"), Run: thresholdWakes,
+			Rule: "A waiter sleeps until its threshold is reached, and then gets the first event."},
+		suite.Case{Name: "evd/threshold-completions", Basis: suite.Manual("dat_evd_wait"), Run: thresholdCompletions,
+			Rule: "A threshold counts completions too, and none is lost below it."},
+		suite.Case{Name: "evd/threshold-invalid", Basis: suite.Manual("dat_evd_wait"), Run: thresholdInvalid,
+			Rule: "A threshold below 1 or above the queue length is refused; one of the queue length is not."},
+		suite.Case{Name: "evd/threshold-with-solicited-wait", Basis: suite.Manual("dat_evd_wait"),
+			Run:  thresholdWithSolicitedWait,
+			Rule: "A threshold above 1 is refused on the dispatcher of an endpoint that waits for solicited messages."},
 	)
 }
 
@@ -98,9 +76,7 @@ func waitTimeout(t *suite.T) {
 		var err error
 		t.Returns("dat_evd_wait", 5*time.Second, func() { _, _, err = q.WaitOnce(timeout, 1) })
 		t.ErrorIs("wait", err, dapl.ErrTimeoutExpired)
-		if waited := time.Since(start); waited < timeout {
-			t.Mismatch("time waited", "at least "+timeout.String(), waited.String())
-		}
+		stage.AtLeast(t, "time waited", timeout, time.Since(start))
 	})
 }
 
@@ -112,10 +88,7 @@ func waitLongTimeout(t *suite.T) {
 			software:    func() { post(t, software, 0, 1) },
 			server.Recv: func() { deliver(t, client, server, 0, 1) },
 		} {
-			waiter := fixture.Block(t, func() error {
-				_, _, err := q.WaitOnce(timeout, 1)
-				return err
-			})
+			waiter := fixture.Block(t, func() error { return waitError(q, timeout, 1) })
 			wake()
 			t.NoError("wait", waiter.Result("dat_evd_wait"))
 		}
@@ -140,10 +113,9 @@ func nullEvent(t *suite.T) {
 }
 
 func waiterIsExclusive(t *suite.T) {
-	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
+	q := softwareQueue(t, 4)
 	waiter, event := q.Waiter(1)
-	_, _, err := q.WaitOnce(0, 1)
-	t.ErrorIs("a second wait", err, dapl.ErrInvalidState)
+	t.ErrorIs("a second wait", waitError(q, 0, 1), dapl.ErrInvalidState)
 	t.ErrorIs("a dequeue", fixture.Err(q.Dequeue()), dapl.ErrInvalidState)
 	post(t, q, 0, 1)
 	t.Must(waiter.Result("the first wait"))
@@ -156,8 +128,7 @@ func completionWakes(t *suite.T) {
 	for step, cno := range map[string]*dapl.CNO{"without a CNO": nil, "with a CNO": a.CNO()} {
 		t.Step(step)
 		q := a.QueueOn(cno, fixture.Depth, dapl.StreamDTO)
-		client, server := a.Endpoint(), a.Endpoint(fixture.WithQueues(q, nil, nil))
-		fixture.Connect(client, server)
+		client, server := stage.ReceivingOn(a, q)
 		for i := range 4 {
 			waiter, event := q.Waiter(1)
 			deliver(t, client, server, i, 1)
@@ -212,13 +183,59 @@ func sharedByEndpoints(t *suite.T) {
 }
 
 func waitLongestTimeout(t *suite.T) {
-	q := fixture.Open(t).Queue(4, dapl.StreamSoftware)
-	waiter := fixture.Start(t, func() error {
-		_, _, err := q.WaitOnce((math.MaxUint32-1)*time.Microsecond, 1)
-		return err
-	})
+	q := softwareQueue(t, 4)
+	waiter := fixture.Start(t, func() error { return waitError(q, (math.MaxUint32-1)*time.Microsecond, 1) })
 	if waiter.Stuck() {
 		post(t, q, 0, 1)
 	}
 	t.NoError("wait", waiter.Result("dat_evd_wait"))
+}
+
+func thresholdNotReached(t *suite.T) {
+	q := queueWith(t, fixture.Open(t), 8, 2)
+	_, more, err := q.WaitOnce(time.Millisecond, 3)
+	t.ErrorIs("wait for three of two", err, dapl.ErrTimeoutExpired)
+	suite.Equal(t, "nmore", 2, more)
+	drain(t, q, 2)
+}
+
+func thresholdWakes(t *suite.T) {
+	q := queueWith(t, fixture.Open(t), 8, 1)
+	waiter, event := q.Waiter(3)
+	post(t, q, 1, 1)
+	suite.Require(t, "asleep with two of three events", true, waiter.Stuck())
+	post(t, q, 2, 1)
+	t.Must(waiter.Result("dat_evd_wait"))
+	suite.Equal(t, "event", 1, event.Software)
+	suite.Equal(t, "the next event", 2, q.Next().Software)
+}
+
+func thresholdCompletions(t *suite.T) {
+	client, server := fixture.Pair(t)
+	deliver(t, client, server, 0, 2)
+	t.ErrorIs("wait for four of two", waitError(server.Recv, time.Millisecond, 4), dapl.ErrTimeoutExpired)
+	waiter, event := server.Recv.Waiter(4)
+	deliver(t, client, server, 2, 2)
+	t.Must(waiter.Result("dat_evd_wait"))
+	suite.Equal(t, "cookie", 1, event.DTO.Cookie)
+	for cookie := uint64(2); cookie <= 4; cookie++ {
+		suite.Equal(t, "cookie of a dequeued event", cookie, fixture.Get(server.Recv.Dequeue())(t).DTO.Cookie)
+	}
+}
+
+func thresholdInvalid(t *suite.T) {
+	eachKind(t, func(q *fixture.Queue) {
+		length := lengthOf(t, q)
+		for what, threshold := range map[string]int{"zero": 0, "negative": -1, "above the length": length + 1} {
+			t.ErrorIs(what, waitError(q, 0, threshold), dapl.ErrInvalidParameter)
+		}
+		t.ErrorIs("the length", waitError(q, 0, length), dapl.ErrTimeoutExpired)
+	})
+}
+
+func thresholdWithSolicitedWait(t *suite.T) {
+	e := fixture.Open(t).Endpoint(func(s *fixture.EndpointSpec) {
+		s.Attr.RecvCompletionFlags = dapl.CompletionSolicitedWait
+	})
+	t.ErrorIs("wait", waitError(e.Recv, 0, 2), dapl.ErrInvalidState, dapl.ErrInvalidParameter)
 }

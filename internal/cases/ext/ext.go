@@ -13,43 +13,27 @@ import (
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "ext/attributes", Basis: suite.Header("dat_ib_extensions.h"), Run: attributes,
-			Rule: "The provider announces the IB extensions, and each of them that its device and its kind have.",
-		},
-		suite.Case{
-			Name: "ext/no-atomics", Basis: suite.Header("dat_ib_extensions.h"), Run: noAtomics,
-			Rule:    "On a device without atomics the provider announces none, and one that is posted anyway fails and changes nothing.",
-			Profile: "no-atomics",
-		},
-		suite.Case{
-			Name: "ext/port-attributes", Basis: suite.Header("dat_ib_extensions.h"), Run: portAttributes,
-			Rule: "The named attributes are unique and have values, and those about the port agree with the device.",
-		},
-		suite.Case{
-			Name: "ext/open-query", Basis: suite.Header("dat_ib_extensions.h"), Run: openQuery,
-			Rule: "dat_ib_open_query gives the attributes that a real open does, apart from the address, and leaves no verbs object.",
-		},
-		suite.Case{
-			Name: "ext/open-query-beside-an-open", Basis: suite.Header("dat_ib_extensions.h"), Run: openQueryBesideAnOpen,
-			Rule: "Opening and closing a query leaves an adapter that is already open working, and leaks nothing.",
-		},
-		suite.Case{
-			Name: "ext/open-query-loop", Basis: suite.Robustness, Run: openQueryLoop,
-			Rule: "Repeated queries leave nothing behind.",
-		},
-		suite.Case{
-			Name: "ext/open-query-unknown-name", Basis: suite.Header("dat_ib_extensions.h"), Run: openQueryUnknownName,
-			Rule: "A query for a name that is not registered is refused.",
-		},
-		suite.Case{
-			Name: "ext/counters", Basis: suite.Header("dat_ib_extensions.h"), Run: counters,
-			Rule: "Counters count if the provider announces them, and otherwise every counter call gives DAT_NOT_IMPLEMENTED.",
-		},
-		suite.Case{
-			Name: "ext/frees-on-another-object", Basis: suite.Header("dat_ib_extensions.h"), Run: freesOnAnotherObject,
-			Rule: "dat_ib_ud_cm_free and dat_ib_ud_ah_free refuse a handle that is no endpoint.",
-		},
+		suite.Case{Name: "ext/attributes", Basis: suite.Header("dat_ib_extensions.h"), Run: attributes,
+			Rule: "The provider announces the IB extensions, and each of them that its device and its kind have."},
+		suite.Case{Name: "ext/no-atomics", Basis: suite.Header("dat_ib_extensions.h"), Run: noAtomics, Profile: "no-atomics",
+			Rule: "On a device without atomics the provider announces none, " +
+				"and one that is posted anyway fails and changes nothing."},
+		suite.Case{Name: "ext/port-attributes", Basis: suite.Header("dat_ib_extensions.h"), Run: portAttributes,
+			Rule: "The named attributes are unique and have values, and those about the port agree with the device."},
+		suite.Case{Name: "ext/open-query", Basis: suite.Header("dat_ib_extensions.h"), Run: openQuery,
+			Rule: "dat_ib_open_query gives the attributes that a real open does, apart from the address, " +
+				"and leaves no verbs object."},
+		suite.Case{Name: "ext/open-query-beside-an-open", Basis: suite.Header("dat_ib_extensions.h"),
+			Run:  openQueryBesideAnOpen,
+			Rule: "Opening and closing a query leaves an adapter that is already open working, and leaks nothing."},
+		suite.Case{Name: "ext/open-query-loop", Basis: suite.Robustness, Run: openQueryLoop,
+			Rule: "Repeated queries leave nothing behind."},
+		suite.Case{Name: "ext/open-query-unknown-name", Basis: suite.Header("dat_ib_extensions.h"), Run: openQueryUnknownName,
+			Rule: "A query for a name that is not registered is refused."},
+		suite.Case{Name: "ext/counters", Basis: suite.Header("dat_ib_extensions.h"), Run: counters,
+			Rule: "Counters count if the provider announces them, and otherwise every counter call gives DAT_NOT_IMPLEMENTED."},
+		suite.Case{Name: "ext/frees-on-another-object", Basis: suite.Header("dat_ib_extensions.h"), Run: freesOnAnotherObject,
+			Rule: "dat_ib_ud_cm_free and dat_ib_ud_ah_free refuse a handle that is no endpoint."},
 	)
 }
 
@@ -57,7 +41,8 @@ func attributes(t *suite.T) {
 	a := fixture.Open(t)
 	a.NeedImmediate()
 	suite.Equal(t, "extension_supported", dapl.ExtensionIB, a.Limits.Extension)
-	suite.Equal(t, "extension_version is that of the header or later", true, a.Limits.ExtensionVersion >= dapl.UDFreeVersion)
+	suite.Equal(t, "extension_version is that of the header or later", true,
+		a.Limits.ExtensionVersion >= dapl.UDFreeVersion)
 	suite.Equal(t, "DAT_EXTENSION_INTERFACE", true, a.Provider.Specific.True("DAT_EXTENSION_INTERFACE"))
 	announcesAtomics(t, a)
 	if t.Provider.Kind != harness.Unknown {
@@ -130,9 +115,8 @@ func counters(t *suite.T) {
 		"query of a dispatcher": fixture.Err(dapl.QueryCounters(client.Request.EVD, dapl.CounterEVDAll, false)),
 		"query of the adapter":  fixture.Err(dapl.QueryCounters(a.IA, dapl.CounterIAAll, false)),
 		"print":                 dapl.PrintCounters(a.IA, dapl.CounterIAPZCreate, false),
+		"start":                 a.IA.StartCounters(dapl.CountersCM), "stop": a.IA.StopCounters(dapl.CountersCM),
 	}
-	results["start"] = a.IA.StartCounters(dapl.CountersCM)
-	results["stop"] = a.IA.StopCounters(dapl.CountersCM)
 	announced := a.Provider.Specific.True(dapl.AttrCounters)
 	for what, err := range results {
 		if announced {
@@ -143,7 +127,8 @@ func counters(t *suite.T) {
 	}
 	if announced && err == nil {
 		suite.Equal(t, "sends", 1, sends[0])
-		suite.Equal(t, "sends after the reset", 0, fixture.Get(dapl.QueryCounters(client.EP, dapl.CounterEPPostSend, false))(t)[0])
+		suite.Equal(t, "sends after the reset", 0,
+			fixture.Get(dapl.QueryCounters(client.EP, dapl.CounterEPPostSend, false))(t)[0])
 	}
 }
 

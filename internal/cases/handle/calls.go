@@ -17,7 +17,8 @@ func adapterCalls(a *fixture.Adapter, h dapl.Handle) []error {
 		fixture.Err(ia.CreatePZ()),
 		fixture.Err(ia.CreateEVD(4, dapl.StreamDTO, nil)),
 		fixture.Err(ia.CreateCNO(nil)),
-		fixture.Err(ia.CreateEP(dapl.EPConfig{PZ: a.PZ, RecvEVD: e.Recv.EVD, RequestEVD: e.Request.EVD, ConnectEVD: e.Conn.EVD, Attr: &attr})),
+		fixture.Err(ia.CreateEP(dapl.EPConfig{PZ: a.PZ, RecvEVD: e.Recv.EVD, RequestEVD: e.Request.EVD,
+			ConnectEVD: e.Conn.EVD, Attr: &attr})),
 		fixture.Err(ia.CreatePSP(a.T.Qualifier(), requests.EVD, dapl.PSPConsumer)),
 		fixture.Err(ia.CreatePSPAny(requests.EVD, dapl.PSPConsumer)),
 		fixture.Err(ia.CreateRSP(a.T.Qualifier(), e.EP, requests.EVD)),
@@ -96,12 +97,14 @@ func memoryCalls(a *fixture.Adapter, h dapl.Handle) []error {
 	lmr, rmr, b := dapl.As[dapl.LMR](h), dapl.As[dapl.RMR](h), a.Buffer(8)
 	return []error{
 		fixture.Err(lmr.Query()), lmr.Close(), fixture.Err(rmr.Query()),
-		fixture.Err(rmr.Bind(a.Endpoint().EP, 1, 0, dapl.Binding{LMR: b.LMR, Range: b.All(), Privileges: dapl.PrivRemoteRead})),
+		fixture.Err(rmr.Bind(a.Endpoint().EP, 1, 0,
+			dapl.Binding{LMR: b.LMR, Range: b.All(), Privileges: dapl.PrivRemoteRead})),
 		rmr.Close(),
 	}
 }
 
 func srqCalls(a *fixture.Adapter, h dapl.Handle) []error {
 	srq := dapl.As[dapl.SRQ](h)
-	return []error{fixture.Err(srq.Query()), srq.PostRecv(1, a.Buffer(8).All()), srq.Resize(8), srq.SetLowWatermark(1), srq.Close()}
+	return []error{fixture.Err(srq.Query()), srq.PostRecv(1, a.Buffer(8).All()), srq.Resize(8), srq.SetLowWatermark(1),
+		srq.Close()}
 }

@@ -7,46 +7,31 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "handle/type", Basis: suite.Manual("dat_get_handle_type"), Run: typeOfEach,
-			Rule: "Adapters, zones, dispatchers, endpoints, regions, service points and requests each report their type.",
-		},
-		suite.Case{
-			Name: "handle/type-of-cno", Basis: suite.Manual("dat_get_handle_type"), Run: typeOfCNO,
-			Rule: "A CNO reports its type.",
-		},
-		suite.Case{
-			Name: "handle/type-of-srq", Basis: suite.Header("udat.h"), Run: typeOfSRQ,
-			Rule: "A shared receive queue reports its type.",
-		},
-		suite.Case{
-			Name: "handle/context", Basis: suite.Manual("dat_set_consumer_context"), Run: contextOfEach,
-			Rule: "Each object keeps its own consumer context, all 64 bits of it, until it is replaced.",
-		},
-		suite.Case{
-			Name: "handle/context-of-cno", Basis: suite.Manual("dat_get_consumer_context"), Run: contextOfCNO,
-			Rule: "A CNO keeps a consumer context.",
-		},
-		suite.Case{
-			Name: "handle/context-survives-use", Basis: suite.Manual("dat_set_consumer_context"), Run: contextSurvivesUse,
-			Rule: "An endpoint's and a dispatcher's contexts are still there after a connection, a disconnection and a reset.",
-		},
-		suite.Case{
-			Name: "handle/context-starts-empty", Basis: suite.Manual("dat_get_consumer_context"), Run: contextStartsEmpty,
-			Rule: "A new object has no context, though it may reuse the memory of one that had.",
-		},
-		suite.Case{
-			Name: "handle/null-result", Basis: suite.Robustness, Run: nullResult,
-			Rule: "A query with nowhere to store its result is refused.",
-		},
-		suite.Case{
-			Name: "handle/invalid-query-mask", Basis: suite.Manual("dat_evd_query"), Run: invalidQueryMask,
-			Rule: "A query whose mask has undefined bits is refused.",
-		},
+		suite.Case{Name: "handle/type", Basis: suite.Manual("dat_get_handle_type"), Run: typeOfEach,
+			Rule: "Adapters, zones, dispatchers, endpoints, regions, service points and requests each report their type."},
+		suite.Case{Name: "handle/type-of-cno", Basis: suite.Manual("dat_get_handle_type"), Run: typeOfCNO,
+			Rule: "A CNO reports its type."},
+		suite.Case{Name: "handle/type-of-srq", Basis: suite.Header("udat.h"), Run: typeOfSRQ,
+			Rule: "A shared receive queue reports its type."},
+		suite.Case{Name: "handle/context", Basis: suite.Manual("dat_set_consumer_context"), Run: contextOfEach,
+			Rule: "Each object keeps its own consumer context, all 64 bits of it, until it is replaced."},
+		suite.Case{Name: "handle/context-of-cno", Basis: suite.Manual("dat_get_consumer_context"), Run: contextOfCNO,
+			Rule: "A CNO keeps a consumer context."},
+		suite.Case{Name: "handle/context-survives-use", Basis: suite.Manual("dat_set_consumer_context"),
+			Run:  contextSurvivesUse,
+			Rule: "An endpoint's and a dispatcher's contexts are still there after a connection, a disconnection and a reset."},
+		suite.Case{Name: "handle/context-starts-empty", Basis: suite.Manual("dat_get_consumer_context"),
+			Run:  contextStartsEmpty,
+			Rule: "A new object has no context, though it may reuse the memory of one that had."},
+		suite.Case{Name: "handle/null-result", Basis: suite.Robustness, Run: nullResult,
+			Rule: "A query with nowhere to store its result is refused."},
+		suite.Case{Name: "handle/invalid-query-mask", Basis: suite.Manual("dat_evd_query"), Run: invalidQueryMask,
+			Rule: "A query whose mask has undefined bits is refused."},
 	)
 }
 
@@ -56,17 +41,11 @@ func typeOfEach(t *suite.T) {
 	}
 }
 
-func typeOfCNO(t *suite.T) {
-	hasType(t, dapl.TypeCNO, fixture.Open(t).CNO())
-}
+func typeOfCNO(t *suite.T) { hasType(t, dapl.TypeCNO, fixture.Open(t).CNO()) }
 
-func typeOfSRQ(t *suite.T) {
-	hasType(t, dapl.TypeSRQ, fixture.Open(t).SRQ(4))
-}
+func typeOfSRQ(t *suite.T) { hasType(t, dapl.TypeSRQ, fixture.Open(t).SRQ(4)) }
 
-func contextOfEach(t *suite.T) {
-	keepContexts(t, common(fixture.Open(t)))
-}
+func contextOfEach(t *suite.T) { keepContexts(t, common(fixture.Open(t))) }
 
 func contextOfCNO(t *suite.T) {
 	keepContexts(t, map[dapl.HandleType]dapl.Object{dapl.TypeCNO: fixture.Open(t).CNO()})
@@ -80,8 +59,7 @@ func contextSurvivesUse(t *suite.T) {
 		t.Must(object.SetConsumerContext(^uint64(i)))
 	}
 	fixture.Connect(client, server)
-	fixture.Ping(client, server)
-	fixture.Disconnect(client, server, dapl.Graceful)
+	stage.WorksThenEnds(client, server)
 	t.Must(client.Reset())
 	for i, object := range objects {
 		fixture.Same(t, "context", ^uint64(i), fixture.Get(object.ConsumerContext())(t))
@@ -119,20 +97,11 @@ func invalidQueryMask(t *suite.T) {
 
 // common returns an object of each type that every provider has, the CNO aside.
 func common(a *fixture.Adapter) map[dapl.HandleType]dapl.Object {
-	listener, requests := a.Listen(), a.Queue(4, dapl.StreamCR)
-	rsp := fixture.Get(a.IA.CreateRSP(a.T.Qualifier(), a.Endpoint().EP, requests.EVD))(a.T)
-	a.Own(rsp)
-	client, server := a.Endpoint(), a.Endpoint()
-	client.Dial(listener.Target, nil)
-	cr := listener.Request()
-	a.T.Cleanup(func() {
-		a.T.Must(cr.Accept(server.EP, nil))
-		server.Expect(dapl.EventEstablished)
-		client.Expect(dapl.EventEstablished)
-	})
+	r, p := stage.Reserve(a), stage.Request(a, nil)
+	a.T.Cleanup(p.Complete)
 	return map[dapl.HandleType]dapl.Object{
-		dapl.TypeIA: a.IA, dapl.TypePZ: a.PZ, dapl.TypeEVD: requests.EVD, dapl.TypeEP: client.EP, dapl.TypeLMR: a.Buffer(8).LMR,
-		dapl.TypePSP: listener.PSP, dapl.TypeRSP: rsp, dapl.TypeCR: cr,
+		dapl.TypeIA: a.IA, dapl.TypePZ: a.PZ, dapl.TypeEVD: r.Requests.EVD, dapl.TypeEP: p.Client.EP,
+		dapl.TypeLMR: a.Buffer(8).LMR, dapl.TypePSP: p.Listener.PSP, dapl.TypeRSP: r.RSP, dapl.TypeCR: p.CR,
 	}
 }
 

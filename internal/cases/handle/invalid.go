@@ -10,64 +10,40 @@ import (
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "handle/null", Basis: suite.Header("dat_error.h"), Run: null,
-			Rule: "Every function refuses DAT_HANDLE_NULL as the object that it acts on.",
-		},
-		suite.Case{
-			Name: "handle/not-an-adapter", Basis: suite.Header("dat_error.h"), Run: notAnAdapter,
-			Rule: "The functions of an adapter refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/not-a-zone", Basis: suite.Manual("dat_pz_free"), Run: notAZone,
-			Rule: "The functions of a zone refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/not-a-dispatcher", Basis: suite.Manual("dat_evd_free"), Run: notADispatcher,
-			Rule: "The functions of a dispatcher refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/not-a-cno", Basis: suite.Manual("dat_cno_wait"), Run: notACno,
-			Rule: "The functions of a CNO refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/not-an-endpoint", Basis: suite.Header("dat_error.h"), Run: notAnEndpoint,
-			Rule: "The functions that manage an endpoint refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/post-to-no-endpoint", Basis: suite.Header("dat_error.h"), Run: postToNoEndpoint,
-			Rule: "The functions that post transfers refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/not-a-service-point", Basis: suite.Header("dat_error.h"), Run: notAServicePoint,
-			Rule: "The functions of service points and requests refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/not-a-region", Basis: suite.Header("dat_error.h"), Run: notARegion,
-			Rule: "The functions of local and remote regions refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/not-a-srq", Basis: suite.Manual("dat_srq_resize"), Run: notASrq,
-			Rule: "The functions of a shared receive queue refuse the handle of another type of object.",
-		},
-		suite.Case{
-			Name: "handle/wrong-argument", Basis: suite.Header("dat_error.h"), Run: wrongArgument,
-			Rule: "A function that is given further objects checks the type of each, and a refusal holds on to none of the others.",
-		},
+		suite.Case{Name: "handle/null", Basis: suite.Header("dat_error.h"), Run: null,
+			Rule: "Every function refuses DAT_HANDLE_NULL as the object that it acts on."},
+		suite.Case{Name: "handle/not-an-adapter", Basis: suite.Header("dat_error.h"), Run: wrongType(adapterCalls),
+			Rule: "The functions of an adapter refuse the handle of another type of object."},
+		suite.Case{Name: "handle/not-a-zone", Basis: suite.Manual("dat_pz_free"), Run: notAZone,
+			Rule: "The functions of a zone refuse the handle of another type of object."},
+		suite.Case{Name: "handle/not-a-dispatcher", Basis: suite.Manual("dat_evd_free"), Run: wrongType(dispatcherCalls),
+			Rule: "The functions of a dispatcher refuse the handle of another type of object."},
+		suite.Case{Name: "handle/not-a-cno", Basis: suite.Manual("dat_cno_wait"), Run: wrongType(cnoCalls),
+			Rule: "The functions of a CNO refuse the handle of another type of object."},
+		suite.Case{Name: "handle/not-an-endpoint", Basis: suite.Header("dat_error.h"), Run: wrongType(endpointCalls),
+			Rule: "The functions that manage an endpoint refuse the handle of another type of object."},
+		suite.Case{Name: "handle/post-to-no-endpoint", Basis: suite.Header("dat_error.h"), Run: wrongType(transferCalls),
+			Rule: "The functions that post transfers refuse the handle of another type of object."},
+		suite.Case{Name: "handle/not-a-service-point", Basis: suite.Header("dat_error.h"), Run: wrongType(servicePointCalls),
+			Rule: "The functions of service points and requests refuse the handle of another type of object."},
+		suite.Case{Name: "handle/not-a-region", Basis: suite.Header("dat_error.h"), Run: wrongType(memoryCalls),
+			Rule: "The functions of local and remote regions refuse the handle of another type of object."},
+		suite.Case{Name: "handle/not-a-srq", Basis: suite.Manual("dat_srq_resize"), Run: wrongType(srqCalls),
+			Rule: "The functions of a shared receive queue refuse the handle of another type of object."},
+		suite.Case{Name: "handle/wrong-argument", Basis: suite.Header("dat_error.h"), Run: wrongArgument,
+			Rule: "A function that is given further objects checks the type of each, " +
+				"and a refusal holds on to none of the others."},
 	)
 }
 
 func null(t *suite.T) {
 	a := fixture.Open(t)
-	for _, family := range []calls{adapterCalls, zoneCalls, dispatcherCalls, cnoCalls, endpointCalls, transferCalls, servicePointCalls, memoryCalls, srqCalls} {
+	for _, family := range []calls{adapterCalls, zoneCalls, dispatcherCalls, cnoCalls, endpointCalls, transferCalls,
+		servicePointCalls, memoryCalls, srqCalls} {
 		refuse(t, family(a, 0))
 	}
 	null := dapl.As[dapl.PZ](0)
 	refuse(t, []error{null.SetConsumerContext(1), fixture.Err(null.ConsumerContext()), fixture.Err(null.HandleType())})
-}
-
-func notAnAdapter(t *suite.T) {
-	wrongType(t, adapterCalls)
 }
 
 func notAZone(t *suite.T) {
@@ -78,40 +54,13 @@ func notAZone(t *suite.T) {
 	q.Expect(dapl.EventSoftware)
 }
 
-func notADispatcher(t *suite.T) {
-	wrongType(t, dispatcherCalls)
-}
-
-func notACno(t *suite.T) {
-	wrongType(t, cnoCalls)
-}
-
-func notAnEndpoint(t *suite.T) {
-	wrongType(t, endpointCalls)
-}
-
-func postToNoEndpoint(t *suite.T) {
-	wrongType(t, transferCalls)
-}
-
-func notAServicePoint(t *suite.T) {
-	wrongType(t, servicePointCalls)
-}
-
-func notARegion(t *suite.T) {
-	wrongType(t, memoryCalls)
-}
-
-func notASrq(t *suite.T) {
-	wrongType(t, srqCalls)
-}
-
 func wrongArgument(t *suite.T) {
 	a := fixture.Open(t)
 	cno, q, b := a.CNO(), a.Queue(4, dapl.StreamDTO), a.Buffer(8)
-	notZone, notCNO, notQueue := dapl.As[dapl.PZ](cno.Handle()), dapl.As[dapl.CNO](a.PZ.Handle()), dapl.As[dapl.EVD](cno.Handle())
-	attr := a.EPAttr()
-	good := dapl.EPConfig{PZ: a.PZ, RecvEVD: q.EVD, RequestEVD: q.EVD, ConnectEVD: a.Queue(4, dapl.StreamConnection).EVD, Attr: &attr}
+	notZone, notQueue := dapl.As[dapl.PZ](cno.Handle()), dapl.As[dapl.EVD](cno.Handle())
+	notCNO, attr := dapl.As[dapl.CNO](a.PZ.Handle()), a.EPAttr()
+	good := dapl.EPConfig{PZ: a.PZ, RecvEVD: q.EVD, RequestEVD: q.EVD, ConnectEVD: a.Queue(4, dapl.StreamConnection).EVD,
+		Attr: &attr}
 	refuse(t, []error{
 		fixture.Err(a.IA.CreateEVD(4, dapl.StreamDTO, notCNO)),
 		q.ModifyCNO(notCNO),
@@ -126,11 +75,13 @@ func wrongArgument(t *suite.T) {
 }
 
 // wrongType gives a zone's handle to the functions of another type, and checks that it is unharmed.
-func wrongType(t *suite.T, family calls) {
-	a := fixture.Open(t)
-	refuse(t, family(a, a.PZ.Handle()))
-	t.Step("use the zone")
-	a.Buffer(8)
+func wrongType(family calls) func(*suite.T) {
+	return func(t *suite.T) {
+		a := fixture.Open(t)
+		refuse(t, family(a, a.PZ.Handle()))
+		t.Step("use the zone")
+		a.Buffer(8)
+	}
 }
 
 func refuse(t *suite.T, results []error) {

@@ -8,22 +8,14 @@ import (
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "handle/strerror-types", Basis: suite.Header("dat_error.h"), Run: strerrorTypes,
-			Rule: "dat_strerror names every type of error that the header defines, with or without the error class bit.",
-		},
-		suite.Case{
-			Name: "handle/strerror-subtypes", Basis: suite.Header("dat_error.h"), Run: strerrorSubtypes,
-			Rule: "dat_strerror names every subtype that the header defines.",
-		},
-		suite.Case{
-			Name: "handle/strerror-unknown", Basis: suite.Manual("dat_strerror"), Run: strerrorUnknown,
-			Rule: "dat_strerror refuses a type or a subtype that is not defined.",
-		},
-		suite.Case{
-			Name: "handle/error-subtypes", Basis: suite.Header("dat_error.h"), Run: errorSubtypes,
-			Rule: "An object that is in use, and a handle of the wrong type, are refused with the subtype that says which.",
-		},
+		suite.Case{Name: "handle/strerror-types", Basis: suite.Header("dat_error.h"), Run: strerrorTypes,
+			Rule: "dat_strerror names every type of error that the header defines, with or without the error class bit."},
+		suite.Case{Name: "handle/strerror-subtypes", Basis: suite.Header("dat_error.h"), Run: strerrorSubtypes,
+			Rule: "dat_strerror names every subtype that the header defines."},
+		suite.Case{Name: "handle/strerror-unknown", Basis: suite.Manual("dat_strerror"), Run: strerrorUnknown,
+			Rule: "dat_strerror refuses a type or a subtype that is not defined."},
+		suite.Case{Name: "handle/error-subtypes", Basis: suite.Header("dat_error.h"), Run: errorSubtypes,
+			Rule: "An object that is in use, and a handle of the wrong type, are refused with the subtype that says which."},
 	)
 }
 
@@ -48,7 +40,8 @@ func strerrorSubtypes(t *suite.T) {
 
 func strerrorUnknown(t *suite.T) {
 	fixture.Open(t)
-	for what, code := range map[string]dapl.Return{"type": 0x0eee0000, "subtype": dapl.Return(dapl.ErrInvalidState) | 0xeeee} {
+	for what, code := range map[string]dapl.Return{"type": 0x0eee0000,
+		"subtype": dapl.Return(dapl.ErrInvalidState) | 0xeeee} {
 		_, _, err := dapl.Strerror(code)
 		t.ErrorIs(what, err, dapl.ErrInvalidParameter)
 	}

@@ -4,73 +4,45 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "ia/close-graceful", Basis: suite.Manual("dat_ia_close"), Run: closeGraceful,
-			Rule: "Once the consumer has freed its objects, a graceful close succeeds and leaves no verbs object.",
-		},
-		suite.Case{
-			Name: "ia/close-graceful-after-traffic", Basis: suite.Manual("dat_ia_close"), Run: closeGracefulAfterTraffic,
-			Rule: "A graceful close succeeds after a connection was made, used, ended and freed.",
-		},
-		suite.Case{
-			Name: "ia/close-graceful-refused", Basis: suite.Manual("dat_ia_close"), Run: closeGracefulRefused,
-			Rule: "A graceful close is refused while a zone, a dispatcher or a service point is left, and destroys nothing.",
-		},
-		suite.Case{
-			Name: "ia/close-graceful-with-cno", Basis: suite.Manual("dat_ia_close"), Run: closeGracefulWithCNO,
-			Rule: "A graceful close is refused while a CNO is left.",
-		},
-		suite.Case{
-			Name: "ia/close-abrupt", Basis: suite.Manual("dat_ia_close"), Run: closeAbrupt,
-			Rule: "An abrupt close frees every object that the consumer left.",
-		},
-		suite.Case{
-			Name: "ia/close-abrupt-with-srq", Basis: suite.Manual("dat_ia_close"), Run: closeAbruptWithSRQ,
-			Rule: "An abrupt close frees a shared receive queue that the consumer left.",
-		},
-		suite.Case{
-			Name: "ia/close-abrupt-connected", Basis: suite.Manual("dat_ia_close"), Run: closeAbruptConnected,
-			Rule:  "An abrupt close ends the adapter's connections, and the peer is told.",
+		suite.Case{Name: "ia/close-graceful", Basis: suite.Manual("dat_ia_close"), Run: closeGraceful,
+			Rule: "Once the consumer has freed its objects, a graceful close succeeds and leaves no verbs object."},
+		suite.Case{Name: "ia/close-graceful-after-traffic", Basis: suite.Manual("dat_ia_close"),
+			Run:  closeGracefulAfterTraffic,
+			Rule: "A graceful close succeeds after a connection was made, used, ended and freed."},
+		suite.Case{Name: "ia/close-graceful-refused", Basis: suite.Manual("dat_ia_close"), Run: closeGracefulRefused,
+			Rule: "A graceful close is refused while a zone, a dispatcher or a service point is left, and destroys nothing."},
+		suite.Case{Name: "ia/close-graceful-with-cno", Basis: suite.Manual("dat_ia_close"), Run: closeGracefulWithCNO,
+			Rule: "A graceful close is refused while a CNO is left."},
+		suite.Case{Name: "ia/close-abrupt", Basis: suite.Manual("dat_ia_close"), Run: closeAbrupt,
+			Rule: "An abrupt close frees every object that the consumer left."},
+		suite.Case{Name: "ia/close-abrupt-with-srq", Basis: suite.Manual("dat_ia_close"), Run: closeAbruptWithSRQ,
+			Rule: "An abrupt close frees a shared receive queue that the consumer left."},
+		suite.Case{Name: "ia/close-abrupt-connected", Basis: suite.Manual("dat_ia_close"), Run: closeAbruptConnected,
 			Ranks: 2,
-		},
-		suite.Case{
-			Name: "ia/close-frees-the-qualifier", Basis: suite.Manual("dat_ia_close"), Run: closeFreesTheQualifier,
-			Rule: "An abrupt close stops the adapter's listeners, so that another open can have their qualifiers.",
-		},
-		suite.Case{
-			Name: "ia/close-aborts-a-waiter", Basis: suite.Manual("dat_ia_close"), Run: closeAbortsAWaiter,
-			Rule: "An abrupt close wakes a thread that waits on one of the adapter's dispatchers, with DAT_ABORT.",
-		},
-		suite.Case{
-			Name: "ia/close-invalid-flags", Basis: suite.Manual("dat_ia_close"), Run: closeInvalidFlags,
-			Rule: "A close with undefined flags is refused, and leaves the adapter working.",
-		},
-		suite.Case{
-			Name: "ia/closed-handle", Basis: suite.Manual("dat_ia_close"), Run: closedHandle,
-			Rule: "The handle of a closed adapter is invalid.",
-		},
+			Rule:  "An abrupt close ends the adapter's connections, and the peer is told."},
+		suite.Case{Name: "ia/close-frees-the-qualifier", Basis: suite.Manual("dat_ia_close"), Run: closeFreesTheQualifier,
+			Rule: "An abrupt close stops the adapter's listeners, so that another open can have their qualifiers."},
+		suite.Case{Name: "ia/close-aborts-a-waiter", Basis: suite.Manual("dat_ia_close"), Run: closeAbortsAWaiter,
+			Rule: "An abrupt close wakes a thread that waits on one of the adapter's dispatchers, with DAT_ABORT."},
+		suite.Case{Name: "ia/close-invalid-flags", Basis: suite.Manual("dat_ia_close"), Run: closeInvalidFlags,
+			Rule: "A close with undefined flags is refused, and leaves the adapter working."},
+		suite.Case{Name: "ia/closed-handle", Basis: suite.Manual("dat_ia_close"), Run: closedHandle,
+			Rule: "The handle of a closed adapter is invalid."},
 	)
 }
 
-func closeGraceful(t *suite.T) {
-	a := fixture.Open(t)
-	populate(a)
-	a.FreeObjects()
-	t.Must(a.IA.CloseWith(dapl.Graceful))
-	fixture.NoObjects(t, "left by the close")
-}
+func closeGraceful(t *suite.T) { closes(populated(t), dapl.Graceful) }
+func closeAbrupt(t *suite.T)   { closes(populated(t), dapl.Abrupt) }
 
 func closeGracefulAfterTraffic(t *suite.T) {
 	client, server := fixture.Pair(t)
-	fixture.Ping(client, server)
-	fixture.Disconnect(client, server, dapl.Graceful)
-	client.Adapter.FreeObjects()
-	t.Must(client.Adapter.IA.CloseWith(dapl.Graceful))
-	fixture.NoObjects(t, "left by the close")
+	stage.WorksThenEnds(client, server)
+	closes(client.Adapter, dapl.Graceful)
 }
 
 func closeGracefulRefused(t *suite.T) {
@@ -103,18 +75,10 @@ func closeGracefulWithCNO(t *suite.T) {
 	t.ErrorIs("close", a.IA.CloseWith(dapl.Graceful), dapl.ErrInvalidState)
 }
 
-func closeAbrupt(t *suite.T) {
-	a := fixture.Open(t)
-	populate(a)
-	t.Must(a.IA.Close())
-	fixture.NoObjects(t, "left by the close")
-}
-
 func closeAbruptWithSRQ(t *suite.T) {
 	a := fixture.Open(t)
 	a.SRQ(4)
-	t.Must(a.IA.Close())
-	fixture.NoObjects(t, "left by the close")
+	closes(a, dapl.Abrupt)
 }
 
 func closeAbruptConnected(t *suite.T) {
@@ -123,8 +87,7 @@ func closeAbruptConnected(t *suite.T) {
 	t.Must(e.PostRecv(1, 0, e.Buffer(8).All()))
 	t.Barrier("ready")
 	if t.Rank() == fixture.Client {
-		t.Must(e.Adapter.IA.Close())
-		fixture.NoObjects(t, "left by the close")
+		closes(e.Adapter, dapl.Abrupt)
 	} else {
 		e.Expect(dapl.EventDisconnected, dapl.EventBroken)
 	}
@@ -134,9 +97,7 @@ func closeFreesTheQualifier(t *suite.T) {
 	first, second := fixture.Open(t), fixture.Open(t)
 	qualifier := first.Listen().Target.Qualifier
 	t.Must(first.IA.Close())
-	client, server := second.Endpoint(), second.Endpoint()
-	second.ListenOn(qualifier, second.Queue(4, dapl.StreamCR)).Join(client, server)
-	fixture.Ping(client, server)
+	stage.Serves(second, second.ListenOn(qualifier, second.Queue(4, dapl.StreamCR)))
 }
 
 func closeAbortsAWaiter(t *suite.T) {
@@ -163,12 +124,21 @@ func closedHandle(t *suite.T) {
 	t.NoError("query of another adapter", fixture.Err(other.IA.Query()))
 }
 
-// populate gives the adapter an object of each common kind.
-func populate(a *fixture.Adapter) {
+// populated opens an adapter with an object of each common kind.
+func populated(t *suite.T) *fixture.Adapter {
+	a := fixture.Open(t)
 	a.QueueOn(a.CNO(), 8, dapl.StreamDTO)
 	a.Listen()
-	e := a.Endpoint(fixture.WithZone(a.Zone()))
-	a.T.Must(e.PostRecv(1, 0, e.Buffer(64).All()))
-	reserved, requests := a.Endpoint(), a.Queue(4, dapl.StreamCR)
-	a.Own(fixture.Get(a.IA.CreateRSP(a.T.Qualifier(), reserved.EP, requests.EVD))(a.T))
+	stage.PostReceives(a.Endpoint(fixture.WithZone(a.Zone())), 1)
+	stage.Reserve(a)
+	return a
+}
+
+// closes closes the adapter, which must leave no verbs object. For a graceful close it frees the objects first.
+func closes(a *fixture.Adapter, flags dapl.CloseFlags) {
+	if flags == dapl.Graceful {
+		a.FreeObjects()
+	}
+	a.T.Must(a.IA.CloseWith(flags))
+	fixture.NoObjects(a.T, "left by the close")
 }

@@ -1,5 +1,16 @@
 package ia
 
+// #include <stdlib.h>
+// #include <unistd.h>
+// static pid_t fork_and_exit(void)
+// {
+// 	pid_t child = fork();
+// 	if (child == 0)
+// 		exit(0);
+// 	return child;
+// }
+import "C"
+
 import (
 	"bytes"
 	"fmt"
@@ -13,23 +24,20 @@ import (
 )
 
 func init() {
-	suite.Register(
-		suite.Case{
-			Name: "ia/fork-and-exit", Basis: suite.Robustness, Run: forkAndExit,
-			Rule: "A child forked with an adapter open can exit, and its exit leaves the parent's adapter working.",
-		},
-	)
+	suite.Register(suite.Case{Name: "ia/fork-and-exit", Basis: suite.Robustness, Run: forkAndExit,
+		Rule: "A child forked with an adapter open can exit, and its exit leaves the parent's adapter working."})
 }
 
 func forkAndExit(t *suite.T) {
 	a := fixture.Open(t)
 	client, server := a.Pair()
 	t.Step("the child exits")
-	child, err := forkExitingChild()
-	if err != nil {
+	// Unlike a child of Go's, this one runs the fork handlers and the destructors of the loaded libraries.
+	child, err := C.fork_and_exit()
+	if child < 0 {
 		t.CannotRun(err)
 	}
-	suite.Equal(t, "the child's end", "exit status 0", reap(t, child))
+	suite.Equal(t, "the child's end", "exit status 0", reap(t, int(child)))
 	t.Step("the parent goes on")
 	fixture.Ping(client, server)
 	fixture.Ping(a.Pair())

@@ -6,61 +6,38 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "ia/open-twice", Basis: suite.Manual("dat_ia_open"), Run: openTwice,
-			Rule: "Two opens of one name are separate adapters, whose endpoints can connect to each other.",
-		},
-		suite.Case{
-			Name: "ia/outlives-an-earlier-open", Basis: suite.Manual("dat_ia_close"), Run: outlivesAnEarlierOpen,
-			Rule: "Closing the first of two opens leaves the second's connections working, and lets it make more.",
-		},
-		suite.Case{
-			Name: "ia/reopen", Basis: suite.Manual("dat_ia_open"), Run: reopen,
-			Rule: "After the last close, which unloads the provider, the adapter opens and works again.",
-		},
-		suite.Case{
-			Name: "ia/many-opens", Basis: suite.Manual("dat_ia_open"), Run: manyOpens,
-			Rule: "A hundred opens, more than libdat2's first table of handles holds, each keep their identity.",
-		},
-		suite.Case{
-			Name: "ia/open-close-loop", Basis: suite.Manual("dat_ia_close"), Run: openCloseLoop,
-			Rule: "Opening and closing an adapter leaves no verbs object, channel, descriptor, thread or memory behind.",
-		},
-		suite.Case{
-			Name: "ia/second-open-loop", Basis: suite.Manual("dat_ia_close"), Run: secondOpenLoop,
-			Rule: "Opening and closing a second adapter beside an open one leaves nothing behind.",
-		},
-		suite.Case{
-			Name: "ia/async-dispatcher", Basis: suite.Manual("dat_ia_open"), Run: asyncDispatcher,
-			Rule: "An open creates an empty asynchronous dispatcher of at least the length asked for, which dat_ia_query returns.",
-		},
-		suite.Case{
-			Name: "ia/async-dispatcher-passed-in", Basis: suite.Manual("dat_ia_open"), Run: asyncDispatcherPassedIn,
-			Rule: "An open can be given an earlier open's asynchronous dispatcher, which its close does not destroy.",
-		},
-		suite.Case{
-			Name: "ia/async-dispatcher-exists", Basis: suite.Manual("dat_ia_open"), Run: asyncDispatcherExists,
-			Rule: "A second open may say DAT_EVD_ASYNC_EXISTS in place of a dispatcher.",
-		},
-		suite.Case{
-			Name: "ia/open-invalid", Basis: suite.Manual("dat_ia_open"), Run: openInvalid,
-			Rule: "An open with a negative queue length fails, leaves no verbs object, and does not spoil the next.",
-		},
-		suite.Case{
-			Name: "ia/short-gid", Basis: suite.Robustness, Run: shortGid,
-			Rule:    "A port whose GID prints as briefly as fe80::2 can connect, with the provider's default logging.",
-			Profile: "short-gid", Env: map[string]string{"DAPL_DBG_TYPE": "3"},
-		},
-		suite.Case{
-			Name: "ia/ethernet", Basis: suite.Robustness, Run: ethernet,
-			Rule:    "On an Ethernet link layer, which has no LIDs, endpoints connect and pass messages.",
-			Profile: "ethernet",
-			Only:    suite.Only{Kinds: []harness.Kind{harness.SCM, harness.CMA}, Because: "this provider finds its peers by LID"},
-		},
+		suite.Case{Name: "ia/open-twice", Basis: suite.Manual("dat_ia_open"), Run: openTwice,
+			Rule: "Two opens of one name are separate adapters, whose endpoints can connect to each other."},
+		suite.Case{Name: "ia/outlives-an-earlier-open", Basis: suite.Manual("dat_ia_close"), Run: outlivesAnEarlierOpen,
+			Rule: "Closing the first of two opens leaves the second's connections working, and lets it make more."},
+		suite.Case{Name: "ia/reopen", Basis: suite.Manual("dat_ia_open"), Run: reopen,
+			Rule: "After the last close, which unloads the provider, the adapter opens and works again."},
+		suite.Case{Name: "ia/many-opens", Basis: suite.Manual("dat_ia_open"), Run: manyOpens,
+			Rule: "A hundred opens, more than libdat2's first table of handles holds, each keep their identity."},
+		suite.Case{Name: "ia/open-close-loop", Basis: suite.Manual("dat_ia_close"), Run: openCloseLoop,
+			Rule: "Opening and closing an adapter leaves no verbs object, channel, descriptor, thread or memory behind."},
+		suite.Case{Name: "ia/second-open-loop", Basis: suite.Manual("dat_ia_close"), Run: secondOpenLoop,
+			Rule: "Opening and closing a second adapter beside an open one leaves nothing behind."},
+		suite.Case{Name: "ia/async-dispatcher", Basis: suite.Manual("dat_ia_open"), Run: asyncDispatcher,
+			Rule: "An open creates an empty asynchronous dispatcher of at least the length asked for, " +
+				"which dat_ia_query returns."},
+		suite.Case{Name: "ia/async-dispatcher-passed-in", Basis: suite.Manual("dat_ia_open"), Run: asyncDispatcherPassedIn,
+			Rule: "An open can be given an earlier open's asynchronous dispatcher, which its close does not destroy."},
+		suite.Case{Name: "ia/async-dispatcher-exists", Basis: suite.Manual("dat_ia_open"), Run: asyncDispatcherExists,
+			Rule: "A second open may say DAT_EVD_ASYNC_EXISTS in place of a dispatcher."},
+		suite.Case{Name: "ia/open-invalid", Basis: suite.Manual("dat_ia_open"), Run: openInvalid,
+			Rule: "An open with a negative queue length fails, leaves no verbs object, and does not spoil the next."},
+		suite.Case{Name: "ia/short-gid", Basis: suite.Robustness, Run: connects, Profile: "short-gid",
+			Env:  map[string]string{"DAPL_DBG_TYPE": "3"},
+			Rule: "A port whose GID prints as briefly as fe80::2 can connect, with the provider's default logging."},
+		suite.Case{Name: "ia/ethernet", Basis: suite.Robustness, Run: connects, Profile: "ethernet",
+			Only: suite.Only{Kinds: []harness.Kind{harness.SCM, harness.CMA}, Because: "this provider finds its peers by LID"},
+			Rule: "On an Ethernet link layer, which has no LIDs, endpoints connect and pass messages."},
 	)
 }
 
@@ -68,10 +45,7 @@ func openTwice(t *suite.T) {
 	first, second := fixture.Open(t), fixture.Open(t)
 	suite.Equal(t, "the handles differ", true, first.IA.Handle() != second.IA.Handle())
 	suite.Equal(t, "the asynchronous dispatchers differ", true, first.Async.Handle() != second.Async.Handle())
-	client, server := first.Endpoint(), second.Endpoint()
-	fixture.Connect(client, server)
-	fixture.Ping(client, server)
-	fixture.Ping(server, client)
+	stage.JoinAndPing(second.Listen(), first.Endpoint(), second.Endpoint())
 }
 
 func outlivesAnEarlierOpen(t *suite.T) {
@@ -127,9 +101,7 @@ func asyncDispatcher(t *suite.T) {
 	suite.Equal(t, "evd_flags", dapl.StreamAsync, param.Streams&dapl.StreamAsync)
 	t.ErrorIs("free of the dispatcher", a.Async.Close(), dapl.ErrInvalidState)
 	t.Step("after a connection's life")
-	client, server := a.Pair()
-	fixture.Ping(client, server)
-	fixture.Disconnect(client, server, dapl.Graceful)
+	stage.WorksThenEnds(a.Pair())
 	a.Async.Empty("the dispatcher")
 }
 
@@ -159,14 +131,4 @@ func openInvalid(t *suite.T) {
 	fixture.Ping(fixture.Pair(t))
 }
 
-func shortGid(t *suite.T) {
-	client, server := fixture.Pair(t)
-	fixture.Ping(client, server)
-	fixture.Disconnect(client, server, dapl.Graceful)
-}
-
-func ethernet(t *suite.T) {
-	client, server := fixture.Pair(t)
-	fixture.Ping(client, server)
-	fixture.Ping(server, client)
-}
+func connects(t *suite.T) { stage.WorksThenEnds(fixture.Pair(t)) }

@@ -13,47 +13,39 @@ import (
 	"github.com/daplharness/dtestx/internal/host/device"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "ia/query-identity", Basis: suite.Manual("dat_ia_query"), Run: queryIdentity,
-			Rule: "The attributes name the adapter and the provider, and give the API version that was opened.",
-		},
-		suite.Case{
-			Name: "ia/query-is-stable", Basis: suite.Manual("dat_ia_query"), Run: queryIsStable,
-			Rule: "The attributes are the same after the adapter has been used, and from a second open.",
-		},
-		suite.Case{
-			Name: "ia/query-one-half", Basis: suite.Manual("dat_ia_query"), Run: queryOneHalf,
-			Rule: "Either half of the attributes can be asked for alone, with no room given for the other.",
-		},
-		suite.Case{
-			Name: "ia/query-invalid-mask", Basis: suite.Manual("dat_ia_query"), Run: queryInvalidMask,
-			Rule: "A mask of adapter attributes with undefined bits is refused.",
-		},
-		suite.Case{
-			Name: "ia/address", Basis: suite.Manual("dat_ia_query"), Run: address,
-			Rule: "The adapter's address is an IP address of this host, or on ucm carries the port's LID and a QP number.",
-		},
-		suite.Case{
-			Name: "ia/query-owns-its-strings", Basis: suite.Robustness, Run: queryOwnsItsStrings,
-			Rule: "The named attributes do not point into memory that the consumer lent to an earlier query and has since freed.",
-		},
+		suite.Case{Name: "ia/query-identity", Basis: suite.Manual("dat_ia_query"), Run: queryIdentity,
+			Rule: "The attributes name the adapter and the provider, and give the API version that was opened."},
+		suite.Case{Name: "ia/query-is-stable", Basis: suite.Manual("dat_ia_query"), Run: queryIsStable,
+			Rule: "The attributes are the same after the adapter has been used, and from a second open."},
+		suite.Case{Name: "ia/query-one-half", Basis: suite.Manual("dat_ia_query"), Run: queryOneHalf,
+			Rule: "Either half of the attributes can be asked for alone, with no room given for the other."},
+		suite.Case{Name: "ia/query-invalid-mask", Basis: suite.Manual("dat_ia_query"), Run: queryInvalidMask,
+			Rule: "A mask of adapter attributes with undefined bits is refused."},
+		suite.Case{Name: "ia/address", Basis: suite.Manual("dat_ia_query"), Run: address,
+			Rule: "The adapter's address is an IP address of this host, or on ucm carries the port's LID and a QP number."},
+		suite.Case{Name: "ia/query-owns-its-strings", Basis: suite.Robustness, Run: queryOwnsItsStrings,
+			Rule: "The named attributes do not point into memory that the consumer lent to an earlier query " +
+				"and has since freed."},
 	)
 }
 
 func queryIdentity(t *suite.T) {
 	a := fixture.Open(t)
 	suite.Equal(t, "adapter_name is set", true, a.Limits.AdapterName != "")
-	if name, _, _ := strings.Cut(t.Provider.Device, " "); t.Provider.Kind == harness.UCM || t.Provider.Kind == harness.SCM {
+	if name, _, _ := strings.Cut(t.Provider.Device, " "); t.Provider.Kind == harness.UCM ||
+		t.Provider.Kind == harness.SCM {
 		fixture.Same(t, "adapter_name", name, a.Limits.AdapterName)
 	}
 	suite.Equal(t, "provider_name is set", true, a.Provider.Name != "")
 	suite.Equal(t, "DAPL version", dapl.DefaultOpenOptions().Version, a.Provider.DAPLVersion)
 	suite.Equal(t, "is_thread_safe", dapl.DefaultOpenOptions().ThreadSafe, a.Provider.ThreadSafe)
-	suite.Equal(t, "optimal_buffer_alignment divides DAT_OPTIMAL_ALIGNMENT", true, a.Provider.OptimalBufferAlignment > 0 && 256%a.Provider.OptimalBufferAlignment == 0)
+	suite.Equal(t, "optimal_buffer_alignment divides DAT_OPTIMAL_ALIGNMENT", true,
+		a.Provider.OptimalBufferAlignment > 0 && 256%a.Provider.OptimalBufferAlignment == 0)
 	suite.Equal(t, "max_private_data_size is positive", true, a.Provider.MaxPrivateDataSize > 0)
 }
 
@@ -69,19 +61,20 @@ func queryIsStable(t *suite.T) {
 
 func queryOneHalf(t *suite.T) {
 	a := fixture.Open(t)
-	fixture.Same(t, "the adapter's", fmt.Sprint(a.Limits), fmt.Sprint(fixture.Get(a.IA.QueryMask(dapl.AllIAFields, 0))(t).IA))
+	fixture.Same(t, "the adapter's", fmt.Sprint(a.Limits),
+		fmt.Sprint(fixture.Get(a.IA.QueryMask(dapl.AllIAFields, 0))(t).IA))
 	provider := fixture.Get(a.IA.QueryMask(0, dapl.AllProviderFields))(t).Provider
 	provider.Specific = a.Provider.Specific // They have a case of their own.
 	fixture.Same(t, "the provider's", fmt.Sprint(a.Provider), fmt.Sprint(provider))
 	fixture.Same(t, "neither", a.Async.Handle(), fixture.Get(a.IA.QueryMask(0, 0))(t).AsyncEVD)
 	t.Step("a mask bit above the low 32")
 	const extensionVersion = 1 << 33
-	suite.Equal(t, "extension_version", a.Limits.ExtensionVersion, fixture.Get(a.IA.QueryMask(extensionVersion, 0))(t).IA.ExtensionVersion)
+	suite.Equal(t, "extension_version", a.Limits.ExtensionVersion,
+		fixture.Get(a.IA.QueryMask(extensionVersion, 0))(t).IA.ExtensionVersion)
 }
 
 func queryInvalidMask(t *suite.T) {
-	a := fixture.Open(t)
-	t.ErrorIs("query", fixture.Err(a.IA.QueryMask(dapl.AllIAFields|1<<62, 0)), dapl.ErrInvalidParameter)
+	t.ErrorIs("query", fixture.Err(fixture.Open(t).IA.QueryMask(dapl.AllIAFields|1<<62, 0)), dapl.ErrInvalidParameter)
 }
 
 func address(t *suite.T) {
@@ -94,10 +87,7 @@ func address(t *suite.T) {
 	if family := a.Address.Family(); family != unix.AF_INET6 {
 		suite.Require(t, "family", unix.AF_INET, family)
 	}
-	interfaces, err := device.Interfaces()
-	if err != nil {
-		t.CannotRun(err)
-	}
+	interfaces := stage.FromHost(device.Interfaces())(t)
 	ip := a.Address.AddrPort().Addr()
 	if ip.Is4() && !slices.ContainsFunc(interfaces, func(i device.Interface) bool { return slices.Contains(i.IPv4, ip) }) {
 		t.Errorf("the address is this host's", "no interface has %v", ip)

@@ -2,90 +2,72 @@ package ia
 
 import (
 	"fmt"
+	"math"
 	"os"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // settings is the basis of these cases. The README of uDAPL's source describes most of them.
 const settings suite.Basis = "the providers' DAPL_* settings"
 
-var ownQPSetUp = suite.Only{Kinds: []harness.Kind{harness.UCM, harness.SCM}, Because: "the RDMA connection manager sets up this provider's queue pairs"}
+var ownQPSetUp = suite.Only{Kinds: []harness.Kind{harness.UCM, harness.SCM},
+	Because: "the RDMA connection manager sets up this provider's queue pairs"}
 
-var datagramCM = suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "only ucm manages connections with datagrams"}
+var datagramCM = stage.OnlyOn(harness.UCM, "only ucm manages connections with datagrams")
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "ia/setting-timers", Basis: settings, Run: settingTimers,
-			Rule: "The acknowledgement and receiver-not-ready timers and retry counts each reach their own attribute of the queue pair.",
-			Only: ownQPSetUp,
-			Env:  map[string]string{"DAPL_ACK_TIMER": "22", "DAPL_ACK_RETRY": "5", "DAPL_RNR_TIMER": "9", "DAPL_RNR_RETRY": "6"},
-		},
-		suite.Case{
-			Name: "ia/setting-mtu-unset", Basis: settings, Run: settingMTUUnset,
-			Rule: "Without DAPL_IB_MTU, connections use the port's whole MTU, and that is the one announced.",
-			Only: ownQPSetUp,
-		},
-		suite.Case{
-			Name: "ia/setting-mtu", Basis: settings, Run: settingMTU,
-			Rule: "DAPL_IB_MTU lowers the path MTU of connections and the one announced, and longer messages still arrive.",
-			Only: ownQPSetUp,
+		suite.Case{Name: "ia/setting-timers", Basis: settings, Run: settingTimers, Only: ownQPSetUp,
+			Env: map[string]string{"DAPL_ACK_TIMER": "22", "DAPL_ACK_RETRY": "5", "DAPL_RNR_TIMER": "9", "DAPL_RNR_RETRY": "6"},
+			Rule: "The acknowledgement and receiver-not-ready timers and retry counts each reach their own " +
+				"attribute of the queue pair."},
+		suite.Case{Name: "ia/setting-mtu-unset", Basis: settings, Run: settingMTUUnset, Only: ownQPSetUp,
+			Rule: "Without DAPL_IB_MTU, connections use the port's whole MTU, and that is the one announced."},
+		suite.Case{Name: "ia/setting-mtu", Basis: settings, Run: settingMTU, Only: ownQPSetUp,
 			Env:  map[string]string{"DAPL_IB_MTU": "512"},
-		},
-		suite.Case{
-			Name: "ia/setting-mtu-above-the-port", Basis: settings, Run: settingMTUAboveThePort,
-			Rule: "DAPL_IB_MTU does not raise the path MTU above the port's.",
-			Only: ownQPSetUp, Profile: "small",
-			Env: map[string]string{"DAPL_IB_MTU": "4096"},
-		},
-		suite.Case{
-			Name: "ia/setting-global-routing", Basis: settings, Run: settingGlobalRouting,
-			Rule: "DAPL_GLOBAL_ROUTING gives connections a routing header with the peer's GID, the hop limit and the traffic class.",
-			Only: ownQPSetUp,
-			Env:  map[string]string{"DAPL_GLOBAL_ROUTING": "1", "DAPL_HOP_LIMIT": "33", "DAPL_TCLASS": "8"},
-		},
-		suite.Case{
-			Name: "ia/setting-service-level", Basis: settings, Run: settingServiceLevel,
-			Rule: "DAPL_IB_SL is the service level of connections.",
-			Only: ownQPSetUp, Needs: suite.Software,
-			Env: map[string]string{"DAPL_IB_SL": "3"},
-		},
-		suite.Case{
-			Name: "ia/setting-service-level-datagrams", Basis: settings, Run: settingServiceLevelDatagrams,
-			Rule:  "DAPL_IB_SL is the service level of address handles.",
-			Needs: suite.Software | suite.UD,
-			Env:   map[string]string{"DAPL_IB_SL": "3"},
-		},
-		suite.Case{
-			Name: "ia/setting-partition-key", Basis: settings, Run: settingPartitionKey,
-			Rule: "DAPL_IB_PKEY selects the entry of the port's table that has its value, in the right byte order.",
-			Only: ownQPSetUp, Needs: suite.Software,
-			Env: map[string]string{"DAPL_IB_PKEY": "0x8102"},
-		},
-		suite.Case{
-			Name: "ia/setting-inline", Basis: settings, Run: settingInline,
-			Rule: "DAPL_MAX_INLINE is the inline size asked of the device, and messages on both sides of it arrive.",
+			Rule: "DAPL_IB_MTU lowers the path MTU of connections and the one announced, and longer messages still arrive."},
+		suite.Case{Name: "ia/setting-mtu-above-the-port", Basis: settings, Run: settingMTUAboveThePort, Only: ownQPSetUp,
+			Profile: "small", Env: map[string]string{"DAPL_IB_MTU": "4096"},
+			Rule: "DAPL_IB_MTU does not raise the path MTU above the port's."},
+		suite.Case{Name: "ia/setting-global-routing", Basis: settings, Run: settingGlobalRouting, Only: ownQPSetUp,
+			Env: map[string]string{"DAPL_GLOBAL_ROUTING": "1", "DAPL_HOP_LIMIT": "33", "DAPL_TCLASS": "8"},
+			Rule: "DAPL_GLOBAL_ROUTING gives connections a routing header with the peer's GID, " +
+				"the hop limit and the traffic class."},
+		suite.Case{Name: "ia/setting-service-level", Basis: settings, Run: settingServiceLevel, Only: ownQPSetUp,
+			Needs: suite.Software, Env: map[string]string{"DAPL_IB_SL": "3"},
+			Rule: "DAPL_IB_SL is the service level of connections."},
+		suite.Case{Name: "ia/setting-service-level-datagrams", Basis: settings, Run: settingServiceLevelDatagrams,
+			Needs: suite.Software | suite.UD, Env: map[string]string{"DAPL_IB_SL": "3"},
+			Rule: "DAPL_IB_SL is the service level of address handles."},
+		suite.Case{Name: "ia/setting-partition-key", Basis: settings, Run: settingPartitionKey, Only: ownQPSetUp,
+			Needs: suite.Software, Env: map[string]string{"DAPL_IB_PKEY": "0x8102"},
+			Rule: "DAPL_IB_PKEY selects the entry of the port's table that has its value, in the right byte order."},
+		suite.Case{Name: "ia/setting-inline", Basis: settings, Run: settingInline,
 			Env:  map[string]string{"DAPL_MAX_INLINE": "96"},
-		},
-		suite.Case{
-			Name: "ia/setting-inline-off", Basis: settings, Run: settingInlineOff,
-			Rule: "With DAPL_MAX_INLINE at 0 no inline room is asked of the device, and small messages still arrive.",
+			Rule: "DAPL_MAX_INLINE is the inline size asked of the device, and messages on both sides of it arrive."},
+		suite.Case{Name: "ia/setting-inline-off", Basis: settings, Run: settingInlineOff,
 			Env:  map[string]string{"DAPL_MAX_INLINE": "0"},
-		},
-		suite.Case{
-			Name: "ia/setting-queue-depth", Basis: settings, Run: settingQueueDepth,
-			Rule: "DAPL_WR_MAX lowers the announced queue depth, and endpoints are held to it.",
+			Rule: "With DAPL_MAX_INLINE at 0 no inline room is asked of the device, and small messages still arrive."},
+		suite.Case{Name: "ia/setting-queue-depth", Basis: settings, Run: settingQueueDepth,
 			Env:  map[string]string{"DAPL_WR_MAX": "40"},
-		},
-		suite.Case{
-			Name: "ia/setting-all-logging", Basis: settings, Run: settingAllLogging,
-			Rule: "With every kind of log message on, a connection is made, used and ended as usual.",
+			Rule: "DAPL_WR_MAX lowers the announced queue depth, and endpoints are held to it."},
+		suite.Case{Name: "ia/setting-all-logging", Basis: settings, Run: connects,
 			Env:  map[string]string{"DAPL_DBG_TYPE": "0x7fffffff"},
-		},
+			Rule: "With every kind of log message on, a connection is made, used and ended as usual."},
+		suite.Case{Name: "ia/setting-inline-with-private-data", Basis: suite.Robustness, Run: settingInlineWithPrivateData,
+			Only: datagramCM, Needs: suite.Software, Env: map[string]string{"DAPL_MAX_INLINE": "148"},
+			Rule: "A connection request with private data is sent though DAPL_MAX_INLINE covers only its header."},
+		suite.Case{Name: "ia/setting-cm-queues", Basis: settings, Run: settingCMQueues, Only: datagramCM,
+			Env:  map[string]string{"DAPL_UCM_QP_SIZE": "16", "DAPL_UCM_CQ_SIZE": "16", "DAPL_UCM_TX_BURST": "4"},
+			Rule: "DAPL_UCM_QP_SIZE sizes the connection manager's queues, which serve more messages than they hold."},
+		suite.Case{Name: "ia/setting-cm-table", Basis: settings, Run: settingCMTable, Only: datagramCM,
+			Env:  map[string]string{"DAPL_UCM_ENTRY_BITS": "2", "DAPL_UCM_ARRAY_BITS": "8"},
+			Rule: "The table of connection ids grows by chunks of DAPL_UCM_ENTRY_BITS, and connections in every chunk work."},
 	)
 }
 
@@ -97,9 +79,12 @@ func settingTimers(t *suite.T) {
 	suite.Equal(t, "rnr_retry", 6, qp.RNRRetry)
 }
 
-func settingMTU(t *suite.T) {
+func settingMTU(t *suite.T) { usesMTU(t, 512) }
+
+// usesMTU expects the port's MTU, or that limit if it is less.
+func usesMTU(t *suite.T, limit int) {
 	client, server := fixture.Pair(t)
-	want := min(512, client.Adapter.Device().MTU)
+	want := min(limit, client.Adapter.Device().MTU)
 	suite.Equal(t, "path_mtu", want, fixture.Snapshot(t).Requested.RC.MTU)
 	suite.Equal(t, "announced MTU", want, client.Adapter.MTU())
 	send(t, client, server, 2049)
@@ -109,11 +94,7 @@ func settingMTUUnset(t *suite.T) {
 	if _, set := os.LookupEnv("DAPL_IB_MTU"); set {
 		t.Skipf("DAPL_IB_MTU is set")
 	}
-	client, server := fixture.Pair(t)
-	fixture.Ping(client, server)
-	port := client.Adapter.Device().MTU
-	suite.Equal(t, "path_mtu", port, fixture.Snapshot(t).Requested.RC.MTU)
-	suite.Equal(t, "announced MTU", port, client.Adapter.MTU())
+	usesMTU(t, math.MaxInt)
 }
 
 func settingMTUAboveThePort(t *suite.T) {
@@ -129,9 +110,7 @@ func settingGlobalRouting(t *suite.T) {
 	suite.Equal(t, "traffic_class", 8, path.TrafficClass)
 }
 
-func settingServiceLevel(t *suite.T) {
-	suite.Equal(t, "sl", 3, connectedQP(t).Path.SL)
-}
+func settingServiceLevel(t *suite.T) { suite.Equal(t, "sl", 3, connectedQP(t).Path.SL) }
 
 func settingServiceLevelDatagrams(t *suite.T) {
 	a := fixture.Open(t)
@@ -141,9 +120,7 @@ func settingServiceLevelDatagrams(t *suite.T) {
 	forth.Reaches(passive)
 }
 
-func settingPartitionKey(t *suite.T) {
-	suite.Equal(t, "pkey_index", 1, connectedQP(t).PKeyIndex)
-}
+func settingPartitionKey(t *suite.T) { suite.Equal(t, "pkey_index", 1, connectedQP(t).PKeyIndex) }
 
 func settingInline(t *suite.T) {
 	client, server := fixture.Pair(t)
@@ -155,14 +132,13 @@ func settingInline(t *suite.T) {
 	}
 }
 
-func settingInlineOff(t *suite.T) {
-	suite.Equal(t, "max_inline_data", 0, connectedQP(t).Inline)
-}
+func settingInlineOff(t *suite.T) { suite.Equal(t, "max_inline_data", 0, connectedQP(t).Inline) }
 
 func settingQueueDepth(t *suite.T) {
 	a := fixture.Open(t)
 	suite.Equal(t, "max_dto_per_ep", 40, a.Limits.MaxDTOsPerEP)
-	t.ErrorIs("a deeper endpoint", fixture.Err(a.TryEndpoint(fixture.WithDepth(41))), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
+	t.ErrorIs("a deeper endpoint", fixture.Err(a.TryEndpoint(fixture.WithDepth(41))), dapl.ErrInvalidParameter,
+		dapl.ErrInsufficientResources)
 	fixture.Ping(a.Pair(fixture.WithDepth(40)))
 }
 
@@ -181,8 +157,29 @@ func send(t *suite.T, from, to *fixture.Endpoint, size int) {
 	in.Holds(fmt.Sprintf("a message of %d bytes", size), uint64(size))
 }
 
-func settingAllLogging(t *suite.T) {
-	client, server := fixture.Pair(t)
-	fixture.Ping(client, server)
-	fixture.Disconnect(client, server, dapl.Graceful)
+func settingInlineWithPrivateData(t *suite.T) {
+	stage.Request(fixture.Open(t), fixture.Pattern(1, 32)).Complete()
+}
+
+func settingCMQueues(t *suite.T) {
+	a := fixture.Open(t)
+	qp := fixture.Snapshot(t).Requested.UD
+	suite.Equal(t, "max_send_wr", 16, qp.SendDepth)
+	suite.Equal(t, "max_recv_wr", 16, qp.RecvDepth)
+	listener := a.Listen()
+	for range 15 {
+		listener.Join(a.Endpoint(), a.Endpoint())
+	}
+}
+
+func settingCMTable(t *suite.T) {
+	a, listener := stage.Listening(t)
+	var clients, servers [6]*fixture.Endpoint
+	for i := range clients {
+		clients[i], servers[i] = a.Endpoint(), a.Endpoint()
+		listener.Join(clients[i], servers[i])
+	}
+	for i := range clients {
+		stage.WorksThenEnds(clients[i], servers[i])
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // small is a device whose limits can be reached in a moment.
@@ -17,44 +18,33 @@ var tooMuch = []error{dapl.ErrInvalidParameter, dapl.ErrInsufficientResources}
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "limits/match-the-device", Basis: suite.Manual("dat_ia_query"), Run: matchTheDevice,
-			Rule: "Each limit that the adapter announces is the device's own.",
+		suite.Case{Name: "limits/match-the-device", Basis: suite.Manual("dat_ia_query"), Run: matchTheDevice,
 			Env:  map[string]string{"DAPL_WR_MAX": "0x7fffffff"},
-		},
-		suite.Case{
-			Name: "limits/dispatcher-length", Basis: suite.Manual("dat_ia_query"), Run: dispatcherLength,
-			Rule:    "A dispatcher of max_evd_qlen is created, and a longer one is refused.",
+			Rule: "Each limit that the adapter announces is the device's own."},
+		suite.Case{Name: "limits/dispatcher-length", Basis: suite.Manual("dat_ia_query"), Run: dispatcherLength,
 			Profile: small,
-		},
-		suite.Case{
-			Name: "limits/endpoint-attributes", Basis: suite.Manual("dat_ia_query"), Run: endpointAttributes,
-			Rule:    "An endpoint can have every limit at once, and is refused for exceeding any one.",
+			Rule:    "A dispatcher of max_evd_qlen is created, and a longer one is refused."},
+		suite.Case{Name: "limits/endpoint-attributes", Basis: suite.Manual("dat_ia_query"), Run: endpointAttributes,
 			Profile: small,
-		},
-		suite.Case{
-			Name: "limits/queue-depth", Basis: suite.Manual("dat_ia_query"), Run: queueDepth,
-			Rule:    "An endpoint has max_dto_per_ep receives and as many sends outstanding, and all complete in order.",
-			Profile: small,
-		},
-		suite.Case{
-			Name: "limits/segments", Basis: suite.Manual("dat_ia_query"), Run: segments,
-			Rule: "A send, a receive, a write and a read each take as many segments as the adapter announces for them.",
-		},
-		suite.Case{
-			Name: "limits/reads-in-flight", Basis: suite.Manual("dat_ia_query"), Run: readsInFlight,
-			Rule: "An endpoint has as many reads outstanding as the adapter announces, and the device is told so.",
-		},
-		suite.Case{
-			Name: "limits/message-size", Basis: suite.Manual("dat_ia_query"), Run: messageSize,
-			Rule:    "A message of max_message_size arrives whole.",
-			Profile: small,
-		},
-		suite.Case{
-			Name: "limits/region-size", Basis: suite.Manual("dat_ia_query"), Run: regionSize,
-			Rule:    "A region of max_lmr_block_size is registered whole, and a longer one is refused.",
-			Profile: small,
-		},
+			Rule:    "An endpoint can have every limit at once, and is refused for exceeding any one."},
+		suite.Case{Name: "limits/queue-depth", Basis: suite.Manual("dat_ia_query"), Run: queueDepth, Profile: small,
+			Rule: "An endpoint has max_dto_per_ep receives and as many sends outstanding, and all complete in order."},
+		suite.Case{Name: "limits/segments", Basis: suite.Manual("dat_ia_query"), Run: segments,
+			Rule: "A send, a receive, a write and a read each take as many segments as the adapter announces for them."},
+		suite.Case{Name: "limits/reads-in-flight", Basis: suite.Manual("dat_ia_query"), Run: readsInFlight,
+			Rule: "An endpoint has as many reads outstanding as the adapter announces, and the device is told so."},
+		suite.Case{Name: "limits/message-size", Basis: suite.Manual("dat_ia_query"), Run: messageSize, Profile: small,
+			Rule: "A message of max_message_size arrives whole."},
+		suite.Case{Name: "limits/region-size", Basis: suite.Manual("dat_ia_query"), Run: regionSize, Profile: small,
+			Rule: "A region of max_lmr_block_size is registered whole, and a longer one is refused."},
+		suite.Case{Name: "limits/zones", Basis: suite.Manual("dat_ia_query"), Run: zones, Profile: small,
+			Rule: "Zones can be created up to max_pzs; the next is refused for lack of resources, until one is freed."},
+		suite.Case{Name: "limits/dispatchers", Basis: suite.Manual("dat_ia_query"), Run: dispatchers, Profile: small,
+			Rule: "Dispatchers can be created up to max_evds; the next is refused for lack of resources, until one is freed."},
+		suite.Case{Name: "limits/regions", Basis: suite.Manual("dat_ia_query"), Run: regions, Profile: small,
+			Rule: "Regions can be created up to max_lmrs; the next is refused for lack of resources, until one is freed."},
+		suite.Case{Name: "limits/endpoints", Basis: suite.Manual("dat_ia_query"), Run: endpoints, Profile: small,
+			Rule: "Endpoints can be created up to max_eps; the next is refused for lack of resources, until one is freed."},
 	)
 }
 
@@ -158,7 +148,9 @@ func segments(t *suite.T) {
 func readsInFlight(t *suite.T) {
 	a := fixture.Open(t)
 	reads := min(a.Limits.MaxRDMAReadPerEPIn, a.Limits.MaxRDMAReadPerEPOut, a.Limits.MaxDTOsPerEP)
-	client, server := a.Pair(fixture.WithDepth(reads), func(s *fixture.EndpointSpec) { s.Attr.MaxRDMAReadIn, s.Attr.MaxRDMAReadOut = reads, reads })
+	client, server := a.Pair(fixture.WithDepth(reads), func(s *fixture.EndpointSpec) {
+		s.Attr.MaxRDMAReadIn, s.Attr.MaxRDMAReadOut = reads, reads
+	})
 	qp := fixture.Snapshot(t).Requested.RC
 	fixture.Same(t, "responder resources", reads, qp.ReadsIn)
 	fixture.Same(t, "initiator depth", reads, qp.ReadsOut)
@@ -190,8 +182,7 @@ func messageSize(t *suite.T) {
 func regionSize(t *suite.T) {
 	a := fixture.Open(t)
 	size := int(a.Limits.MaxLMRBlockSize)
-	region := fixture.Get(a.IA.AllocLMR(a.PZ, size, dapl.PrivAll))(t)
-	a.Own(region)
+	region := stage.Owned(a.IA.AllocLMR(a.PZ, size, dapl.PrivAll))(a)
 	suite.Equal(t, "registered_size is enough", true, region.Registration().Size >= uint64(size))
 	t.ErrorIs("one byte more", fixture.Err(a.IA.AllocLMR(a.PZ, size+1, dapl.PrivAll)), tooMuch...)
 }
@@ -204,4 +195,54 @@ func atTheLimits(a *fixture.Adapter) fixture.Option {
 		attr.MaxRDMAReadIOV, attr.MaxRDMAWriteIOV = limits.MaxIOVPerRDMARead, limits.MaxIOVPerRDMAWrite
 		attr.MaxRDMAReadIn, attr.MaxRDMAReadOut = limits.MaxRDMAReadPerEPIn, limits.MaxRDMAReadPerEPOut
 	}
+}
+
+func zones(t *suite.T) {
+	a := fixture.Open(t)
+	exhaust(t, a, a.Limits.MaxPZs, func() (fixture.Closable, error) { return a.IA.CreatePZ() })
+}
+
+func dispatchers(t *suite.T) {
+	a := fixture.Open(t)
+	exhaust(t, a, a.Limits.MaxEVDs, func() (fixture.Closable, error) { return a.IA.CreateEVD(1, dapl.StreamDTO, nil) })
+}
+
+func regions(t *suite.T) {
+	a := fixture.Open(t)
+	b := a.Buffer(8)
+	exhaust(t, a, a.Limits.MaxLMRs, func() (fixture.Closable, error) {
+		return a.IA.Register(a.PZ, b.Memory, b.Offset, 8, dapl.PrivAll)
+	})
+}
+
+func endpoints(t *suite.T) {
+	a := fixture.Open(t)
+	first := a.Endpoint(fixture.WithDepth(1))
+	exhaust(t, a, a.Limits.MaxEPs, func() (fixture.Closable, error) {
+		return a.TryEndpoint(fixture.WithDepth(1), fixture.WithQueues(first.Recv, first.Request, first.Conn))
+	})
+}
+
+// exhaust creates objects until one is refused. That must be at the limit, less the few that the
+// provider, the libraries below it and the fixture hold.
+func exhaust(t *suite.T, a *fixture.Adapter, limit int, create func() (fixture.Closable, error)) {
+	const othersOwn = 8
+	var last fixture.Closable
+	made := 0
+	for ; made <= limit; made++ {
+		object, err := create()
+		if err != nil {
+			break
+		}
+		last = object
+		a.Own(object)
+	}
+	if made < limit-othersOwn || made > limit {
+		t.Fatalf("objects created", "%d, with a limit of %d", made, limit)
+	}
+	t.Step("at the limit")
+	fixture.Churn(t, 2, func() { t.ErrorIs("one more", fixture.Err(create()), dapl.ErrInsufficientResources) })
+	t.Step("after a free")
+	t.Must(last.Close())
+	stage.Owned(create())(a)
 }

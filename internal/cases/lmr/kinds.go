@@ -8,6 +8,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // unsupported are the answers to a kind of region that a provider does not have.
@@ -15,34 +16,22 @@ var unsupported = []error{dapl.ErrModelNotSupported, dapl.ErrNotImplemented}
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "lmr/from-region", Basis: suite.Manual("dat_lmr_create"), Run: fromRegion,
-			Rule: "If the provider announces DAT_MEM_TYPE_LMR, a region can be made from another, and leads to the same bytes.",
-		},
-		suite.Case{
-			Name: "lmr/shared-virtual", Basis: suite.Manual("dat_lmr_create"), Run: sharedVirtual,
-			Rule: "Shared memory can be registered as such if the provider announces that, and is otherwise refused as unsupported.",
-		},
-		suite.Case{
-			Name: "lmr/zero-based", Basis: suite.Header("dat.h"), Run: zeroBased,
-			Rule: "Zero-based addressing is refused as unsupported unless the adapter announces it, and is never ignored.",
-		},
-		suite.Case{
-			Name: "lmr/invalid-type", Basis: suite.Manual("dat_lmr_create"), Run: invalidType,
-			Rule: "A memory type that DAT does not define is refused.",
-		},
-		suite.Case{
-			Name: "lmr/unmapped", Basis: suite.Manual("dat_lmr_create"), Run: unmapped,
-			Rule: "Memory that is not mapped is refused, and the failure neither leaks nor holds the zone.",
-		},
-		suite.Case{
-			Name: "lmr/length-has-64-bits", Basis: suite.Manual("dat_lmr_create"), Run: lengthHas64Bits,
-			Rule: "A length is not cut to 32 bits: one that reaches far past the mapping is refused, however small its low half.",
-		},
-		suite.Case{
-			Name: "lmr/sync-invalid", Basis: suite.Manual("dat_lmr_sync_rdma_read"), Run: syncInvalid,
-			Rule: "Synchronising a segment that lies outside its region is refused.",
-		},
+		suite.Case{Name: "lmr/from-region", Basis: suite.Manual("dat_lmr_create"), Run: fromRegion,
+			Rule: "If the provider announces DAT_MEM_TYPE_LMR, a region can be made from another, and leads to the same bytes."},
+		suite.Case{Name: "lmr/shared-virtual", Basis: suite.Manual("dat_lmr_create"), Run: sharedVirtual,
+			Rule: "Shared memory can be registered as such if the provider announces that, " +
+				"and is otherwise refused as unsupported."},
+		suite.Case{Name: "lmr/zero-based", Basis: suite.Header("dat.h"), Run: zeroBased,
+			Rule: "Zero-based addressing is refused as unsupported unless the adapter announces it, and is never ignored."},
+		suite.Case{Name: "lmr/invalid-type", Basis: suite.Manual("dat_lmr_create"), Run: invalidType,
+			Rule: "A memory type that DAT does not define is refused."},
+		suite.Case{Name: "lmr/unmapped", Basis: suite.Manual("dat_lmr_create"), Run: unmapped,
+			Rule: "Memory that is not mapped is refused, and the failure neither leaks nor holds the zone."},
+		suite.Case{Name: "lmr/length-has-64-bits", Basis: suite.Manual("dat_lmr_create"), Run: lengthHas64Bits,
+			Rule: "A length is not cut to 32 bits: one that reaches far past the mapping is refused, " +
+				"however small its low half."},
+		suite.Case{Name: "lmr/sync-invalid", Basis: suite.Manual("dat_lmr_sync_rdma_read"), Run: syncInvalid,
+			Rule: "Synchronising a segment that lies outside its region is refused."},
 	)
 }
 
@@ -54,9 +43,7 @@ func fromRegion(t *suite.T) {
 		t.ErrorIs("a type that is not announced", err, unsupported...)
 		return
 	}
-	t.Must(err)
-	a.Own(region)
-	write(t, client, region.Remote(0, 64), out.All())
+	stage.Writes(client, stage.Owned(region, err)(a).Remote(0, 64), out.All(), dapl.StatusSuccess)
 	fixture.Ping(client, server)
 	original.Holds("the memory", 1)
 }
@@ -64,18 +51,15 @@ func fromRegion(t *suite.T) {
 func sharedVirtual(t *suite.T) {
 	a := fixture.Open(t)
 	// The mapping lasts as long as the process.
-	shared, err := unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANON)
-	if err != nil {
-		t.CannotRun(err)
-	}
-	region := dapl.Region{Type: dapl.MemorySharedVirtual, Address: uint64(uintptr(unsafe.Pointer(&shared[0]))), Length: 4096, PZ: a.PZ, Privileges: dapl.PrivAll}
+	shared := stage.FromHost(unix.Mmap(-1, 0, 4096, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANON))(t)
+	region := dapl.Region{Type: dapl.MemorySharedVirtual, Address: uint64(uintptr(unsafe.Pointer(&shared[0]))),
+		Length: 4096, PZ: a.PZ, Privileges: dapl.PrivAll}
 	copy(region.SharedID[:], fixture.Pattern(t.Rand().Uint64(), len(region.SharedID)))
 	if a.Provider.MemoryTypes&dapl.MemorySharedVirtual == 0 {
 		refused(t, a, "a type that is not announced", region, unsupported...)
 		return
 	}
-	made := fixture.Get(a.IA.CreateLMR(region))(t)
-	a.Own(made)
+	made := stage.Owned(a.IA.CreateLMR(region))(a)
 	suite.Equal(t, "mem_type", dapl.MemorySharedVirtual, fixture.Get(made.Query())(t).Type)
 }
 

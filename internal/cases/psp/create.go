@@ -20,7 +20,8 @@ func init() {
 		suite.Case{Name: "psp/invalid-arguments", Basis: basis, Run: invalidArguments,
 			Rule: "Unknown flags, and a dispatcher that takes no requests, are refused and leave the qualifier free."},
 		suite.Case{Name: "psp/any", Basis: anyBasis, Run: createAny,
-			Rule: "The qualifier that the provider chooses is unprivileged, in use from then on, and the one that is listened on."},
+			Rule: "The qualifier that the provider chooses is unprivileged, in use from then on, " +
+				"and the one that is listened on."},
 		suite.Case{Name: "psp/any-unused", Basis: anyBasis, Run: createAnyUnused,
 			Rule: "The provider chooses only qualifiers that are not in use."},
 		suite.Case{Name: "psp/any-invalid-arguments", Basis: anyBasis, Run: createAnyInvalid,
@@ -28,7 +29,8 @@ func init() {
 		suite.Case{Name: "psp/backlog", Basis: basis, Run: backlog,
 			Rule: "As many requests as its dispatcher holds can wait at a service point, and be accepted in any order."},
 		suite.Case{Name: "psp/backlog-overflow", Basis: basis, Run: backlogOverflow,
-			Rule: "Requests beyond the dispatcher's length are refused, those within it are unharmed, and the service point goes on."},
+			Rule: "Requests beyond the dispatcher's length are refused, those within it are unharmed, " +
+				"and the service point goes on."},
 	)
 }
 
@@ -62,7 +64,8 @@ func tryListen(a *fixture.Adapter, qualifier uint64, flags dapl.PSPFlags) (*fixt
 
 func adopt(a *fixture.Adapter, psp *dapl.PSP, requests *fixture.Queue) *fixture.Listener {
 	a.Own(psp)
-	return &fixture.Listener{PSP: psp, Requests: requests, Target: fixture.Target{Address: a.Address, Qualifier: psp.Qualifier()}}
+	return &fixture.Listener{PSP: psp, Requests: requests,
+		Target: fixture.Target{Address: a.Address, Qualifier: psp.Qualifier()}}
 }
 
 func listenOnAny(a *fixture.Adapter) *fixture.Listener {
@@ -79,14 +82,12 @@ func query(t *suite.T) {
 }
 
 func persistent(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	for range 3 {
 		client, server, unwanted := a.Endpoint(), a.Endpoint(), a.Endpoint()
 		stage.Join(listener, client, server)
 		stage.Reject(stage.Ask(listener, unwanted, nil), unwanted)
-		stage.Works(client, server)
-		fixture.Disconnect(client, server, dapl.Graceful)
+		stage.WorksThenEnds(client, server)
 	}
 	reports(a, listener)
 	listener.Requests.Empty("a further request")
@@ -112,7 +113,8 @@ func refusesInvalid(a *fixture.Adapter, create func(*dapl.EVD, dapl.PSPFlags) (*
 	for _, flags := range []dapl.PSPFlags{2, 0x100, 1 << 30} {
 		a.T.ErrorIs("psp_flags", fixture.Err(create(requests.EVD, flags)), dapl.ErrInvalidParameter)
 	}
-	a.T.ErrorIs("evd_handle", fixture.Err(create(a.Queue(8, dapl.StreamConnection).EVD, dapl.PSPConsumer)), dapl.ErrInvalidHandle)
+	a.T.ErrorIs("evd_handle", fixture.Err(create(a.Queue(8, dapl.StreamConnection).EVD, dapl.PSPConsumer)),
+		dapl.ErrInvalidHandle)
 	a.T.NoError("freeing the dispatcher", requests.Close())
 }
 
@@ -120,12 +122,11 @@ func createAny(t *suite.T) {
 	const firstUnprivileged = 1024
 	a := fixture.Open(t)
 	listener := listenOnAny(a)
-	if listener.Target.Qualifier < firstUnprivileged {
-		t.Errorf("conn_qual", "%d is a privileged port", listener.Target.Qualifier)
-	}
+	stage.AtLeast(t, "conn_qual", firstUnprivileged, listener.Target.Qualifier)
 	reports(a, listener)
 	// This comes first: a qualifier that is not the one listened on may be some other program's.
-	if t.ErrorIs("a second listener", fixture.Err(tryListen(a, listener.Target.Qualifier, dapl.PSPConsumer)), dapl.ErrConnQualInUse) {
+	if t.ErrorIs("a second listener", fixture.Err(tryListen(a, listener.Target.Qualifier, dapl.PSPConsumer)),
+		dapl.ErrConnQualInUse) {
 		arrives(a, listener)
 	}
 }

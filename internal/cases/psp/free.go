@@ -32,8 +32,7 @@ func init() {
 }
 
 func freeStopsListening(t *suite.T) {
-	a := fixture.Open(t)
-	freed := a.Listen()
+	a, freed := stage.Listening(t)
 	kept := a.ListenOn(t.Qualifier(), freed.Requests)
 	t.Must(freed.Close())
 	stage.Refused(a, freed.Target)
@@ -44,16 +43,13 @@ func freeStopsListening(t *suite.T) {
 func freeReleasesDispatcher(t *suite.T) {
 	a := fixture.Open(t)
 	for _, listener := range []*fixture.Listener{a.Listen(), listenOnAny(a)} {
-		t.ErrorIs("freeing it in use", listener.Requests.Close(), dapl.ErrInvalidState)
-		t.Must(listener.Close())
-		t.NoError("freeing it afterwards", listener.Requests.Close())
+		stage.Holds(t, listener, listener.Requests)
 	}
 	stage.CloseGracefully(a)
 }
 
 func freeReleasesQualifier(t *suite.T) {
-	a := fixture.Open(t)
-	old := a.Listen()
+	a, old := stage.Listening(t)
 	t.Must(old.Close())
 	stage.Settle(a)
 	arrives(a, fixture.Get(tryListen(a, old.Target.Qualifier, dapl.PSPConsumer))(t))
@@ -61,8 +57,7 @@ func freeReleasesQualifier(t *suite.T) {
 }
 
 func freeThenListenAtOnce(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	for range 20 {
 		t.Must(listener.Close())
 		listener = a.ListenOn(listener.Target.Qualifier, listener.Requests)
@@ -78,9 +73,9 @@ func outlived(t *suite.T) *stage.Pending {
 	return p
 }
 
-// endsCleanly ends the connection, and expects a graceful close to succeed.
+// endsCleanly proves and ends the connection, and expects a graceful close to succeed.
 func endsCleanly(p *stage.Pending) {
-	fixture.Disconnect(p.Client, p.Server, dapl.Graceful)
+	stage.WorksThenEnds(p.Client, p.Server)
 	stage.CloseGracefully(p.Adapter)
 }
 
@@ -88,7 +83,6 @@ func freeKeepsConnections(t *suite.T) {
 	p := outlived(t)
 	stage.Refused(p.Adapter, p.Listener.Target)
 	p.Listener.Requests.Empty("a request")
-	stage.Works(p.Client, p.Server)
 	endsCleanly(p)
 }
 
@@ -118,7 +112,6 @@ func freeAndListenConnected(t *suite.T) {
 	p := outlived(t)
 	again := fixture.Get(tryListen(p.Adapter, p.Listener.Target.Qualifier, dapl.PSPConsumer))(t)
 	reports(p.Adapter, again)
-	stage.Works(p.Client, p.Server)
-	fixture.Disconnect(p.Client, p.Server, dapl.Graceful)
+	stage.WorksThenEnds(p.Client, p.Server)
 	arrives(p.Adapter, again)
 }

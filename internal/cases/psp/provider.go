@@ -13,10 +13,12 @@ func init() {
 	basis := suite.Manual("dat_psp_create")
 	suite.Register(
 		suite.Case{Name: "psp/provider-flag-announced", Basis: basis, Run: providerFlagAnnounced,
-			Rule: "DAT_PSP_PROVIDER_FLAG is refused as unsupported exactly if the provider says that it never creates endpoints."},
-		suite.Case{Name: "psp/provider-endpoint", Basis: basis, LeavesOpen: true, Run: providerEndpoint,
-			Rule: "A request then comes with a tentative endpoint that has no zone or dispatchers, and refuses what needs another state."},
-		suite.Case{Name: "psp/provider-endpoint-accept", Basis: basis, LeavesOpen: true, Run: providerEndpointAccept,
+			Rule: "DAT_PSP_PROVIDER_FLAG is refused as unsupported exactly if the provider says that it " +
+				"never creates endpoints."},
+		suite.Case{Name: "psp/provider-endpoint", Basis: basis, Run: providerEndpoint, LeavesOpen: true,
+			Rule: "A request then comes with a tentative endpoint that has no zone or dispatchers, " +
+				"and refuses what needs another state."},
+		suite.Case{Name: "psp/provider-endpoint-accept", Basis: basis, Run: providerEndpointAccept, LeavesOpen: true,
 			Rule: "The provider's endpoint can be given a zone and dispatchers, and accepted."},
 		suite.Case{Name: "psp/provider-endpoint-reject", Basis: suite.Manual("dat_cr_reject"), Run: providerEndpointReject,
 			Rule: "A reject gives the provider's endpoint back."},
@@ -54,7 +56,8 @@ func providerEndpoint(t *suite.T) {
 	client, cr, ep := supplied(a)
 	param := fixture.Get(ep.Query())(t)
 	fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
-	fixture.Same(t, "zone and dispatchers", [4]dapl.Handle{}, [4]dapl.Handle{param.PZ, param.RecvEVD, param.RequestEVD, param.ConnectEVD})
+	fixture.Same(t, "zone and dispatchers", [4]dapl.Handle{},
+		[4]dapl.Handle{param.PZ, param.RecvEVD, param.RequestEVD, param.ConnectEVD})
 	t.ErrorIs("accept with another", cr.Accept(a.Endpoint().EP, nil), dapl.ErrInvalidHandle, dapl.ErrInvalidParameter)
 	t.ErrorIs("reset", ep.Reset(), dapl.ErrInvalidState)
 	t.ErrorIs("disconnect", ep.Disconnect(dapl.Abrupt), dapl.ErrInvalidState)
@@ -70,7 +73,8 @@ func providerEndpointAccept(t *suite.T) {
 	server.EP = ep
 	t.Step("modify")
 	t.Must(ep.Modify(dapl.EPFieldPZ|dapl.EPFieldRecvEVD|dapl.EPFieldRequestEVD|dapl.EPFieldConnectEVD, dapl.EPParam{
-		PZ: a.PZ.Handle(), RecvEVD: server.Recv.Handle(), RequestEVD: server.Request.Handle(), ConnectEVD: server.Conn.Handle(),
+		PZ: a.PZ.Handle(), RecvEVD: server.Recv.Handle(), RequestEVD: server.Request.Handle(),
+		ConnectEVD: server.Conn.Handle(),
 	}))
 	t.Step("accept")
 	t.Must(cr.Accept(nil, nil))

@@ -34,22 +34,21 @@ func init() {
 func inUse(a *fixture.Adapter, qualifier uint64) {
 	requests := a.Queue(8, dapl.StreamCR)
 	for range 2 { // A failure that releases the qualifier shows the second time.
-		a.T.ErrorIs("a second listener", fixture.Err(a.IA.CreatePSP(qualifier, requests.EVD, dapl.PSPConsumer)), dapl.ErrConnQualInUse)
+		a.T.ErrorIs("a second listener", fixture.Err(a.IA.CreatePSP(qualifier, requests.EVD, dapl.PSPConsumer)),
+			dapl.ErrConnQualInUse)
 	}
 	a.T.NoError("freeing its dispatcher", requests.Close())
 }
 
 func qualifierInUse(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	inUse(a, listener.Target.Qualifier)
 	reports(a, listener)
 	arrives(a, listener)
 }
 
 func qualifierInUseElsewhere(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	inUse(fixture.Open(t), listener.Target.Qualifier)
 	arrives(a, listener)
 }
@@ -58,8 +57,7 @@ func qualifierReserved(t *suite.T) {
 	a := fixture.Open(t)
 	r := stage.Reserve(a)
 	inUse(a, r.Target.Qualifier)
-	client, request := r.Ask()
-	r.Complete(client, request.CR)
+	r.Ask().Complete()
 }
 
 func qualifiersApart(t *suite.T) {

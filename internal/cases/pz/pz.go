@@ -6,50 +6,31 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "pz/query", Basis: suite.Manual("dat_pz_query"), Run: query,
-			Rule: "A zone reports the adapter that it was created on.",
-		},
-		suite.Case{
-			Name: "pz/own-domain", Basis: suite.Manual("dat_pz_create"), Run: ownDomain,
-			Rule: "Each zone has a protection domain of its own, from its creation until it is freed.",
-		},
-		suite.Case{
-			Name: "pz/free-with-regions", Basis: suite.Manual("dat_pz_free"), Run: freeWithRegions,
-			Rule: "A zone cannot be freed until the last of its regions is, and the refusal leaves it usable.",
-		},
-		suite.Case{
-			Name: "pz/free-with-endpoint", Basis: suite.Manual("dat_pz_free"), Run: freeWithEndpoint,
-			Rule: "A zone cannot be freed while an endpoint is in it, and the refusal leaves the endpoint usable.",
-		},
-		suite.Case{
-			Name: "pz/free-after-endpoint", Basis: suite.Manual("dat_pz_free"), Run: freeAfterEndpoint,
-			Rule: "Freeing an endpoint, or failing to create one, releases its zone.",
-		},
-		suite.Case{
-			Name: "pz/free-with-srq", Basis: suite.Manual("dat_pz_free"), Run: freeWithSRQ,
-			Rule: "A zone cannot be freed while a shared receive queue is in it, and can be afterwards.",
-		},
-		suite.Case{
-			Name: "pz/foreign-source", Basis: suite.Manual("dat_ep_post_send"), Run: foreignSource,
-			Rule: "An endpoint cannot send from a region of another zone.",
-		},
-		suite.Case{
-			Name: "pz/foreign-target", Basis: suite.Manual("dat_ep_post_rdma_write"), Run: foreignTarget,
-			Rule: "A peer cannot write to a region that is in another zone than the endpoint it is connected to.",
-		},
-		suite.Case{
-			Name: "pz/between-zones", Basis: suite.Manual("dat_ep_create"), Run: betweenZones,
-			Rule: "Endpoints of different zones connect, and each reaches the memory of its own.",
-		},
-		suite.Case{
-			Name: "pz/churn", Basis: suite.Robustness, Run: churn,
-			Rule: "Creating and freeing zones leaves nothing behind.",
-		},
+		suite.Case{Name: "pz/query", Basis: suite.Manual("dat_pz_query"), Run: query,
+			Rule: "A zone reports the adapter that it was created on."},
+		suite.Case{Name: "pz/own-domain", Basis: suite.Manual("dat_pz_create"), Run: ownDomain,
+			Rule: "Each zone has a protection domain of its own, from its creation until it is freed."},
+		suite.Case{Name: "pz/free-with-regions", Basis: suite.Manual("dat_pz_free"), Run: freeWithRegions,
+			Rule: "A zone cannot be freed until the last of its regions is, and the refusal leaves it usable."},
+		suite.Case{Name: "pz/free-with-endpoint", Basis: suite.Manual("dat_pz_free"), Run: freeWithEndpoint,
+			Rule: "A zone cannot be freed while an endpoint is in it, and the refusal leaves the endpoint usable."},
+		suite.Case{Name: "pz/free-after-endpoint", Basis: suite.Manual("dat_pz_free"), Run: freeAfterEndpoint,
+			Rule: "Freeing an endpoint, or failing to create one, releases its zone."},
+		suite.Case{Name: "pz/free-with-srq", Basis: suite.Manual("dat_pz_free"), Run: freeWithSRQ,
+			Rule: "A zone cannot be freed while a shared receive queue is in it, and can be afterwards."},
+		suite.Case{Name: "pz/foreign-source", Basis: suite.Manual("dat_ep_post_send"), Run: foreignSource,
+			Rule: "An endpoint cannot send from a region of another zone."},
+		suite.Case{Name: "pz/foreign-target", Basis: suite.Manual("dat_ep_post_rdma_write"), Run: foreignTarget,
+			Rule: "A peer cannot write to a region that is in another zone than the endpoint it is connected to."},
+		suite.Case{Name: "pz/between-zones", Basis: suite.Manual("dat_ep_create"), Run: betweenZones,
+			Rule: "Endpoints of different zones connect, and each reaches the memory of its own."},
+		suite.Case{Name: "pz/churn", Basis: suite.Robustness, Run: churn,
+			Rule: "Creating and freeing zones leaves nothing behind."},
 	)
 }
 
@@ -88,9 +69,7 @@ func freeWithEndpoint(t *suite.T) {
 	inside := a.Endpoint(fixture.WithZone(zone))
 	t.ErrorIs("free with an endpoint", zone.Close(), dapl.ErrInvalidState)
 	t.Step("use the endpoint")
-	outside := a.Endpoint()
-	fixture.Connect(inside, outside)
-	fixture.Ping(inside, outside)
+	stage.JoinAndPing(a.Listen(), inside, a.Endpoint())
 }
 
 func freeAfterEndpoint(t *suite.T) {
@@ -125,8 +104,7 @@ func foreignSource(t *suite.T) {
 func foreignTarget(t *suite.T) {
 	client, server := fixture.Pair(t)
 	out, foreign := client.Buffer(64).Fill(1), foreignBuffer(server.Adapter, 64)
-	t.Must(client.PostRDMAWrite(1, 0, foreign.AllRemote(), out.All()))
-	client.Request.Finished(1, dapl.StatusRemoteAccess)
+	stage.Writes(client, foreign.AllRemote(), out.All(), dapl.StatusRemoteAccess)
 	foreign.Untouched("the region")
 }
 
@@ -135,8 +113,7 @@ func betweenZones(t *suite.T) {
 	client, server := a.Endpoint(fixture.WithZone(a.Zone())), a.Endpoint(fixture.WithZone(a.Zone()))
 	fixture.Connect(client, server)
 	out, in := client.Buffer(4096).Fill(1), server.Buffer(4096)
-	t.Must(client.PostRDMAWrite(1, 0, in.AllRemote(), out.All()))
-	client.Sent(1)
+	stage.Writes(client, in.AllRemote(), out.All(), dapl.StatusSuccess)
 	fixture.Ping(client, server)
 	in.Holds("written bytes", 1)
 }

@@ -6,22 +6,17 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "rmr/create-or-refuse", Basis: suite.Manual("dat_rmr_create"), Run: createOrRefuse,
-			Rule: "A window is created, or refused with a documented error that leaks nothing and does not hold the zone.",
-		},
-		suite.Case{
-			Name: "rmr/holds-its-zone", Basis: suite.Manual("dat_rmr_query"), Run: holdsItsZone,
-			Rule: "A window reports its adapter and zone, and keeps the zone from being freed.",
-		},
-		suite.Case{
-			Name: "rmr/bind", Basis: suite.Manual("dat_rmr_bind"), Run: bind,
-			Rule: "A bound window opens its range to the peer, holds its region, and opens nothing beyond the range.",
-		},
+		suite.Case{Name: "rmr/create-or-refuse", Basis: suite.Manual("dat_rmr_create"), Run: createOrRefuse,
+			Rule: "A window is created, or refused with a documented error that leaks nothing and does not hold the zone."},
+		suite.Case{Name: "rmr/holds-its-zone", Basis: suite.Manual("dat_rmr_query"), Run: holdsItsZone,
+			Rule: "A window reports its adapter and zone, and keeps the zone from being freed."},
+		suite.Case{Name: "rmr/bind", Basis: suite.Manual("dat_rmr_bind"), Run: bind,
+			Rule: "A bound window opens its range to the peer, holds its region, and opens nothing beyond the range."},
 	)
 }
 
@@ -53,14 +48,14 @@ func bind(t *suite.T) {
 	client, server := a.Endpoint(), a.Endpoint(fixture.WithQueues(nil, binds, nil))
 	fixture.Connect(client, server)
 	out, target := client.Buffer(64).Fill(1), server.Buffer(256)
-	key := fixture.Get(rmr.Bind(server.EP, 7, 0, dapl.Binding{LMR: target.LMR, Range: target.Segment(64, 64), Privileges: dapl.PrivRemoteWrite}))(t)
-	fixture.Same(t, "the bind's completion", dapl.RMRBindEvent{RMR: rmr.Handle(), Cookie: 7}, binds.Expect(dapl.EventRMRBind).RMRBind)
+	key := fixture.Get(rmr.Bind(server.EP, 7, 0,
+		dapl.Binding{LMR: target.LMR, Range: target.Segment(64, 64), Privileges: dapl.PrivRemoteWrite}))(t)
+	fixture.Same(t, "the bind's completion", dapl.RMRBindEvent{RMR: rmr.Handle(), Cookie: 7},
+		binds.Expect(dapl.EventRMRBind).RMRBind)
 	t.ErrorIs("free of the region", target.Close(), dapl.ErrInvalidState)
 	opened := dapl.RemoteSegment{Address: target.Segment(64, 64).Address, Length: 64, Key: key}
-	t.Must(client.PostRDMAWrite(1, 0, opened, out.All()))
-	client.Sent(1)
-	t.Must(client.PostRDMAWrite(2, 0, opened.Slice(64, 64), out.All()))
-	client.Request.Finished(2, dapl.StatusRemoteAccess)
+	stage.Writes(client, opened, out.All(), dapl.StatusSuccess)
+	stage.Writes(client, opened.Slice(64, 64), out.All(), dapl.StatusRemoteAccess)
 	target.HoldsOnly("the region", 64, out.Data)
 }
 
@@ -75,7 +70,5 @@ func window(t *suite.T, a *fixture.Adapter) *dapl.RMR {
 	case err != nil && a.Limits.MaxRMRs == 0:
 		t.Skipf("the device has no memory windows")
 	}
-	t.Must(err)
-	a.Own(rmr)
-	return rmr
+	return stage.Owned(rmr, err)(a)
 }

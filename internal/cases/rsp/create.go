@@ -12,14 +12,16 @@ func init() {
 	basis := suite.Manual("dat_rsp_create")
 	suite.Register(
 		suite.Case{Name: "rsp/query", Basis: suite.Manual("dat_rsp_query"), Run: query,
-			Rule: "A service point reports the adapter, all 64 bits of the qualifier, the dispatcher and the endpoint that it was made with."},
+			Rule: "A service point reports the adapter, all 64 bits of the qualifier, " +
+				"the dispatcher and the endpoint that it was made with."},
 		suite.Case{Name: "rsp/accept", Basis: basis, Run: accept,
-			Rule: "The endpoint goes from reserved through passive to connected; the request names it, its service point and its qualifier."},
+			Rule: "The endpoint goes from reserved through passive to connected; the request names it, " +
+				"its service point and its qualifier."},
 		suite.Case{Name: "rsp/accept-other-endpoint", Basis: basis, Run: acceptOtherEndpoint,
 			Rule: "Only the reserved endpoint can accept the request."},
 		suite.Case{Name: "rsp/one-request", Basis: basis, Run: oneRequest,
 			Rule: "After its first request, a reserved service point refuses all others."},
-		suite.Case{Name: "rsp/reject", Basis: basis, LeavesOpen: true, Run: reject,
+		suite.Case{Name: "rsp/reject", Basis: basis, Run: reject, LeavesOpen: true,
 			Rule: "A reject makes the reserved endpoint unconnected, and the client is told."},
 		suite.Case{Name: "rsp/reject-then-free", Basis: basis, Run: rejectThenFree,
 			Rule: "After a reject, the reserved endpoint can be freed."},
@@ -29,7 +31,7 @@ func init() {
 			Rule: "A dispatcher that takes no requests is refused, and the endpoint stays unconnected."},
 		suite.Case{Name: "rsp/qualifier-public", Basis: basis, Run: qualifierPublic,
 			Rule: "A qualifier that a public service point has is in use, and the endpoint stays unconnected."},
-		suite.Case{Name: "rsp/qualifier-reserved", Basis: basis, LeavesOpen: true, Run: qualifierReserved,
+		suite.Case{Name: "rsp/qualifier-reserved", Basis: basis, Run: qualifierReserved, LeavesOpen: true,
 			Rule: "A qualifier that another reserved service point has is in use."},
 	)
 }
@@ -53,57 +55,53 @@ func accept(t *suite.T) {
 	a := fixture.Open(t)
 	r := stage.ReserveOn(a, stage.WideQualifier(t, wide, 0))
 	r.Server.InState("the state before the request", dapl.StateReserved)
-	client, request := r.Ask()
+	r.Ask()
 	r.Server.InState("the state after the request", dapl.StatePassiveConnectionPending)
-	fixture.Same(t, "sp_handle", r.Handle(), request.ServicePoint)
-	fixture.Same(t, "conn_qual", r.Target.Qualifier, request.Qualifier)
-	stage.SameNode(t, "local_ia_address_ptr", a.Address, request.LocalAddress)
-	fixture.Same(t, "local_ep_handle", r.Server.Handle(), fixture.Get(request.CR.Query())(t).LocalEP)
-	r.Complete(client, request.CR)
+	fixture.Same(t, "sp_handle", r.Handle(), r.Request.ServicePoint)
+	fixture.Same(t, "conn_qual", r.Target.Qualifier, r.Request.Qualifier)
+	stage.SameNode(t, "local_ia_address_ptr", a.Address, r.Request.LocalAddress)
+	fixture.Same(t, "local_ep_handle", r.Server.Handle(), fixture.Get(r.Request.CR.Query())(t).LocalEP)
+	r.Complete()
 	r.Server.InState("the state after the accept", dapl.StateConnected)
-	fixture.Disconnect(r.Server, client, dapl.Graceful)
+	fixture.Disconnect(r.Server, r.Client, dapl.Graceful)
 	stage.CloseGracefully(a)
 }
 
 func acceptOtherEndpoint(t *suite.T) {
 	a := fixture.Open(t)
-	r, other := stage.Reserve(a), a.Endpoint()
-	client, request := r.Ask()
-	t.ErrorIs("the accept", request.CR.Accept(other.EP, nil), dapl.ErrInvalidHandle, dapl.ErrInvalidParameter)
+	r, other := stage.Reserve(a).Ask(), a.Endpoint()
+	t.ErrorIs("the accept", r.Request.CR.Accept(other.EP, nil), dapl.ErrInvalidHandle, dapl.ErrInvalidParameter)
 	other.InState("the other's state", dapl.StateUnconnected)
-	r.Complete(client, request.CR)
+	r.Complete()
 }
 
 func oneRequest(t *suite.T) {
 	a := fixture.Open(t)
-	r := stage.Reserve(a)
-	client, request := r.Ask()
+	r := stage.Reserve(a).Ask()
 	refuses := func(step string) {
 		t.Step(step)
 		stage.Refused(a, r.Target)
 		r.Requests.Empty("a second request")
 	}
 	refuses("pending")
-	r.Complete(client, request.CR)
+	r.Complete()
 	refuses("connected")
-	fixture.Disconnect(client, r.Server, dapl.Graceful)
+	fixture.Disconnect(r.Client, r.Server, dapl.Graceful)
 	refuses("disconnected")
 }
 
 func reject(t *suite.T) {
-	r := stage.Reserve(stage.OpenWithoutCleanup(t))
-	client, request := r.Ask()
-	stage.Reject(request.CR, client)
+	r := stage.Reserve(stage.OpenWithoutCleanup(t)).Ask()
+	stage.Reject(r.Request.CR, r.Client)
 	r.Server.InState("the state", dapl.StateUnconnected)
-	stage.NoMoreEvents(r.Server, client)
+	stage.NoMoreEvents(r.Server, r.Client)
 	t.NoError("", r.Close())
 }
 
 func rejectThenFree(t *suite.T) {
 	a := fixture.Open(t)
-	r := stage.Reserve(a)
-	client, request := r.Ask()
-	stage.Reject(request.CR, client)
+	r := stage.Reserve(a).Ask()
+	stage.Reject(r.Request.CR, r.Client)
 	t.Must(r.Close())
 	t.Step("free the endpoint")
 	stage.MustNotMisuse(t, r.Server.Close)
@@ -132,8 +130,7 @@ func wrongStream(t *suite.T) {
 }
 
 func qualifierPublic(t *suite.T) {
-	a := fixture.Open(t)
-	listener := a.Listen()
+	a, listener := stage.Listening(t)
 	refused(a, listener.Target.Qualifier, dapl.StreamCR, dapl.ErrConnQualInUse)
 	stage.Serves(a, listener)
 }

@@ -18,7 +18,7 @@ func init() {
 			Rule: "The connection outlives its service point, and ends as usual."},
 		suite.Case{Name: "rsp/free-with-connected-endpoint", Basis: suite.Robustness, Run: freeWithConnectedEndpoint,
 			Rule: "The adapter can be closed after a service point and its endpoint were freed while connected."},
-		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, LeavesOpen: true, Run: freeKeepsRequest,
+		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, Run: freeKeepsRequest, LeavesOpen: true,
 			Rule: "A request that has arrived can be accepted after its service point is freed."},
 		suite.Case{Name: "rsp/free-before-accept", Basis: basis, Run: freeBeforeAccept,
 			Rule: "An endpoint that accepted after its service point was freed can be freed in turn."},
@@ -28,13 +28,9 @@ func init() {
 func freeReturnsEndpoint(t *suite.T) {
 	a := fixture.Open(t)
 	r := stage.Reserve(a)
-	t.ErrorIs("freeing the dispatcher in use", r.Requests.Close(), dapl.ErrInvalidState)
-	t.Must(r.Close())
-	t.NoError("freeing the dispatcher afterwards", r.Requests.Close())
+	stage.Holds(t, r, r.Requests)
 	r.Server.InState("the state", dapl.StateUnconnected)
-	peer := a.Endpoint()
-	stage.Join(a.Listen(), r.Server, peer)
-	stage.Works(r.Server, peer)
+	stage.JoinAndPing(a.Listen(), r.Server, a.Endpoint())
 }
 
 func freeStopsListening(t *suite.T) {
@@ -44,31 +40,24 @@ func freeStopsListening(t *suite.T) {
 	stage.Refused(a, old.Target)
 	old.Requests.Empty("a request")
 	old.Server.InState("the state", dapl.StateUnconnected)
-	r := stage.ReserveOn(a, old.Target.Qualifier)
-	client, request := r.Ask()
-	r.Complete(client, request.CR)
+	stage.ReserveOn(a, old.Target.Qualifier).Ask().Complete()
 }
 
 func freeKeepsConnection(t *suite.T) {
 	a := fixture.Open(t)
-	r := stage.Reserve(a)
-	client, request := r.Ask()
-	r.Complete(client, request.CR)
+	r := stage.Reserve(a).Ask().Complete()
 	t.Must(r.Close())
 	r.Server.InState("the state", dapl.StateConnected)
-	stage.Works(client, r.Server)
-	fixture.Disconnect(client, r.Server, dapl.Graceful)
+	stage.WorksThenEnds(r.Client, r.Server)
 	stage.CloseGracefully(a)
 }
 
 func freeWithConnectedEndpoint(t *suite.T) {
 	a := fixture.Open(t)
-	r := stage.Reserve(a)
-	client, request := r.Ask()
-	r.Complete(client, request.CR)
+	r := stage.Reserve(a).Ask().Complete()
 	t.Must(r.Close())
 	t.Must(r.Server.Close())
-	client.Expect(dapl.EventDisconnected, dapl.EventBroken)
+	r.Client.Expect(dapl.EventDisconnected, dapl.EventBroken)
 	stage.Settle(a)
 	t.Step("close")
 	a.Close()
@@ -86,11 +75,10 @@ func freeBeforeAccept(t *suite.T) {
 }
 
 func acceptAfterFree(a *fixture.Adapter) (server *fixture.Endpoint) {
-	r := stage.Reserve(a)
-	client, request := r.Ask()
+	r := stage.Reserve(a).Ask()
 	a.T.Must(r.Close())
 	r.Server.InState("the state", dapl.StatePassiveConnectionPending)
-	r.Complete(client, request.CR)
-	fixture.Disconnect(client, r.Server, dapl.Graceful)
+	r.Complete()
+	fixture.Disconnect(r.Client, r.Server, dapl.Graceful)
 	return r.Server
 }
