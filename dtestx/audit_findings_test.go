@@ -2,8 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -166,9 +164,9 @@ func TestAuditFindsAnAHThatOutlivesItsEndpoint(t *testing.T) {
 }
 
 func auditCPair(t *testing.T, provider string) (auditResult, testenv.Ran) {
-	command := testenv.Command(t, testenv.Binary(t), "audit", "--sim", "--json", "-", "--", "testdata/audit/c-pair.sh", provider)
-	gate := testenv.CC(t, "testdata/audit/listen_first.c", "-shared", "-fPIC", "-ldl")
-	command.Env = append(os.Environ(), "LD_PRELOAD="+gate, "LISTENING="+filepath.Join(t.TempDir(), "listening"))
+	const tool = "/usr/bin/dtestx"
+	command := testenv.Command(t, testenv.Binary(t), "audit", "--sim", "--json", "-", "--",
+		testenv.ListenFirst(t), testenv.TwoSides(t), tool, tool, "-u", "-P", provider)
 	ran := testenv.Run(t, testenv.Netns(command))
 	report := decodeAudit(t, ran)
 	require.Zero(t, *report.CommandStatus, ran)

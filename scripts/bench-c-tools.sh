@@ -18,7 +18,6 @@ if [ "${1:-}" = --sides ]; then
 	host_flag=$2
 	shift 2
 	taskset -c "$server_cpu" timeout 20 "$@" >/dev/null &
-	while [ -z "$(ss -Hltn '( src 0.0.0.0 or src [::] )')" ] && kill -0 $!; do sleep 0.01; done
 	if ! taskset -c "$client_cpu" timeout 20 "$@" ${host_flag:+"$host_flag"} 127.0.0.1; then
 		kill $!
 		exit 1
@@ -27,13 +26,10 @@ if [ "${1:-}" = --sides ]; then
 	exit
 fi
 
-# The clients of dtest and dtestcm can connect before their servers listen. Such a run is not timed.
 sides() {
-	local output _
-	for _ in 1 2 3 4 5; do
-		output=$(scripts/own-network.sh "$dtestx" sim -- scripts/bench-c-tools.sh --sides "$@" 2>&1) && echo "$output" && return
-		echo "not timed, since it failed: ${*:2}" >&2
-	done
+	local output
+	output=$(scripts/own-network.sh "$dtestx" sim -- internal/test/testenv/testdata/listen-first.sh \
+		scripts/bench-c-tools.sh --sides "$@" 2>&1) && echo "$output" && return
 	echo "$output" >&2
 	return 1
 }

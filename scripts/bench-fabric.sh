@@ -13,10 +13,6 @@ read -r server_cpu client_cpu <<<"${CPUS:-0 1}"
 if [ "${1:-}" = --sides ]; then
 	shift
 	taskset -c "$server_cpu" timeout 60 "$@" >/dev/null &
-	until [ -n "$(ss -Hltn)" ]; do
-		kill -0 $!
-		sleep 0.01
-	done
 	taskset -c "$client_cpu" timeout 60 "$@" 127.0.0.1
 	wait $!
 	exit
@@ -27,7 +23,8 @@ measure() {
 	local under=() column=$2 size=$3
 	[ "$1" = libfabric ] || under=("$dtestx" sim --)
 	shift 3
-	scripts/own-network.sh "${under[@]}" scripts/bench-fabric.sh --sides "$@" |
+	scripts/own-network.sh "${under[@]}" internal/test/testenv/testdata/listen-first.sh \
+		scripts/bench-fabric.sh --sides "$@" |
 		awk -v size="$size" -v column="$column" '$1 == size { print $column; found = 1 } END { exit !found }'
 }
 

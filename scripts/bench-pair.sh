@@ -9,20 +9,16 @@ c_tool=/usr/bin/dtestx
 runs=${RUNS:-21}
 c_runs=${C_RUNS:-3}
 target=50
-# The C client can connect before its server listens, and does not retry. Such a run is not timed.
-c_spare_runs=10
+stock=internal/test/testenv/testdata
 
-# Prints the median wall time of COUNT passing runs of a command, in microseconds. SPARE more may fail.
+# Prints the median wall time of COUNT runs of a command, in microseconds.
 median() {
-	local count=$1 spare=$2 output start passed=0
-	shift 2
-	while ((passed < count)); do
+	local count=$1 output start i
+	shift
+	for ((i = 0; i < count; i++)); do
 		start=${EPOCHREALTIME/[.,]/}
 		if output=$("$@" 2>&1); then
 			echo $((${EPOCHREALTIME/[.,]/} - start))
-			passed=$((passed + 1))
-		elif ((spare-- > 0)); then
-			echo "not timed, since it failed: $*" >&2
 		else
 			printf '%s failed:\n%s\n' "$*" "$output" >&2
 			return 1
@@ -31,11 +27,12 @@ median() {
 }
 
 [ $# -gt 0 ] || set -- soft-ucm soft-scm
+"$stock/listen-first.sh" true # The first run compiles.
 status=0
 for provider; do
-	ours=$(median "$runs" 0 "$dtestx" pair -P "$provider")
-	theirs=$(median "$c_runs" "$c_spare_runs" scripts/own-network.sh "$dtestx" sim -- \
-		internal/command/pair/testdata/two-sides.sh "$c_tool" "$c_tool" -P "$provider")
+	ours=$(median "$runs" "$dtestx" pair -P "$provider")
+	theirs=$(median "$c_runs" scripts/own-network.sh "$dtestx" sim -- \
+		"$stock/listen-first.sh" "$stock/two-sides.sh" "$c_tool" "$c_tool" -P "$provider")
 	echo "$provider: pair $((ours / 1000)) ms (median of $runs), C pair $((theirs / 1000)) ms (median of $c_runs): 1/$((theirs / ours))"
 	if ((ours * target > theirs)); then
 		echo "$provider: that is more than 1/$target" >&2

@@ -14,10 +14,7 @@ import (
 	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
-const (
-	cTool    = "/usr/bin/dtestx"
-	twoSides = "testdata/two-sides.sh"
-)
+const cTool = "/usr/bin/dtestx"
 
 // inSim runs a command in a sim and a network of its own, where the C tool's ports are free.
 func inSim(t *testing.T, command ...string) testenv.Ran {
@@ -45,7 +42,11 @@ func wrapped(t *testing.T, delay, flags string) string {
 
 func interoperate(server, client, flags string, says ...string) func(*testing.T) {
 	return func(t *testing.T) {
-		ran := inSim(t, append([]string{twoSides, server, client}, strings.Fields(flags)...)...)
+		command := append([]string{testenv.TwoSides(t), server, client}, strings.Fields(flags)...)
+		if client != program(t, "ours") { // Ours has to cope with a late server by itself.
+			command = append([]string{testenv.ListenFirst(t)}, command...)
+		}
+		ran := inSim(t, command...)
 		require.Zero(t, ran.Status, "%s", ran)
 		passed := connectedPassed
 		if strings.Contains(flags, " -u") {
@@ -61,28 +62,27 @@ func interoperate(server, client, flags string, says ...string) func(*testing.T)
 func TestWithTheCTool(t *testing.T) {
 	t.Parallel()
 	ours, c := program(t, "ours"), program(t, "C")
-	// The C client does not retry, so against its own server it is held back until that listens.
-	lateClient, lateServer, larger := wrapped(t, "late-client", ""), wrapped(t, "late-server", ""), wrapped(t, "", "-b 70000")
+	lateServer, larger := wrapped(t, "late-server", ""), wrapped(t, "", "-b 70000")
 	const recognised, retried = "The peer is the C dtestx", "the server does not listen yet"
 	tests := map[string]func(*testing.T){
-		"a late server":     interoperate(lateServer, ours, "-v -P soft-ucm", retried),
-		"a late UD server":  interoperate(lateServer, ours, "-v -P soft-ucm -u -m", retried),
-		"a larger C buffer": interoperate(ours, larger, "-P soft-ucm", "Using the peer's buffer size, 70000 bytes"),
+		"a late server":      interoperate(lateServer, ours, "-v -P soft-ucm", retried),
+		"a late UD server":   interoperate(lateServer, ours, "-v -P soft-ucm -u -m", retried),
+		"a late server of C": interoperate(lateServer, c, "-P soft-ucm"),
+		"a larger C buffer":  interoperate(ours, larger, "-P soft-ucm", "Using the peer's buffer size, 70000 bytes"),
 	}
 	for _, flags := range []string{"soft-ucm", "soft-scm", "soft-cma", "soft-ucm -u", "soft-ucm -u -m", "soft-scm -u", "soft-scm -u -m"} {
 		tests["ours serves C on "+flags] = interoperate(ours, c, "-P "+flags, recognised)
 		tests["C serves ours on "+flags] = interoperate(c, ours, "-P "+flags, recognised)
-		tests["C serves C on "+flags] = interoperate(c, lateClient, "-P "+flags)
+		tests["C serves C on "+flags] = interoperate(c, c, "-P "+flags)
 	}
 	atOnce(t, tests)
 }
 
 func TestACClientWithAnotherTest(t *testing.T) {
 	// The C client would wait for ever, so it is the one in the background.
-	const script = `(until grep -qs ':3DD4 0*:0000 0A' /proc/net/tcp /proc/net/tcp6; do sleep 0.01; done
-		exec "$2" -c -h 127.0.0.1 -P soft-ucm -u) &
+	const script = `"$2" -c -h 127.0.0.1 -P soft-ucm -u &
 		"$1" -P soft-ucm --timeout=1m; status=$?; kill $!; exit $status`
-	ran := inSim(t, "sh", "-c", script, "sh", program(t, "ours"), program(t, "C"))
+	ran := inSim(t, testenv.ListenFirst(t), "sh", "-c", script, "sh", program(t, "ours"), program(t, "C"))
 	assert.Equal(t, exit.CannotRun, ran.Status, "%s", ran)
 	assert.Contains(t, ran.Stderr, "the peer runs the UD test, and this side the connected test")
 }

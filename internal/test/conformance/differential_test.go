@@ -89,7 +89,8 @@ func (o observations) of(name string) string {
 
 // compare returns a complaint for each difference that is not listed, and each listed one that is gone.
 func compare(kernel, software observations, listed map[string]difference) []string {
-	names := slices.Concat(slices.Collect(maps.Keys(kernel)), slices.Collect(maps.Keys(software)), slices.Collect(maps.Keys(listed)))
+	names := slices.Concat(slices.Collect(maps.Keys(kernel)), slices.Collect(maps.Keys(software)),
+		slices.Collect(maps.Keys(listed)))
 	slices.Sort(names)
 	var complaints []string
 	for _, name := range slices.Compact(names) {
@@ -116,11 +117,13 @@ func assertOnlyListedDifferences(t *testing.T, kernel, software observations, li
 func TestFabricMatchesRecordedSoftRoCE(t *testing.T) {
 	t.Parallel()
 	kernel := parseObservations(t, readText(t, recordedFile))
-	assertOnlyListedDifferences(t, kernel, observeSoftware(t, compileScenarios(t)), parseDifferences(readText(t, differencesFile)))
+	listed := parseDifferences(readText(t, differencesFile))
+	assertOnlyListedDifferences(t, kernel, observeSoftware(t, compileScenarios(t)), listed)
 }
 
 func TestCompareAllowsOnlyWhatIsListed(t *testing.T) {
-	listed := parseDifferences("| `a/listed`, `a/changed` | 1 | 2 | Why. |\n| `a/fixed` | 1 | 2 | Why. |\n| `a/new` | 1 | 2 | |\n")
+	listed := parseDifferences(
+		"| `a/listed`, `a/changed` | 1 | 2 | Why. |\n| `a/fixed` | 1 | 2 | Why. |\n| `a/new` | 1 | 2 | |\n")
 	kernel := observations{"a/same": "1", "a/listed": "1", "a/changed": "1", "a/fixed": "1", "a/new": "1", "a/lost": "1"}
 	software := observations{"a/same": "1", "a/listed": "2", "a/changed": "3", "a/fixed": "1", "a/new": "2"}
 	assert.Equal(t, []string{

@@ -7,12 +7,15 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/daplharness/dtestx/internal/test/testenv"
 )
+
+const daplPort, verbsPort = 15828, 18515
 
 var kernelProviders = []string{"rxe-cma", "rxe-scm"}
 
@@ -78,7 +81,8 @@ func (g guest) bench(t *testing.T) {
 			g.start(t, "bench %s --pair -P %s -s 4K -n 10 --verify --timeout 1m", test, provider).passes(`\n 4096 +10 +\d`)
 		}
 	}
-	limited := "prlimit --memlock=4194304 setpriv --reuid nobody --regid nogroup --clear-groups env -C / HOME=/nonexistent " + g.dtestx
+	limited := "prlimit --memlock=4194304 setpriv --reuid nobody --regid nogroup --clear-groups " +
+		"env -C / HOME=/nonexistent " + g.dtestx
 	start(t, limited+" bench write-bw --pair -P rxe-scm -s 8M").endsWith(2, `8388608 bytes must be locked.*4194304 bytes`)
 }
 
@@ -129,4 +133,15 @@ func (g guest) check(t *testing.T) {
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	err := cmd.Run()
 	require.FileExists(t, report, "%v", err)
+}
+
+// awaitTCP waits for a listener without connecting: these servers accept only once.
+func (p *process) awaitTCP(port int) {
+	p.t.Helper()
+	listening := regexp.MustCompile(fmt.Sprintf(`:%04X 0+:0000 0A `, port))
+	p.await(func() bool {
+		v4, _ := os.ReadFile("/proc/self/net/tcp")
+		v6, _ := os.ReadFile("/proc/self/net/tcp6")
+		return listening.Match(v4) || listening.Match(v6)
+	})
 }

@@ -58,7 +58,8 @@ func TestKernelLane(t *testing.T) {
 
 	_, only, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
 
-	machine := exec.CommandContext(t.Context(), filepath.Join(root, "scripts", "kernel", "vm.sh"), "--out", out, "--timeout", seconds,
+	machine := exec.CommandContext(t.Context(), filepath.Join(root, "scripts", "kernel", "vm.sh"),
+		"--out", out, "--timeout", seconds,
 		"env", dtestxVariable+"="+dtestx, scenariosVariable+"="+scenarios, casesVariable+"="+cases,
 		self, "-test.v", "-test.timeout=0", "-test.parallel=4", "-test.run=^TestGuest$/"+only)
 	machine.Stdout, machine.Stderr = os.Stdout, os.Stderr
@@ -70,7 +71,8 @@ func TestKernelLane(t *testing.T) {
 			require.NoError(t, os.WriteFile(recordedFile, []byte(observed), 0o644))
 		}
 		assert.Equal(t, readText(t, recordedFile), observed, "Soft-RoCE has changed: see `make record-kernel`")
-		assertOnlyListedDifferences(t, parseObservations(t, observed), observeSoftware(t, scenarios), parseDifferences(readText(t, differencesFile)))
+		listed := parseDifferences(readText(t, differencesFile))
+		assertOnlyListedDifferences(t, parseObservations(t, observed), observeSoftware(t, scenarios), listed)
 	})
 	t.Run("check", func(t *testing.T) {
 		software := filepath.Join(out, "software-"+checkFile)

@@ -1,7 +1,6 @@
 package conformance
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -79,23 +78,8 @@ func (p *process) await(ready func() bool) {
 	}
 }
 
-func (p *process) awaitText(text string) {
-	p.t.Helper()
-	p.await(func() bool { return strings.Contains(p.output(), text) })
-}
-
-// awaitTCP waits for a listener without connecting: these servers accept only once.
-func (p *process) awaitTCP(port int) {
-	p.t.Helper()
-	listening := regexp.MustCompile(fmt.Sprintf(`:%04X 0+:0000 0A `, port))
-	p.await(func() bool {
-		v4, _ := os.ReadFile("/proc/self/net/tcp")
-		v6, _ := os.ReadFile("/proc/self/net/tcp6")
-		return listening.Match(v4) || listening.Match(v6)
-	})
-}
-
-// awaitRDMA waits for a listener of the software fabric's connection manager.
+// awaitRDMA waits for a listener of the software fabric's connection manager. It is for clients
+// that are meant to be refused; others run under testenv.ListenFirst.
 func (p *process) awaitRDMA(port int) {
 	p.t.Helper()
 	p.await(func() bool {

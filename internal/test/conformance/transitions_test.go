@@ -83,12 +83,13 @@ func transition(kind qpType, from, to qpState) (rule, bool) {
 	found, legal := map[[2]qpState]rule{
 		{stateReset, stateInit}: {required: attrPKey | attrPort | key},
 		{stateInit, stateInit}:  {optional: attrPKey | attrPort | key},
-		{stateInit, stateRTR}:   {reliable(attrPath | attrMTU | attrDestination | attrReceivePSN | responder), attrPKey | key},
-		{stateRTR, stateRTS}:    {attrSendPSN | reliable(requester), whileSending},
-		{stateRTS, stateRTS}:    {optional: whileSending},
-		{stateRTS, stateSQD}:    {optional: attrDrainNotify},
-		{stateSQD, stateRTS}:    {optional: whileSending},
-		{stateSQD, stateSQD}:    {optional: attrPKey | key | reliable(attrPath|attrPort|requester|responder)},
+		{stateInit, stateRTR}: {reliable(attrPath | attrMTU | attrDestination | attrReceivePSN | responder),
+			attrPKey | key},
+		{stateRTR, stateRTS}: {attrSendPSN | reliable(requester), whileSending},
+		{stateRTS, stateRTS}: {optional: whileSending},
+		{stateRTS, stateSQD}: {optional: attrDrainNotify},
+		{stateSQD, stateRTS}: {optional: whileSending},
+		{stateSQD, stateSQD}: {optional: attrPKey | key | reliable(attrPath|attrPort|requester|responder)},
 	}[[2]qpState{from, to}]
 	return found, legal
 }

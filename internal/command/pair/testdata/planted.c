@@ -21,10 +21,6 @@ enum {
 	ARGUMENTS = 7
 };
 
-enum {
-	LATE_CLIENT_MICROSECONDS = 300000
-};
-
 static int planted(const char *bug)
 {
 	const char *chosen = getenv("PLANTED_BUG");
@@ -50,7 +46,7 @@ DAT_RETURN dat_lmr_create(DAT_IA_HANDLE ia, DAT_MEM_TYPE type, DAT_REGION_DESCRI
 		    address);
 }
 
-/* The C tool calls these two right after the address exchange: the first as server, the second as client. */
+/* The C tool's server calls this right after the address exchange. */
 DAT_RETURN dat_psp_create(DAT_IA_HANDLE ia, DAT_CONN_QUAL qualifier, DAT_EVD_HANDLE evd, DAT_PSP_FLAGS flags,
 			  DAT_PSP_HANDLE *psp)
 {
@@ -58,14 +54,6 @@ DAT_RETURN dat_psp_create(DAT_IA_HANDLE ia, DAT_CONN_QUAL qualifier, DAT_EVD_HAN
 		sleep(1);
 	__typeof__(dat_psp_create) *real = dlsym(RTLD_NEXT, "dat_psp_create");
 	return real(ia, qualifier, evd, flags, psp);
-}
-
-DAT_RETURN dat_pz_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE *pz)
-{
-	if (planted("late-client"))
-		usleep(LATE_CLIENT_MICROSECONDS);
-	__typeof__(dat_pz_create) *real = dlsym(RTLD_NEXT, "dat_pz_create");
-	return real(ia, pz);
 }
 
 DAT_RETURN dat_extension_op(DAT_HANDLE handle, DAT_EXTENDED_OP op, ...)
