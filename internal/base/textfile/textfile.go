@@ -3,23 +3,18 @@ package textfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // ErrTooLarge is wrapped by the error for a file that is over its limit.
 var ErrTooLarge = errors.New("file too large")
-
-var (
-	markUTF8    = []byte{0xef, 0xbb, 0xbf}
-	markUTF16LE = []byte{0xff, 0xfe}
-	markUTF16BE = []byte{0xfe, 0xff}
-)
 
 // Read returns the file's text as Decode does. It refuses a file of more than limit bytes.
 func Read(path string, limit int64) ([]byte, error) {
@@ -56,30 +51,20 @@ func ReadRaw(path string, limit int64) ([]byte, error) {
 	return raw, nil
 }
 
-// Decode turns UTF-8 or UTF-16 text into UTF-8 with no byte order mark and with LF line ends.
+// Decode turns UTF-8, or UTF-16 with a byte order mark, into UTF-8 with no mark and with LF line ends.
 // Bytes that are not valid UTF-8 are left for the format's parser to judge.
 func Decode(raw []byte) ([]byte, error) {
-	if order := utf16Order(raw); order != nil {
-		if len(raw)%2 != 0 {
-			return nil, errors.New("UTF-16 text is cut short in the middle of a character")
-		}
-		units := make([]uint16, len(raw)/2)
-		for i := range units {
-			units[i] = order.Uint16(raw[2*i:])
-		}
-		raw = []byte(string(utf16.Decode(units)))
+	raw, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	if err != nil {
+		return nil, err
 	}
-	for bytes.HasPrefix(raw, markUTF8) {
-		raw = raw[len(markUTF8):]
-	}
+	raw = bytes.TrimLeft(raw, "\ufeff") // Some editors add a mark to a file that has one.
 	if at := bytes.IndexByte(raw, 0); at >= 0 {
-		return nil, fmt.Errorf("not a text file: line %d holds a NUL byte", Line(raw, at))
+		return nil, fmt.Errorf("line %d holds a NUL byte: if this is a text file, save it as UTF-8", Line(raw, at))
 	}
 	// CR CR LF comes of converting a file twice.
 	for _, end := range []string{"\r\r\n", "\r\n", "\r"} {
-		if bytes.Contains(raw, []byte(end)) {
-			raw = bytes.ReplaceAll(raw, []byte(end), []byte("\n"))
-		}
+		raw = bytes.ReplaceAll(raw, []byte(end), []byte("\n"))
 	}
 	return raw, nil
 }
@@ -87,24 +72,6 @@ func Decode(raw []byte) ([]byte, error) {
 // Line returns the number, from 1, of the line of text that holds the byte at offset.
 func Line(text []byte, offset int) int {
 	return 1 + bytes.Count(text[:min(max(offset, 0), len(text))], []byte("\n"))
-}
-
-// utf16Order is nil unless raw is UTF-16. With no byte order mark it goes by the first two
-// characters, which are ASCII in every format that we read.
-func utf16Order(raw []byte) binary.ByteOrder {
-	switch {
-	case bytes.HasPrefix(raw, markUTF16LE):
-		return binary.LittleEndian
-	case bytes.HasPrefix(raw, markUTF16BE):
-		return binary.BigEndian
-	case len(raw) < 4:
-		return nil
-	case raw[0] != 0 && raw[1] == 0 && raw[2] != 0 && raw[3] == 0:
-		return binary.LittleEndian
-	case raw[0] == 0 && raw[1] != 0 && raw[2] == 0 && raw[3] != 0:
-		return binary.BigEndian
-	}
-	return nil
 }
 
 func cannotRead(path string, err error) error {

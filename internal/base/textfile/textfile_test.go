@@ -23,15 +23,13 @@ func inUTF16(order binary.AppendByteOrder, text string) string {
 func TestDecodeGivesOneText(t *testing.T) {
 	const want = "ab\né𝄞\n"
 	for name, raw := range map[string]string{
-		"clean":             want,
-		"CRLF":              "ab\r\né𝄞\r\n",
-		"CR":                "ab\ré𝄞\r",
-		"converted twice":   "ab\r\r\né𝄞\r\r\n",
-		"two marks":         "\ufeff\ufeff" + want,
-		"UTF-16LE":          inUTF16(binary.LittleEndian, "\ufeffab\r\né𝄞\r\n"),
-		"UTF-16BE":          inUTF16(binary.BigEndian, "\ufeff"+want),
-		"unmarked UTF-16LE": inUTF16(binary.LittleEndian, want),
-		"unmarked UTF-16BE": inUTF16(binary.BigEndian, want),
+		"clean":           want,
+		"CRLF":            "ab\r\né𝄞\r\n",
+		"CR":              "ab\ré𝄞\r",
+		"converted twice": "ab\r\r\né𝄞\r\r\n",
+		"two marks":       "\ufeff\ufeff" + want,
+		"UTF-16LE":        inUTF16(binary.LittleEndian, "\ufeffab\r\né𝄞\r\n"),
+		"UTF-16BE":        inUTF16(binary.BigEndian, "\ufeff"+want),
 	} {
 		text, err := Decode([]byte(raw))
 		require.NoError(t, err, name)
@@ -42,8 +40,10 @@ func TestDecodeGivesOneText(t *testing.T) {
 func TestDecodeRefusesWhatIsNotText(t *testing.T) {
 	_, err := Decode([]byte("one\ntwo\x00"))
 	assert.ErrorContains(t, err, "line 2 holds a NUL")
-	_, err = Decode([]byte("\xff\xfea"))
-	assert.ErrorContains(t, err, "cut short")
+	for _, order := range []binary.AppendByteOrder{binary.LittleEndian, binary.BigEndian} {
+		_, err = Decode([]byte(inUTF16(order, "no mark\n")))
+		assert.ErrorContains(t, err, "save it as UTF-8")
+	}
 }
 
 func TestReadHoldsItsLimit(t *testing.T) {
