@@ -16,13 +16,14 @@ type Address [syscall.SizeofSockaddrInet6]byte
 func AddressFromBytes(sockaddr []byte) (Address, error) {
 	var a Address
 	if len(sockaddr) != syscall.SizeofSockaddrInet4 && len(sockaddr) != len(a) {
-		return a, fmt.Errorf("dapl: a socket address has %d or %d bytes, not %d", syscall.SizeofSockaddrInet4, len(a), len(sockaddr))
+		return a, fmt.Errorf("dapl: a socket address has %d or %d bytes, not %d",
+			syscall.SizeofSockaddrInet4, len(a), len(sockaddr))
 	}
 	copy(a[:], sockaddr)
 	return a, nil
 }
 
-// AddressFromIP converts an IP address, with port 0.
+// AddressFromIP converts an IP address, with port 0 and without its zone.
 func AddressFromIP(ip netip.Addr) Address {
 	var a Address
 	if ip = ip.Unmap(); ip.Is4() {

@@ -35,7 +35,9 @@ func TestAddressFromBytesRefusesOtherLengths(t *testing.T) {
 }
 
 func TestAddressFromIP(t *testing.T) {
-	for text, want := range map[string]string{"192.0.2.1": "192.0.2.1", "::ffff:192.0.2.1": "192.0.2.1", "2001:db8::1": "2001:db8::1"} {
+	for text, want := range map[string]string{
+		"192.0.2.1": "192.0.2.1", "::ffff:192.0.2.1": "192.0.2.1", "2001:db8::1": "2001:db8::1",
+	} {
 		assert.Equal(t, want, dapl.AddressFromIP(netip.MustParseAddr(text)).AddrPort().Addr().String())
 	}
 	assert.Equal(t, "no address", dapl.AddressFromIP(netip.Addr{}).String())

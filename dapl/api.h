@@ -43,6 +43,18 @@ extern struct dat_functions {
 /* Opens the library and fills DAT. Returns NULL or an error message. Call it once. */
 const char *dapl_go_load(const char *library);
 
+/* Each is NULL for a value that has no name. */
+const char *dapl_go_error_subtype_name(uint32_t value);
+const char *dapl_go_error_type_name(uint32_t value);
+const char *dapl_go_event_number_name(uint32_t value);
+const char *dapl_go_extension_type_name(uint32_t value);
+const char *dapl_go_extension_status_name(uint32_t value);
+const char *dapl_go_ep_state_name(uint32_t value);
+const char *dapl_go_srq_state_name(uint32_t value);
+const char *dapl_go_handle_type_name(uint32_t value);
+const char *dapl_go_status_name(uint32_t value);
+const char *dapl_go_operation_name(uint32_t value);
+
 /*
  * An adapter's handle is a small integer typed as a pointer, which the Go runtime rejects when it
  * finds one on a stack. So handles and cookies cross the boundary as integers.

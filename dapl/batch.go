@@ -80,7 +80,8 @@ func (evd *EVD) PollBatch(completions []Completion) (int, error) {
 	if evd.Closed() {
 		return 0, closedError(function)
 	}
-	progress := C.dapl_go_poll_batch(evd.h, (*C.struct_completion)(unsafe.Pointer(unsafe.SliceData(completions))), count(len(completions)))
+	room := (*C.struct_completion)(unsafe.Pointer(unsafe.SliceData(completions)))
+	progress := C.dapl_go_poll_batch(evd.h, room, count(len(completions)))
 	if Return(progress.code).Type() == ErrQueueEmpty {
 		return int(progress.done), nil
 	}

@@ -58,6 +58,9 @@ func dataPointer(data []byte) unsafe.Pointer {
 // count saturates, so that a huge number does not wrap around to a plausible one.
 func count(n int) C.DAT_COUNT { return C.DAT_COUNT(max(min(n, math.MaxInt32), math.MinInt32)) }
 
+// segmentLength saturates too. A negative length is as impossible as a huge one.
+func segmentLength(n int) uint32 { return uint32(min(uint64(n), math.MaxUint32)) }
+
 // Forever is the timeout that never expires (DAT_TIMEOUT_INFINITE), as is any negative one. Other
 // timeouts are rounded up to whole microseconds, and cut to DAT's limit of about 71 minutes.
 const Forever time.Duration = -1
@@ -70,9 +73,9 @@ func microseconds(d time.Duration) C.DAT_TIMEOUT {
 	return C.DAT_TIMEOUT((d + time.Microsecond - 1) / time.Microsecond)
 }
 
-func nameOf[T ~uint32](names map[T]string, value T) string {
-	if name, ok := names[value]; ok {
-		return name
+func nameOf[T ~uint32](value T, name *C.char) string {
+	if name != nil {
+		return C.GoString(name)
 	}
 	return fmt.Sprintf("unknown (%#x)", uint32(value))
 }

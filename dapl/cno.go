@@ -1,11 +1,15 @@
 package dapl
 
 // #include "agent.h"
-// static DAT_RETURN cno_create(handle ia, int agent, handle *cno) { return DAT.cno_create(H(ia), dapl_go_agent(agent), HP(cno)); }
-// static DAT_RETURN cno_modify_agent(handle cno, int agent) { return DAT.cno_modify_agent(H(cno), dapl_go_agent(agent)); }
-// static DAT_RETURN cno_query(handle cno, DAT_CNO_PARAM *param) { return DAT.cno_query(H(cno), DAT_CNO_FIELD_ALL, param); }
+// static DAT_RETURN cno_create(handle ia, int agent, handle *cno)
+// { return DAT.cno_create(H(ia), dapl_go_agent(agent), HP(cno)); }
+// static DAT_RETURN cno_modify_agent(handle cno, int agent)
+// { return DAT.cno_modify_agent(H(cno), dapl_go_agent(agent)); }
+// static DAT_RETURN cno_query(handle cno, DAT_CNO_PARAM *param)
+// { return DAT.cno_query(H(cno), DAT_CNO_FIELD_ALL, param); }
 // static int cno_agent(DAT_CNO_PARAM *param) { return dapl_go_agent_fd(param->proxy.agent); }
-// static DAT_RETURN cno_wait(handle cno, DAT_TIMEOUT timeout, handle *evd) { return DAT.cno_wait(H(cno), timeout, HP(evd)); }
+// static DAT_RETURN cno_wait(handle cno, DAT_TIMEOUT timeout, handle *evd)
+// { return DAT.cno_wait(H(cno), timeout, HP(evd)); }
 // static DAT_RETURN cno_free(handle cno) { return DAT.cno_free(H(cno)); }
 import "C"
 

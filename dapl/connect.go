@@ -1,15 +1,17 @@
 package dapl
 
 // #include "api.h"
-// static DAT_RETURN ep_connect(handle ep, const uint8_t *address, uint64_t qualifier, DAT_TIMEOUT timeout, DAT_COUNT size, void *data, DAT_QOS qos, DAT_CONNECT_FLAGS flags)
+// static DAT_RETURN ep_connect(handle ep, const uint8_t *address, uint64_t qualifier, DAT_TIMEOUT timeout,
+// 	DAT_COUNT size, void *data, DAT_QOS qos, DAT_CONNECT_FLAGS flags)
 // {
 // 	struct sockaddr_storage remote = {0};
 // 	if (address)
 // 		memcpy(&remote, address, sizeof(DAT_SOCK_ADDR6));
-// 	return DAT.ep_connect(H(ep), address ? (DAT_IA_ADDRESS_PTR)&remote : NULL, qualifier, timeout, size, data, qos, flags);
+// 	return DAT.ep_connect(H(ep), address ? (DAT_IA_ADDRESS_PTR)&remote : NULL, qualifier, timeout,
+// 		size, data, qos, flags);
 // }
-// static DAT_RETURN ep_dup_connect(handle ep, handle other, DAT_TIMEOUT timeout, DAT_COUNT size, void *data, DAT_QOS qos)
-// { return DAT.ep_dup_connect(H(ep), H(other), timeout, size, data, qos); }
+// static DAT_RETURN ep_dup_connect(handle ep, handle other, DAT_TIMEOUT wait, DAT_COUNT n, void *data, DAT_QOS qos)
+// { return DAT.ep_dup_connect(H(ep), H(other), wait, n, data, qos); }
 // static DAT_RETURN ep_disconnect(handle ep, DAT_CLOSE_FLAGS flags) { return DAT.ep_disconnect(H(ep), flags); }
 // static DAT_RETURN ep_reset(handle ep) { return DAT.ep_reset(H(ep)); }
 import "C"
@@ -27,11 +29,13 @@ func (ep *EP) Connect(remote Address, qualifier uint64, timeout time.Duration, p
 }
 
 // ConnectWith is Connect with every argument (dat_ep_connect).
-func (ep *EP) ConnectWith(remote Address, qualifier uint64, timeout time.Duration, privateData []byte, qos QoS, flags ConnectFlags) error {
+func (ep *EP) ConnectWith(remote Address, qualifier uint64, timeout time.Duration, privateData []byte,
+	qos QoS, flags ConnectFlags) error {
 	return ep.connect(&remote, qualifier, timeout, len(privateData), privateData, qos, flags)
 }
 
-func (ep *EP) connect(remote *Address, qualifier uint64, timeout time.Duration, size int, data []byte, qos QoS, flags ConnectFlags) error {
+func (ep *EP) connect(remote *Address, qualifier uint64, timeout time.Duration, size int, data []byte,
+	qos QoS, flags ConnectFlags) error {
 	return ep.call("dat_ep_connect", func() C.DAT_RETURN {
 		return C.ep_connect(ep.h, (*C.uint8_t)(unsafe.Pointer(remote)), C.uint64_t(qualifier), microseconds(timeout),
 			count(size), dataPointer(data), C.DAT_QOS(qos), C.DAT_CONNECT_FLAGS(flags))
@@ -41,7 +45,8 @@ func (ep *EP) connect(remote *Address, qualifier uint64, timeout time.Duration, 
 // DupConnect connects to the service point that other is connected to (dat_ep_dup_connect).
 func (ep *EP) DupConnect(other *EP, timeout time.Duration, privateData []byte, qos QoS) error {
 	return ep.call("dat_ep_dup_connect", func() C.DAT_RETURN {
-		return C.ep_dup_connect(ep.h, handleOf(other), microseconds(timeout), count(len(privateData)), dataPointer(privateData), C.DAT_QOS(qos))
+		return C.ep_dup_connect(ep.h, handleOf(other), microseconds(timeout),
+			count(len(privateData)), dataPointer(privateData), C.DAT_QOS(qos))
 	}, other)
 }
 

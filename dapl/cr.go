@@ -2,7 +2,8 @@ package dapl
 
 // #include "api.h"
 // static DAT_RETURN cr_query(handle cr, DAT_CR_PARAM *param) { return DAT.cr_query(H(cr), DAT_CR_FIELD_ALL, param); }
-// static DAT_RETURN cr_accept(handle cr, handle ep, DAT_COUNT size, void *data) { return DAT.cr_accept(H(cr), H(ep), size, data); }
+// static DAT_RETURN cr_accept(handle cr, handle ep, DAT_COUNT size, void *data)
+// { return DAT.cr_accept(H(cr), H(ep), size, data); }
 // static DAT_RETURN cr_reject(handle cr, DAT_COUNT size, void *data) { return DAT.cr_reject(H(cr), size, data); }
 // static DAT_RETURN cr_handoff(handle cr, uint64_t qualifier) { return DAT.cr_handoff(H(cr), qualifier); }
 import "C"
@@ -51,7 +52,9 @@ func (cr *CR) accept(ep *EP, size int, data []byte) error {
 func (cr *CR) Reject(privateData []byte) error { return cr.reject(len(privateData), privateData) }
 
 func (cr *CR) reject(size int, data []byte) error {
-	return cr.consumed(cr.call("dat_cr_reject", func() C.DAT_RETURN { return C.cr_reject(cr.h, count(size), dataPointer(data)) }))
+	return cr.consumed(cr.call("dat_cr_reject", func() C.DAT_RETURN {
+		return C.cr_reject(cr.h, count(size), dataPointer(data))
+	}))
 }
 
 // Handoff passes the request to the service point on another qualifier (dat_cr_handoff).

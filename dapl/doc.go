@@ -22,6 +22,10 @@
 // any handle as any type of object, and [Misuse] makes the calls that Go's types cannot express. A
 // provider may crash on these, so make them in a process that can be lost.
 //
+// No number wraps around on its way to C. An int that does not fit a DAT_COUNT becomes the nearest
+// that does; see [LMR.Segment] for lengths and [Forever] for timeouts. A string with a NUL is an error,
+// as is a nil [Memory], [Event] or [Object] interface. Receivers and contexts must not be nil.
+//
 // # Loading
 //
 // libdat2 is loaded on first use and reads dat.conf (or $DAT_OVERRIDE) at that moment.

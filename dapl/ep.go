@@ -1,16 +1,22 @@
 package dapl
 
 // #include "api.h"
-// static DAT_RETURN ep_create(handle ia, handle pz, handle recv, handle request, handle connect, DAT_EP_ATTR *attr, handle *ep)
+// static DAT_RETURN ep_create(handle ia, handle pz, handle recv, handle request, handle connect,
+// 	DAT_EP_ATTR *attr, handle *ep)
 // { return DAT.ep_create(H(ia), H(pz), H(recv), H(request), H(connect), attr, HP(ep)); }
-// static DAT_RETURN ep_create_with_srq(handle ia, handle pz, handle recv, handle request, handle connect, handle srq, DAT_EP_ATTR *attr, handle *ep)
+// static DAT_RETURN ep_create_with_srq(handle ia, handle pz, handle recv, handle request, handle connect, handle srq,
+// 	DAT_EP_ATTR *attr, handle *ep)
 // { return DAT.ep_create_with_srq(H(ia), H(pz), H(recv), H(request), H(connect), H(srq), attr, HP(ep)); }
-// static DAT_RETURN ep_query(handle ep, uint64_t mask, DAT_EP_PARAM *param) { return DAT.ep_query(H(ep), mask, param); }
-// static DAT_RETURN ep_modify(handle ep, uint64_t mask, DAT_EP_PARAM *param) { return DAT.ep_modify(H(ep), mask, param); }
+// static DAT_RETURN ep_query(handle ep, uint64_t mask, DAT_EP_PARAM *param)
+// { return DAT.ep_query(H(ep), mask, param); }
+// static DAT_RETURN ep_modify(handle ep, uint64_t mask, DAT_EP_PARAM *param)
+// { return DAT.ep_modify(H(ep), mask, param); }
 // static DAT_RETURN ep_get_status(handle ep, DAT_EP_STATE *state, DAT_BOOLEAN *recv, DAT_BOOLEAN *request)
 // { return DAT.ep_get_status(H(ep), state, recv, request); }
-// static DAT_RETURN ep_recv_query(handle ep, DAT_COUNT *allocated, DAT_COUNT *span) { return DAT.ep_recv_query(H(ep), allocated, span); }
-// static DAT_RETURN ep_set_watermark(handle ep, DAT_COUNT soft, DAT_COUNT hard) { return DAT.ep_set_watermark(H(ep), soft, hard); }
+// static DAT_RETURN ep_recv_query(handle ep, DAT_COUNT *allocated, DAT_COUNT *span)
+// { return DAT.ep_recv_query(H(ep), allocated, span); }
+// static DAT_RETURN ep_set_watermark(handle ep, DAT_COUNT soft, DAT_COUNT hard)
+// { return DAT.ep_set_watermark(H(ep), soft, hard); }
 // static DAT_RETURN ep_free(handle ep) { return DAT.ep_free(H(ep)); }
 import "C"
 
@@ -43,14 +49,19 @@ func (ia *IA) CreateEP(c EPConfig) (*EP, error) {
 // CreateEPWithSRQ creates an endpoint that takes its receive buffers from srq (dat_ep_create_with_srq).
 func (ia *IA) CreateEPWithSRQ(c EPConfig, srq *SRQ) (*EP, error) {
 	return ia.createEP("dat_ep_create_with_srq", c, srq, func(attr *C.DAT_EP_ATTR, h *C.handle) C.DAT_RETURN {
-		return C.ep_create_with_srq(ia.h, handleOf(c.PZ), handleOf(c.RecvEVD), handleOf(c.RequestEVD), handleOf(c.ConnectEVD), handleOf(srq), attr, h)
+		return C.ep_create_with_srq(ia.h, handleOf(c.PZ), handleOf(c.RecvEVD), handleOf(c.RequestEVD),
+			handleOf(c.ConnectEVD), handleOf(srq), attr, h)
 	})
 }
 
-func (ia *IA) createEP(function string, c EPConfig, srq *SRQ, invoke func(*C.DAT_EP_ATTR, *C.handle) C.DAT_RETURN) (*EP, error) {
+func (ia *IA) createEP(function string, c EPConfig, srq *SRQ,
+	invoke func(*C.DAT_EP_ATTR, *C.handle) C.DAT_RETURN) (*EP, error) {
 	var attr *C.DAT_EP_ATTR
 	var kept allocations
 	if c.Attr != nil {
+		if err := c.Attr.checkNames(function); err != nil {
+			return nil, err
+		}
 		attr = newC[C.DAT_EP_ATTR]()
 		defer freeC(attr)
 		c.Attr.store(attr, &kept)
@@ -114,11 +125,16 @@ func (ep *EP) QueryMask(fields EPField) (EPParam, error) {
 // Modify sets the selected fields to their values in param. The addresses, which no provider may
 // change, are passed as NULL (dat_ep_modify).
 func (ep *EP) Modify(fields EPField, param EPParam) error {
+	if err := param.Attr.checkNames("dat_ep_modify"); err != nil {
+		return err
+	}
 	raw := newC[C.DAT_EP_PARAM]()
 	defer freeC(raw)
 	raw.ep_state = C.DAT_EP_STATE(param.State)
-	raw.comm = C.DAT_COMM{domain: C.int(param.Comm.Domain), _type: C.int(param.Comm.Type), protocol: C.int(param.Comm.Protocol)}
-	raw.local_port_qual, raw.remote_port_qual = C.DAT_PORT_QUAL(param.LocalQualifier), C.DAT_PORT_QUAL(param.RemoteQualifier)
+	comm := param.Comm
+	raw.comm = C.DAT_COMM{domain: count(comm.Domain), _type: count(comm.Type), protocol: count(comm.Protocol)}
+	raw.local_port_qual = C.DAT_PORT_QUAL(param.LocalQualifier)
+	raw.remote_port_qual = C.DAT_PORT_QUAL(param.RemoteQualifier)
 	setHandle(&raw.ia_handle, param.IA)
 	setHandle(&raw.pz_handle, param.PZ)
 	setHandle(&raw.recv_evd_handle, param.RecvEVD)
@@ -166,7 +182,9 @@ func (ep *EP) RecvQuery() (allocated, span int, err error) {
 
 // SetWatermark limits the receive buffers that the endpoint holds (dat_ep_set_watermark).
 func (ep *EP) SetWatermark(soft, hard int) error {
-	return ep.call("dat_ep_set_watermark", func() C.DAT_RETURN { return C.ep_set_watermark(ep.h, count(soft), count(hard)) })
+	return ep.call("dat_ep_set_watermark", func() C.DAT_RETURN {
+		return C.ep_set_watermark(ep.h, count(soft), count(hard))
+	})
 }
 
 // Close frees the endpoint, and breaks its connection if it has one (dat_ep_free).

@@ -3,6 +3,12 @@ package dapl
 // #include "api.h"
 import "C"
 
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
 // EPAttr are the sizes and options of an endpoint (DAT_EP_ATTR).
 type EPAttr struct {
 	Service                ServiceType
@@ -44,6 +50,16 @@ func convertEPAttr(raw *C.DAT_EP_ATTR) EPAttr {
 		Transport:              copyNamedAttrs(raw.ep_transport_specific, raw.ep_transport_specific_count),
 		Provider:               copyNamedAttrs(raw.ep_provider_specific, raw.ep_provider_specific_count),
 	}
+}
+
+// checkNames refuses a named attribute that C would cut short.
+func (a *EPAttr) checkNames(function string) error {
+	for _, attr := range slices.Concat(a.Transport, a.Provider) {
+		if strings.ContainsRune(attr.Name+attr.Value, 0) {
+			return fmt.Errorf("%s: the attribute %q contains a NUL", function, attr.Name)
+		}
+	}
+	return nil
 }
 
 // store fills raw. The provider keeps the pointers to the named attributes, so they go into kept.

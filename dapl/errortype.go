@@ -34,31 +34,4 @@ const (
 	ErrNotImplemented            ErrorType = C.DAT_NOT_IMPLEMENTED
 )
 
-var errorTypeNames = map[ErrorType]string{
-	ErrAbort:                     "DAT_ABORT",
-	ErrConnQualInUse:             "DAT_CONN_QUAL_IN_USE",
-	ErrInsufficientResources:     "DAT_INSUFFICIENT_RESOURCES",
-	ErrInternalError:             "DAT_INTERNAL_ERROR",
-	ErrInvalidHandle:             "DAT_INVALID_HANDLE",
-	ErrInvalidParameter:          "DAT_INVALID_PARAMETER",
-	ErrInvalidState:              "DAT_INVALID_STATE",
-	ErrLengthError:               "DAT_LENGTH_ERROR",
-	ErrModelNotSupported:         "DAT_MODEL_NOT_SUPPORTED",
-	ErrProviderNotFound:          "DAT_PROVIDER_NOT_FOUND",
-	ErrPrivilegesViolation:       "DAT_PRIVILEGES_VIOLATION",
-	ErrProtectionViolation:       "DAT_PROTECTION_VIOLATION",
-	ErrQueueEmpty:                "DAT_QUEUE_EMPTY",
-	ErrQueueFull:                 "DAT_QUEUE_FULL",
-	ErrTimeoutExpired:            "DAT_TIMEOUT_EXPIRED",
-	ErrProviderAlreadyRegistered: "DAT_PROVIDER_ALREADY_REGISTERED",
-	ErrProviderInUse:             "DAT_PROVIDER_IN_USE",
-	ErrInvalidAddress:            "DAT_INVALID_ADDRESS",
-	ErrInterruptedCall:           "DAT_INTERRUPTED_CALL",
-	ErrConnQualUnavailable:       "DAT_CONN_QUAL_UNAVAILABLE",
-	ErrReservedLMR:               "DAT_RESERVED_LMR",
-	ErrPortInUse:                 "DAT_PORT_IN_USE",
-	ErrCommNotSupported:          "DAT_COMM_NOT_SUPPORTED",
-	ErrNotImplemented:            "DAT_NOT_IMPLEMENTED",
-}
-
-func (e ErrorType) Error() string { return nameOf(errorTypeNames, e) }
+func (e ErrorType) Error() string { return nameOf(e, C.dapl_go_error_type_name(C.uint32_t(e))) }

@@ -3,7 +3,8 @@ package dapl
 // #include "api.h"
 // static DAT_RETURN evd_create(handle ia, DAT_COUNT length, handle cno, DAT_EVD_FLAGS flags, handle *evd)
 // { return DAT.evd_create(H(ia), length, H(cno), flags, HP(evd)); }
-// static DAT_RETURN evd_query(handle evd, DAT_EVD_PARAM *param) { return DAT.evd_query(H(evd), DAT_EVD_FIELD_ALL, param); }
+// static DAT_RETURN evd_query(handle evd, DAT_EVD_PARAM *param)
+// { return DAT.evd_query(H(evd), DAT_EVD_FIELD_ALL, param); }
 // static DAT_RETURN evd_resize(handle evd, DAT_COUNT length) { return DAT.evd_resize(H(evd), length); }
 // static DAT_RETURN evd_modify_cno(handle evd, handle cno) { return DAT.evd_modify_cno(H(evd), H(cno)); }
 // static DAT_RETURN evd_enable(handle evd) { return DAT.evd_enable(H(evd)); }
@@ -87,7 +88,9 @@ func (evd *EVD) ClearUnwaitable() error {
 func (evd *EVD) PostSoftware(value uintptr) error { return evd.post(EventSoftware, value) }
 
 func (evd *EVD) post(number EventNumber, value uintptr) error {
-	return evd.call("dat_evd_post_se", func() C.DAT_RETURN { return C.evd_post(evd.h, C.uint32_t(number), C.uintptr_t(value)) })
+	return evd.call("dat_evd_post_se", func() C.DAT_RETURN {
+		return C.evd_post(evd.h, C.uint32_t(number), C.uintptr_t(value))
+	})
 }
 
 // Close frees the dispatcher (dat_evd_free).

@@ -119,7 +119,8 @@ func (e *Event) decode(buffer *rawEvent, adapter *object) {
 		e.DTO = *(*DTOEvent)(data)
 	case EventRMRBind:
 		bind := (*C.DAT_RMR_BIND_COMPLETION_EVENT_DATA)(data)
-		e.RMRBind = RMRBindEvent{handleAt(&bind.rmr_handle), *(*uint64)(unsafe.Pointer(&bind.user_cookie)), Status(bind.status)}
+		cookie := *(*uint64)(unsafe.Pointer(&bind.user_cookie))
+		e.RMRBind = RMRBindEvent{handleAt(&bind.rmr_handle), cookie, Status(bind.status)}
 	case EventRequest, EventUDRequest:
 		arrival := (*C.DAT_CR_ARRIVAL_EVENT_DATA)(data)
 		e.Request = RequestEvent{
@@ -132,9 +133,10 @@ func (e *Event) decode(buffer *rawEvent, adapter *object) {
 	case EventEstablished, EventPeerRejected, EventNonPeerRejected, EventAcceptCompletionError, EventDisconnected,
 		EventBroken, EventTimedOut, EventUnreachable, EventUDEstablished, EventUDReject, EventUDError:
 		connection := (*C.DAT_CONNECTION_EVENT_DATA)(data)
-		e.Connection = ConnectionEvent{EP: handleAt(&connection.ep_handle), PrivateDataSize: int(connection.private_data_size)}
-		if connection.private_data_size > 0 {
-			e.Connection.PrivateData = copyPrivateData(addressAt(handleAt(&connection.private_data)), connection.private_data_size)
+		size := connection.private_data_size
+		e.Connection = ConnectionEvent{EP: handleAt(&connection.ep_handle), PrivateDataSize: int(size)}
+		if size > 0 {
+			e.Connection.PrivateData = copyPrivateData(addressAt(handleAt(&connection.private_data)), size)
 		}
 	case EventSoftware:
 		e.Software = *(*uintptr)(data)

@@ -35,35 +35,7 @@ const (
 	EventUDError                    EventNumber = C.DAT_IB_UD_CONNECTION_ERROR_EVENT
 )
 
-var eventNumberNames = map[EventNumber]string{
-	EventCompletion:                 "DAT_DTO_COMPLETION_EVENT",
-	EventRMRBind:                    "DAT_RMR_BIND_COMPLETION_EVENT",
-	EventRequest:                    "DAT_CONNECTION_REQUEST_EVENT",
-	EventEstablished:                "DAT_CONNECTION_EVENT_ESTABLISHED",
-	EventPeerRejected:               "DAT_CONNECTION_EVENT_PEER_REJECTED",
-	EventNonPeerRejected:            "DAT_CONNECTION_EVENT_NON_PEER_REJECTED",
-	EventAcceptCompletionError:      "DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR",
-	EventDisconnected:               "DAT_CONNECTION_EVENT_DISCONNECTED",
-	EventBroken:                     "DAT_CONNECTION_EVENT_BROKEN",
-	EventTimedOut:                   "DAT_CONNECTION_EVENT_TIMED_OUT",
-	EventUnreachable:                "DAT_CONNECTION_EVENT_UNREACHABLE",
-	EventAsyncEVDOverflow:           "DAT_ASYNC_ERROR_EVD_OVERFLOW",
-	EventAsyncIACatastrophic:        "DAT_ASYNC_ERROR_IA_CATASTROPHIC",
-	EventAsyncEPBroken:              "DAT_ASYNC_ERROR_EP_BROKEN",
-	EventAsyncTimedOut:              "DAT_ASYNC_ERROR_TIMED_OUT",
-	EventAsyncProviderInternalError: "DAT_ASYNC_ERROR_PROVIDER_INTERNAL_ERROR",
-	EventHADownTo1:                  "DAT_HA_DOWN_TO_1",
-	EventHAUpToMultiPath:            "DAT_HA_UP_TO_MULTI_PATH",
-	EventSoftware:                   "DAT_SOFTWARE_EVENT",
-	EventExtension:                  "DAT_EXTENSION_EVENT",
-	EventIBCompletion:               "DAT_IB_DTO_EVENT",
-	EventUDRequest:                  "DAT_IB_UD_CONNECTION_REQUEST_EVENT",
-	EventUDEstablished:              "DAT_IB_UD_CONNECTION_EVENT_ESTABLISHED",
-	EventUDReject:                   "DAT_IB_UD_CONNECTION_REJECT_EVENT",
-	EventUDError:                    "DAT_IB_UD_CONNECTION_ERROR_EVENT",
-}
-
-func (e EventNumber) String() string { return nameOf(eventNumberNames, e) }
+func (e EventNumber) String() string { return nameOf(e, C.dapl_go_event_number_name(C.uint32_t(e))) }
 
 // ExtensionType tells which IB extension an event belongs to (DAT_IB_EXT_TYPE).
 type ExtensionType uint32
@@ -84,22 +56,9 @@ const (
 	ExtUDConnectError     ExtensionType = C.DAT_IB_UD_CONNECT_ERROR
 )
 
-var extensionTypeNames = map[ExtensionType]string{
-	ExtFetchAndAdd:        "DAT_IB_FETCH_AND_ADD",
-	ExtCmpAndSwap:         "DAT_IB_CMP_AND_SWAP",
-	ExtRDMAWriteImmed:     "DAT_IB_RDMA_WRITE_IMMED",
-	ExtRDMAWriteImmedData: "DAT_IB_RDMA_WRITE_IMMED_DATA",
-	ExtRecvImmedData:      "DAT_IB_RECV_IMMED_DATA",
-	ExtUDConnectRequest:   "DAT_IB_UD_CONNECT_REQUEST",
-	ExtUDRemoteAH:         "DAT_IB_UD_REMOTE_AH",
-	ExtUDPassiveRemoteAH:  "DAT_IB_UD_PASSIVE_REMOTE_AH",
-	ExtUDSend:             "DAT_IB_UD_SEND",
-	ExtUDRecv:             "DAT_IB_UD_RECV",
-	ExtUDConnectReject:    "DAT_IB_UD_CONNECT_REJECT",
-	ExtUDConnectError:     "DAT_IB_UD_CONNECT_ERROR",
+func (e ExtensionType) String() string {
+	return nameOf(e, C.dapl_go_extension_type_name(C.uint32_t(e)))
 }
-
-func (e ExtensionType) String() string { return nameOf(extensionTypeNames, e) }
 
 // ExtensionStatus is the outcome of an extended operation (DAT_IB_STATUS).
 type ExtensionStatus uint32
@@ -110,12 +69,9 @@ const (
 	ExtOpErr     ExtensionStatus = C.DAT_IB_OP_ERR
 )
 
-var extensionStatusNames = map[ExtensionStatus]string{
-	ExtOpSuccess: "DAT_OP_SUCCESS",
-	ExtOpErr:     "DAT_IB_OP_ERR",
+func (e ExtensionStatus) String() string {
+	return nameOf(e, C.dapl_go_extension_status_name(C.uint32_t(e)))
 }
-
-func (e ExtensionStatus) String() string { return nameOf(extensionStatusNames, e) }
 
 // AsyncReason details an asynchronous event. Its meaning depends on the type of the handle.
 type AsyncReason int32

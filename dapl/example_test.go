@@ -2,6 +2,7 @@ package dapl_test
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
@@ -104,4 +105,66 @@ func ExampleAs() {
 
 	fmt.Println(dapl.As[dapl.EP](pz.Handle()).Reset())
 	// Output: dat_ep_reset: DAT_INVALID_HANDLE (DAT_INVALID_HANDLE_EP)
+}
+
+// joined connects two endpoints of one adapter. It returns the first, and its queue of completions.
+func joined(ctx context.Context, ia *dapl.IA, pz *dapl.PZ) (*dapl.EP, *dapl.EVD) {
+	events := must(ia.CreateEVD(8, dapl.StreamCR|dapl.StreamConnection, nil))
+	completions := must(ia.CreateEVD(8, dapl.StreamDTO, nil))
+	config := dapl.EPConfig{
+		PZ: pz, RecvEVD: completions, RequestEVD: completions, ConnectEVD: events, Attr: attributes(dapl.ServiceRC),
+	}
+	client, server := must(ia.CreateEP(config)), must(ia.CreateEP(config))
+	listener := must(ia.CreatePSP(4712, events, dapl.PSPConsumer))
+	check(client.Connect(must(ia.Address()), listener.Qualifier(), dapl.Forever, nil))
+	check(must(events.Wait(ctx)).Request.CR.Accept(server, nil))
+	must(events.Wait(ctx))
+	must(events.Wait(ctx))
+	return client, completions
+}
+
+// One call posts an RDMA write, and an RDMA read of what it wrote.
+func ExampleEP_PostBatch() {
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	ia := must(dapl.Open("soft-ucm"))
+	defer func() { check(ia.Close()) }()
+	pz := must(ia.CreatePZ())
+	ep, completions := joined(ctx, ia, pz)
+	memory := must(ia.AllocLMR(pz, 15, dapl.PrivAll))
+	defer func() { check(memory.Close()) }()
+
+	copy(memory.Bytes(), "hello")
+	posted := must(ep.PostBatch([]dapl.Work{
+		{Operation: dapl.OpRDMAWrite, Local: memory.Segment(0, 5), Remote: memory.Remote(5, 5)},
+		{Operation: dapl.OpRDMARead, Local: memory.Segment(10, 5), Remote: memory.Remote(5, 5)},
+	}))
+	for range posted {
+		fmt.Println(must(completions.Wait(ctx)).DTO.Status)
+	}
+	fmt.Printf("%s\n", memory.Bytes())
+	// Output:
+	// DAT_DTO_SUCCESS
+	// DAT_DTO_SUCCESS
+	// hellohellohello
+}
+
+func ExampleEP_PostFetchAndAdd() {
+	ctx, cancel := context.WithTimeout(context.Background(), 20*time.Second)
+	defer cancel()
+	ia := must(dapl.Open("soft-ucm"))
+	defer func() { check(ia.Close()) }()
+	pz := must(ia.CreatePZ())
+	ep, completions := joined(ctx, ia, pz)
+	memory := must(ia.AllocLMR(pz, 16, dapl.PrivAll|dapl.PrivRemoteAtomic))
+	defer func() { check(memory.Close()) }()
+
+	for range 2 {
+		check(ep.PostFetchAndAdd(0, dapl.CompletionDefault, memory.Remote(0, 8), 5, memory.Segment(8, 8)))
+		must(completions.Wait(ctx))
+		fmt.Println("it was", binary.NativeEndian.Uint64(memory.Bytes()[8:]))
+	}
+	// Output:
+	// it was 0
+	// it was 5
 }

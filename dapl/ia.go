@@ -1,10 +1,12 @@
 package dapl
 
 // #include "api.h"
-// static DAT_RETURN ia_open(char *name, DAT_COUNT length, handle *evd, handle *ia, uint32_t major, uint32_t minor, _Bool safe)
+// static DAT_RETURN ia_open(char *name, DAT_COUNT length, handle *evd, handle *ia,
+// 	uint32_t major, uint32_t minor, _Bool safe)
 // { return DAT.ia_openv(name, length, HP(evd), HP(ia), major, minor, safe ? DAT_TRUE : DAT_FALSE); }
 // static DAT_RETURN ia_close(handle ia, DAT_CLOSE_FLAGS flags) { return DAT.ia_close(H(ia), flags); }
-// static DAT_RETURN ia_query(handle ia, handle *evd, uint64_t ia_mask, DAT_IA_ATTR *attr, uint64_t mask, DAT_PROVIDER_ATTR *provider)
+// static DAT_RETURN ia_query(handle ia, handle *evd, uint64_t ia_mask, DAT_IA_ATTR *attr,
+// 	uint64_t mask, DAT_PROVIDER_ATTR *provider)
 // { return DAT.ia_query(H(ia), HP(evd), ia_mask, attr, mask, provider); }
 import "C"
 
@@ -133,7 +135,8 @@ func (ia *IA) Address() (Address, error) {
 // array, which each query rewrites.
 var attributeQueries sync.Mutex
 
-func queryAttributes(iaMask, providerMask uint64, invoke func(*C.DAT_IA_ATTR, *C.DAT_PROVIDER_ATTR) error) (Attributes, error) {
+func queryAttributes(iaMask, providerMask uint64,
+	invoke func(*C.DAT_IA_ATTR, *C.DAT_PROVIDER_ATTR) error) (Attributes, error) {
 	var adapter *C.DAT_IA_ATTR
 	var provider *C.DAT_PROVIDER_ATTR
 	if iaMask != 0 {

@@ -9,10 +9,13 @@ package dapl
 // 	return DAT.lmr_create(H(ia), type, description, length, H(pz), privileges, addressing, HP(lmr),
 // 		&out->lmr_context, &out->rmr_context, &out->size, &out->address);
 // }
-// static DAT_RETURN lmr_query(handle lmr, DAT_LMR_PARAM *param) { return DAT.lmr_query(H(lmr), DAT_LMR_FIELD_ALL, param); }
+// static DAT_RETURN lmr_query(handle lmr, DAT_LMR_PARAM *param)
+// { return DAT.lmr_query(H(lmr), DAT_LMR_FIELD_ALL, param); }
 // static DAT_RETURN lmr_free(handle lmr) { return DAT.lmr_free(H(lmr)); }
-// static DAT_RETURN lmr_sync_read(handle ia, DAT_LMR_TRIPLET *iov, uint64_t n) { return DAT.lmr_sync_rdma_read(H(ia), iov, n); }
-// static DAT_RETURN lmr_sync_write(handle ia, DAT_LMR_TRIPLET *iov, uint64_t n) { return DAT.lmr_sync_rdma_write(H(ia), iov, n); }
+// static DAT_RETURN lmr_sync_read(handle ia, DAT_LMR_TRIPLET *iov, uint64_t n)
+// { return DAT.lmr_sync_rdma_read(H(ia), iov, n); }
+// static DAT_RETURN lmr_sync_write(handle ia, DAT_LMR_TRIPLET *iov, uint64_t n)
+// { return DAT.lmr_sync_rdma_write(H(ia), iov, n); }
 import "C"
 
 import (
@@ -71,15 +74,20 @@ func (ia *IA) AllocLMR(pz *PZ, size int, privileges Privileges) (*LMR, error) {
 
 // Register registers length bytes of memory, from offset on.
 func (ia *IA) Register(pz *PZ, memory *Memory, offset, length int, privileges Privileges) (*LMR, error) {
+	if memory == nil {
+		return nil, nilError("dat_lmr_create", "memory")
+	}
 	memory.mu.Lock()
 	defer memory.mu.Unlock()
 	if memory.bytes == nil {
 		return nil, closedError("dat_lmr_create")
 	}
 	if offset < 0 || length < 0 || length > len(memory.bytes)-offset {
-		return nil, fmt.Errorf("dapl: %d bytes at offset %d are outside memory of %d bytes", length, offset, len(memory.bytes))
+		return nil, fmt.Errorf("dapl: %d bytes at offset %d are outside memory of %d bytes",
+			length, offset, len(memory.bytes))
 	}
-	lmr, err := ia.CreateLMR(Region{Address: addressOf(memory.bytes) + uint64(offset), Length: uint64(length), PZ: pz, Privileges: privileges})
+	start := addressOf(memory.bytes) + uint64(offset)
+	lmr, err := ia.CreateLMR(Region{Address: start, Length: uint64(length), PZ: pz, Privileges: privileges})
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +115,8 @@ func (ia *IA) CreateLMR(r Region) (*LMR, error) {
 		return nil, err
 	}
 	lmr.start = start
-	lmr.registration = Registration{uint32(out.lmr_context), uint32(out.rmr_context), uint64(out.address), uint64(out.size)}
+	lmr.registration = Registration{uint32(out.lmr_context), uint32(out.rmr_context),
+		uint64(out.address), uint64(out.size)}
 	return lmr, nil
 }
 
@@ -123,13 +132,14 @@ func (lmr *LMR) Bytes() []byte {
 }
 
 // Segment describes part of the region for a local transfer. The bounds are left to the provider.
+// A length that is negative or needs more than 32 bits becomes math.MaxUint32; it never wraps around.
 func (lmr *LMR) Segment(offset, length int) Segment {
-	return Segment{Address: lmr.start + uint64(offset), Length: uint32(length), Key: lmr.registration.LMRContext}
+	return Segment{lmr.start + uint64(offset), segmentLength(length), lmr.registration.LMRContext}
 }
 
-// Remote describes part of the region for a peer. The bounds are left to the provider.
+// Remote describes part of the region for a peer, with the rules of Segment.
 func (lmr *LMR) Remote(offset, length int) RemoteSegment {
-	return RemoteSegment{Address: lmr.start + uint64(offset), Length: uint32(length), Key: lmr.registration.RMRContext}
+	return RemoteSegment{lmr.start + uint64(offset), segmentLength(length), lmr.registration.RMRContext}
 }
 
 // LMRParam describes a region (DAT_LMR_PARAM).

@@ -32,7 +32,8 @@ func TestEveryConsumerFunctionOfLibdatIsBound(t *testing.T) {
 	notForConsumers := []string{"dat_registry_add_provider", "dat_registry_remove_provider", "dat_extension_op"}
 	exported := 0
 	for _, symbol := range ok(library.DynamicSymbols())(t) {
-		if symbol.Section != elf.SHN_UNDEF && strings.HasPrefix(symbol.Name, "dat_") && !slices.Contains(notForConsumers, symbol.Name) {
+		if symbol.Section != elf.SHN_UNDEF && strings.HasPrefix(symbol.Name, "dat_") &&
+			!slices.Contains(notForConsumers, symbol.Name) {
 			exported++
 			assert.True(t, strings.Contains(sources, `"`+symbol.Name+`"`), "%s has no binding", symbol.Name)
 		}
@@ -47,7 +48,9 @@ func TestALibraryThatCannotBeUsedIsAnError(t *testing.T) {
 		fmt.Println(dapl.As[dapl.PZ](0).HandleType())
 		return
 	}
-	for library, cause := range map[string]string{"/nonexistent/libdat2.so": "/nonexistent/libdat2.so", "libm.so.6": "libm.so.6 .*dat_"} {
+	for library, cause := range map[string]string{
+		"/nonexistent/libdat2.so": "/nonexistent/libdat2.so", "libm.so.6": "libm.so.6 .*dat_",
+	} {
 		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), "DAPL_TEST_LOAD=1", dapl.LibraryEnv+"="+library)
 		output, err := child.CombinedOutput()

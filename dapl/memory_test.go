@@ -15,7 +15,8 @@ func TestMemoryStaysMappedWhileRegistered(t *testing.T) {
 	memory := ok(dapl.Alloc(8192))(t)
 	region := ok(ia.Register(pz, memory, 100, 50, dapl.PrivAll))(t)
 	assert.Equal(t, memory.Address()+100, region.Registration().Address)
-	assert.Equal(t, dapl.Segment{Address: memory.Address() + 110, Length: 5, Key: region.Registration().LMRContext}, region.Segment(10, 5))
+	want := dapl.Segment{Address: memory.Address() + 110, Length: 5, Key: region.Registration().LMRContext}
+	assert.Equal(t, want, region.Segment(10, 5))
 	region.Bytes()[0] = 7
 	assert.EqualValues(t, 7, memory.Bytes()[100])
 	assert.Equal(t, 50, cap(region.Bytes()))

@@ -3,7 +3,11 @@ package dapl
 // #include "misuse.h"
 import "C"
 
-import "time"
+import (
+	"cmp"
+	"fmt"
+	"time"
+)
 
 // As wraps any handle as an object of type T, whose calls all reach the provider:
 //
@@ -31,7 +35,10 @@ func (Misuse) QueryWithMask(o Object, mask uint64) error { return rawQuery(o, ma
 
 func rawQuery(o Object, mask uint64, withResult bool) error {
 	kind, function := queryFunction(o)
-	return o.base().call(function, func() C.DAT_RETURN {
+	if function == "" {
+		return fmt.Errorf("dapl: Misuse queries the package's own objects, not a %T", o)
+	}
+	return callOn(o, function, func() C.DAT_RETURN {
 		return C.dapl_go_query(C.DAT_HANDLE_TYPE(kind), handleOf(o), C.uint64_t(mask), C._Bool(withResult))
 	})
 }
@@ -61,11 +68,11 @@ func queryFunction(o Object) (HandleType, string) {
 	case *SRQ:
 		return TypeSRQ, "dat_srq_query"
 	}
-	panic("dapl: Misuse takes the package's own objects, not types that embed them")
+	return 0, ""
 }
 
 func nullCall(o Object, function string, call C.enum_null_call) error {
-	return o.base().call(function, func() C.DAT_RETURN { return C.dapl_go_null_call(call, handleOf(o)) })
+	return callOn(o, function, func() C.DAT_RETURN { return C.dapl_go_null_call(call, handleOf(o)) })
 }
 
 // WaitIntoNull calls dat_evd_wait with a NULL event and no timeout.
@@ -84,7 +91,9 @@ func (Misuse) PostNullEvent(evd *EVD) error {
 }
 
 // PostEventNumber calls dat_evd_post_se with any event number.
-func (Misuse) PostEventNumber(evd *EVD, number EventNumber) error { return evd.post(number, 0) }
+func (Misuse) PostEventNumber(evd *EVD, number EventNumber) error {
+	return cmp.Or(evd, As[EVD](0)).post(number, 0)
+}
 
 // ConsumerContextIntoNull calls dat_get_consumer_context with a NULL result.
 func (Misuse) ConsumerContextIntoNull(o Object) error {
@@ -109,16 +118,20 @@ func (Misuse) ListProvidersNullList() error {
 // Connect calls dat_ep_connect with a private data size that need not be that of data. A nil remote
 // and empty data are passed as NULL.
 func (Misuse) Connect(ep *EP, remote *Address, qualifier uint64, timeout time.Duration, size int, data []byte) error {
-	return ep.connect(remote, qualifier, timeout, size, data, QoSBestEffort, ConnectDefault)
+	return cmp.Or(ep, As[EP](0)).connect(remote, qualifier, timeout, size, data, QoSBestEffort, ConnectDefault)
 }
 
 // Accept calls dat_cr_accept with a private data size that need not be that of data.
-func (Misuse) Accept(cr *CR, ep *EP, size int, data []byte) error { return cr.accept(ep, size, data) }
+func (Misuse) Accept(cr *CR, ep *EP, size int, data []byte) error {
+	return cmp.Or(cr, As[CR](0)).accept(ep, size, data)
+}
 
 // Reject calls dat_cr_reject with a private data size that need not be that of data.
-func (Misuse) Reject(cr *CR, size int, data []byte) error { return cr.reject(size, data) }
+func (Misuse) Reject(cr *CR, size int, data []byte) error {
+	return cmp.Or(cr, As[CR](0)).reject(size, data)
+}
 
 // Post posts work with a segment count that need not be that of iov, which replaces work.Local.
 func (Misuse) Post(ep *EP, work Work, segments int, iov []Segment) error {
-	return ep.post(postFunction(work.Operation), &work, segments, iov)
+	return cmp.Or(ep, As[EP](0)).post(postFunction(work.Operation), &work, segments, iov)
 }

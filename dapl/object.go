@@ -2,11 +2,13 @@ package dapl
 
 // #include "api.h"
 // static DAT_RETURN set_context(handle h, uint64_t value) { return DAT.set_consumer_context(H(h), COOKIE(value)); }
-// static DAT_RETURN get_context(handle h, uint64_t *value) { return DAT.get_consumer_context(H(h), (DAT_CONTEXT *)value); }
+// static DAT_RETURN get_context(handle h, uint64_t *value)
+// { return DAT.get_consumer_context(H(h), (DAT_CONTEXT *)value); }
 // static DAT_RETURN handle_type(handle h, DAT_HANDLE_TYPE *type) { return DAT.get_handle_type(H(h), type); }
 import "C"
 
 import (
+	"cmp"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -78,6 +80,18 @@ func (o *object) call(function string, invoke func() C.DAT_RETURN, arguments ...
 	return check(function, invoke())
 }
 
+// callOn is call for an object that was given as an argument, and so may be nil.
+func callOn(o Object, function string, invoke func() C.DAT_RETURN) error {
+	if o == nil {
+		return nilError(function, "object")
+	}
+	return cmp.Or(o.base(), As[IA](0).base()).call(function, invoke)
+}
+
+func nilError(function, argument string) error {
+	return fmt.Errorf("%s: the %s is nil", function, argument)
+}
+
 func closedError(function string) error { return fmt.Errorf("%s: %w", function, ErrClosed) }
 
 // free makes the call that ends the object, once.
@@ -115,7 +129,8 @@ type objectPointer[T any] interface {
 }
 
 // create makes a DAT call that stores a new handle, and wraps that.
-func create[T any, P objectPointer[T]](parent *object, function string, invoke func(*C.handle) C.DAT_RETURN, arguments ...Object) (*T, error) {
+func create[T any, P objectPointer[T]](parent *object, function string, invoke func(*C.handle) C.DAT_RETURN,
+	arguments ...Object) (*T, error) {
 	var h C.handle
 	if err := parent.call(function, func() C.DAT_RETURN { return invoke(&h) }, arguments...); err != nil {
 		return nil, err
@@ -131,7 +146,8 @@ func wrap[T any, P objectPointer[T]](h C.handle, adapter *object) *T {
 }
 
 // query makes a DAT call that fills a C struct, and converts that.
-func query[Raw, Param any](o *object, function string, invoke func(*Raw) C.DAT_RETURN, convert func(*Raw) Param) (Param, error) {
+func query[Raw, Param any](o *object, function string, invoke func(*Raw) C.DAT_RETURN,
+	convert func(*Raw) Param) (Param, error) {
 	raw := newC[Raw]()
 	defer freeC(raw)
 	if err := o.call(function, func() C.DAT_RETURN { return invoke(raw) }); err != nil {

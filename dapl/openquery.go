@@ -18,9 +18,10 @@ func OpenQuery(name string) (Attributes, error) {
 	}
 	defer freeC(cName)
 	var h C.handle
-	attributes, err := queryAttributes(AllIAFields, AllProviderFields, func(a *C.DAT_IA_ATTR, p *C.DAT_PROVIDER_ATTR) error {
+	open := func(a *C.DAT_IA_ATTR, p *C.DAT_PROVIDER_ATTR) error {
 		return check("dat_ib_open_query", C.open_query(cName, &h, a, p))
-	})
+	}
+	attributes, err := queryAttributes(AllIAFields, AllProviderFields, open)
 	if err != nil {
 		return attributes, err
 	}

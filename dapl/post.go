@@ -21,31 +21,36 @@ func (ep *EP) PostRecv(cookie uint64, flags CompletionFlags, iov ...Segment) err
 
 // PostRDMAWrite copies the segments to the peer's memory (dat_ep_post_rdma_write).
 func (ep *EP) PostRDMAWrite(cookie uint64, flags CompletionFlags, remote RemoteSegment, iov ...Segment) error {
-	return ep.post("dat_ep_post_rdma_write", &Work{Operation: OpRDMAWrite, Cookie: cookie, Flags: flags, Remote: remote}, len(iov), iov)
+	work := Work{Operation: OpRDMAWrite, Cookie: cookie, Flags: flags, Remote: remote}
+	return ep.post("dat_ep_post_rdma_write", &work, len(iov), iov)
 }
 
 // PostRDMARead fills the segments from the peer's memory (dat_ep_post_rdma_read).
 func (ep *EP) PostRDMARead(cookie uint64, flags CompletionFlags, remote RemoteSegment, iov ...Segment) error {
-	return ep.post("dat_ep_post_rdma_read", &Work{Operation: OpRDMARead, Cookie: cookie, Flags: flags, Remote: remote}, len(iov), iov)
+	work := Work{Operation: OpRDMARead, Cookie: cookie, Flags: flags, Remote: remote}
+	return ep.post("dat_ep_post_rdma_read", &work, len(iov), iov)
 }
 
 // PostRDMAWriteImmed is PostRDMAWrite that also completes one of the peer's receives, with immediate
 // (dat_ib_post_rdma_write_immed).
-func (ep *EP) PostRDMAWriteImmed(cookie uint64, flags CompletionFlags, remote RemoteSegment, immediate uint32, iov ...Segment) error {
+func (ep *EP) PostRDMAWriteImmed(cookie uint64, flags CompletionFlags, remote RemoteSegment,
+	immediate uint32, iov ...Segment) error {
 	work := Work{Operation: OpRDMAWriteImmed, Cookie: cookie, Flags: flags, Remote: remote, Immediate: immediate}
 	return ep.post("dat_ib_post_rdma_write_immed", &work, len(iov), iov)
 }
 
 // PostFetchAndAdd adds to the peer's aligned 64-bit word, and stores its old value in result
 // (dat_ib_post_fetch_and_add).
-func (ep *EP) PostFetchAndAdd(cookie uint64, flags CompletionFlags, remote RemoteSegment, add uint64, result Segment) error {
+func (ep *EP) PostFetchAndAdd(cookie uint64, flags CompletionFlags, remote RemoteSegment,
+	add uint64, result Segment) error {
 	work := Work{Operation: OpFetchAdd, Cookie: cookie, Flags: flags, Remote: remote, Operand: add}
 	return ep.post("dat_ib_post_fetch_and_add", &work, 1, []Segment{result})
 }
 
 // PostCmpAndSwap sets the peer's aligned 64-bit word to swap if it equals compare, and stores its old
 // value in result (dat_ib_post_cmp_and_swap).
-func (ep *EP) PostCmpAndSwap(cookie uint64, flags CompletionFlags, remote RemoteSegment, compare, swap uint64, result Segment) error {
+func (ep *EP) PostCmpAndSwap(cookie uint64, flags CompletionFlags, remote RemoteSegment,
+	compare, swap uint64, result Segment) error {
 	work := Work{Operation: OpCmpSwap, Cookie: cookie, Flags: flags, Remote: remote, Compare: compare, Operand: swap}
 	return ep.post("dat_ib_post_cmp_and_swap", &work, 1, []Segment{result})
 }

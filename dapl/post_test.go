@@ -66,8 +66,10 @@ func TestBatches(t *testing.T) {
 	copy(client.memory.Bytes(), "ab")
 	require.NoError(t, second(server.PostBatch([]dapl.Work{{Operation: dapl.OpReceive, Cookie: 1}})))
 	posted, err := client.PostBatch([]dapl.Work{
-		{Operation: dapl.OpRDMAWrite, Cookie: 2, Flags: dapl.CompletionSuppress, Local: client.memory.Segment(0, 1), Remote: server.memory.Remote(1, 1)},
-		{Operation: dapl.OpRDMAWriteImmed, Cookie: 3, Immediate: 99, Local: client.memory.Segment(1, 1), Remote: server.memory.Remote(0, 1)},
+		{Operation: dapl.OpRDMAWrite, Cookie: 2, Flags: dapl.CompletionSuppress,
+			Local: client.memory.Segment(0, 1), Remote: server.memory.Remote(1, 1)},
+		{Operation: dapl.OpRDMAWriteImmed, Cookie: 3, Immediate: 99,
+			Local: client.memory.Segment(1, 1), Remote: server.memory.Remote(0, 1)},
 		{Operation: dapl.OpBindMW},
 		{Operation: dapl.OpSend},
 	})

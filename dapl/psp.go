@@ -5,7 +5,8 @@ package dapl
 // { return DAT.psp_create(H(ia), qualifier, H(evd), flags, HP(psp)); }
 // static DAT_RETURN psp_create_any(handle ia, DAT_CONN_QUAL *qualifier, handle evd, DAT_PSP_FLAGS flags, handle *psp)
 // { return DAT.psp_create_any(H(ia), qualifier, H(evd), flags, HP(psp)); }
-// static DAT_RETURN psp_query(handle psp, DAT_PSP_PARAM *param) { return DAT.psp_query(H(psp), DAT_PSP_FIELD_ALL, param); }
+// static DAT_RETURN psp_query(handle psp, DAT_PSP_PARAM *param)
+// { return DAT.psp_query(H(psp), DAT_PSP_FIELD_ALL, param); }
 // static DAT_RETURN psp_free(handle psp) { return DAT.psp_free(H(psp)); }
 import "C"
 

@@ -42,15 +42,20 @@ func Providers() ([]ProviderInfo, error) {
 	return list, err
 }
 
+// maxProviders bounds the memory that a listing takes.
+const maxProviders = 1 << 16
+
 // ListProviders lists at most room entries, and returns the count that libdat2 reported, which it
-// also does with an error (dat_registry_list_providers).
+// also does with an error. Room for more than 65,536 counts as that many (dat_registry_list_providers).
 func ListProviders(room int) (list []ProviderInfo, reported int, err error) {
 	if err := Load(); err != nil {
 		return nil, 0, err
 	}
+	room = min(room, maxProviders)
 	infos := make([]C.DAT_PROVIDER_INFO, max(room, 0))
 	var n C.DAT_COUNT
-	if err := check("dat_registry_list_providers", C.list_providers(count(room), &n, unsafe.SliceData(infos))); err != nil {
+	code := C.list_providers(count(room), &n, unsafe.SliceData(infos))
+	if err := check("dat_registry_list_providers", code); err != nil {
 		return nil, int(n), err
 	}
 	for i := range min(int(n), room) {

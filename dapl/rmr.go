@@ -2,9 +2,10 @@ package dapl
 
 // #include "api.h"
 // static DAT_RETURN rmr_create(handle pz, handle *rmr) { return DAT.rmr_create(H(pz), HP(rmr)); }
-// static DAT_RETURN rmr_query(handle rmr, DAT_RMR_PARAM *param) { return DAT.rmr_query(H(rmr), DAT_RMR_FIELD_ALL, param); }
-// static DAT_RETURN rmr_bind(handle rmr, handle lmr, DAT_LMR_TRIPLET *range, DAT_MEM_PRIV_FLAGS privileges, DAT_VA_TYPE addressing,
-// 	handle ep, uint64_t cookie, DAT_COMPLETION_FLAGS flags, DAT_RMR_CONTEXT *key)
+// static DAT_RETURN rmr_query(handle rmr, DAT_RMR_PARAM *param)
+// { return DAT.rmr_query(H(rmr), DAT_RMR_FIELD_ALL, param); }
+// static DAT_RETURN rmr_bind(handle rmr, handle lmr, DAT_LMR_TRIPLET *range, DAT_MEM_PRIV_FLAGS privileges,
+// 	DAT_VA_TYPE addressing, handle ep, uint64_t cookie, DAT_COMPLETION_FLAGS flags, DAT_RMR_CONTEXT *key)
 // { return DAT.rmr_bind(H(rmr), H(lmr), range, privileges, addressing, H(ep), COOKIE(cookie), flags, key); }
 // static DAT_RETURN rmr_free(handle rmr) { return DAT.rmr_free(H(rmr)); }
 import "C"
@@ -33,8 +34,8 @@ func (rmr *RMR) Bind(ep *EP, cookie uint64, flags CompletionFlags, b Binding) (k
 	var context C.DAT_RMR_CONTEXT
 	iov := []Segment{b.Range}
 	err = rmr.call("dat_rmr_bind", func() C.DAT_RETURN {
-		return C.rmr_bind(rmr.h, handleOf(b.LMR), triplets(iov), C.DAT_MEM_PRIV_FLAGS(b.Privileges), C.DAT_VA_TYPE(b.Addressing),
-			handleOf(ep), C.uint64_t(cookie), C.DAT_COMPLETION_FLAGS(flags), &context)
+		return C.rmr_bind(rmr.h, handleOf(b.LMR), triplets(iov), C.DAT_MEM_PRIV_FLAGS(b.Privileges),
+			C.DAT_VA_TYPE(b.Addressing), handleOf(ep), C.uint64_t(cookie), C.DAT_COMPLETION_FLAGS(flags), &context)
 	}, b.LMR, ep)
 	return uint32(context), err
 }

@@ -3,7 +3,8 @@ package dapl
 // #include "api.h"
 // static DAT_RETURN rsp_create(handle ia, uint64_t qualifier, handle ep, handle evd, handle *rsp)
 // { return DAT.rsp_create(H(ia), qualifier, H(ep), H(evd), HP(rsp)); }
-// static DAT_RETURN rsp_query(handle rsp, DAT_RSP_PARAM *param) { return DAT.rsp_query(H(rsp), DAT_RSP_FIELD_ALL, param); }
+// static DAT_RETURN rsp_query(handle rsp, DAT_RSP_PARAM *param)
+// { return DAT.rsp_query(H(rsp), DAT_RSP_FIELD_ALL, param); }
 // static DAT_RETURN rsp_free(handle rsp) { return DAT.rsp_free(H(rsp)); }
 import "C"
 

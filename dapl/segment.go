@@ -19,9 +19,10 @@ type RemoteSegment struct {
 	Key     uint32
 }
 
-// Slice returns length bytes from offset on. The bounds are left to the provider.
+// Slice returns length bytes from offset on. The bounds are left to the provider, and the
+// length is limited as in LMR.Segment.
 func (s RemoteSegment) Slice(offset, length int) RemoteSegment {
-	return RemoteSegment{s.Address + uint64(offset), uint32(length), s.Key}
+	return RemoteSegment{s.Address + uint64(offset), segmentLength(length), s.Key}
 }
 
 var (

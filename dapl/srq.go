@@ -3,10 +3,12 @@ package dapl
 // #include "api.h"
 // #cgo noescape srq_post_recv
 // #cgo nocallback srq_post_recv
-// static DAT_RETURN srq_create(handle ia, handle pz, DAT_SRQ_ATTR attr, handle *srq) { return DAT.srq_create(H(ia), H(pz), &attr, HP(srq)); }
+// static DAT_RETURN srq_create(handle ia, handle pz, DAT_SRQ_ATTR attr, handle *srq)
+// { return DAT.srq_create(H(ia), H(pz), &attr, HP(srq)); }
 // static DAT_RETURN srq_post_recv(handle srq, DAT_COUNT n, DAT_LMR_TRIPLET *iov, uint64_t cookie)
 // { return DAT.srq_post_recv(H(srq), n, iov, COOKIE(cookie)); }
-// static DAT_RETURN srq_query(handle srq, DAT_SRQ_PARAM *param) { return DAT.srq_query(H(srq), DAT_SRQ_FIELD_ALL, param); }
+// static DAT_RETURN srq_query(handle srq, DAT_SRQ_PARAM *param)
+// { return DAT.srq_query(H(srq), DAT_SRQ_FIELD_ALL, param); }
 // static DAT_RETURN srq_resize(handle srq, DAT_COUNT length) { return DAT.srq_resize(H(srq), length); }
 // static DAT_RETURN srq_set_lw(handle srq, DAT_COUNT mark) { return DAT.srq_set_lw(H(srq), mark); }
 // static DAT_RETURN srq_free(handle srq) { return DAT.srq_free(H(srq)); }
@@ -24,8 +26,11 @@ type SRQAttr struct {
 
 // CreateSRQ creates a shared receive queue (dat_srq_create).
 func (ia *IA) CreateSRQ(pz *PZ, attr SRQAttr) (*SRQ, error) {
-	raw := C.DAT_SRQ_ATTR{max_recv_dtos: count(attr.MaxRecvDTOs), max_recv_iov: count(attr.MaxRecvIOV), low_watermark: count(attr.LowWatermark)}
-	return create[SRQ](&ia.object, "dat_srq_create", func(h *C.handle) C.DAT_RETURN { return C.srq_create(ia.h, handleOf(pz), raw, h) }, pz)
+	raw := C.DAT_SRQ_ATTR{max_recv_dtos: count(attr.MaxRecvDTOs), max_recv_iov: count(attr.MaxRecvIOV),
+		low_watermark: count(attr.LowWatermark)}
+	return create[SRQ](&ia.object, "dat_srq_create", func(h *C.handle) C.DAT_RETURN {
+		return C.srq_create(ia.h, handleOf(pz), raw, h)
+	}, pz)
 }
 
 // PostRecv adds a buffer to the pool (dat_srq_post_recv).

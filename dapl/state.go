@@ -25,25 +25,7 @@ const (
 	StateConnectedMultiPath         EPState = C.DAT_EP_STATE_CONNECTED_MULTI_PATH
 )
 
-var epStateNames = map[EPState]string{
-	StateUnconnected:                "DAT_EP_STATE_UNCONNECTED",
-	StateUnconfiguredUnconnected:    "DAT_EP_STATE_UNCONFIGURED_UNCONNECTED",
-	StateReserved:                   "DAT_EP_STATE_RESERVED",
-	StateUnconfiguredReserved:       "DAT_EP_STATE_UNCONFIGURED_RESERVED",
-	StatePassiveConnectionPending:   "DAT_EP_STATE_PASSIVE_CONNECTION_PENDING",
-	StateUnconfiguredPassive:        "DAT_EP_STATE_UNCONFIGURED_PASSIVE",
-	StateActiveConnectionPending:    "DAT_EP_STATE_ACTIVE_CONNECTION_PENDING",
-	StateTentativeConnectionPending: "DAT_EP_STATE_TENTATIVE_CONNECTION_PENDING",
-	StateUnconfiguredTentative:      "DAT_EP_STATE_UNCONFIGURED_TENTATIVE",
-	StateConnected:                  "DAT_EP_STATE_CONNECTED",
-	StateDisconnectPending:          "DAT_EP_STATE_DISCONNECT_PENDING",
-	StateDisconnected:               "DAT_EP_STATE_DISCONNECTED",
-	StateCompletionPending:          "DAT_EP_STATE_COMPLETION_PENDING",
-	StateConnectedSinglePath:        "DAT_EP_STATE_CONNECTED_SINGLE_PATH",
-	StateConnectedMultiPath:         "DAT_EP_STATE_CONNECTED_MULTI_PATH",
-}
-
-func (e EPState) String() string { return nameOf(epStateNames, e) }
+func (e EPState) String() string { return nameOf(e, C.dapl_go_ep_state_name(C.uint32_t(e))) }
 
 // EVDState is a set of state bits of an event dispatcher (DAT_EVD_STATE).
 type EVDState uint32
@@ -69,13 +51,7 @@ const (
 	SRQShutdown    SRQState = C.DAT_SRQ_STATE_SHUTDOWN
 )
 
-var srqStateNames = map[SRQState]string{
-	SRQError:       "DAT_SRQ_STATE_ERROR",
-	SRQOperational: "DAT_SRQ_STATE_OPERATIONAL",
-	SRQShutdown:    "DAT_SRQ_STATE_SHUTDOWN",
-}
-
-func (s SRQState) String() string { return nameOf(srqStateNames, s) }
+func (s SRQState) String() string { return nameOf(s, C.dapl_go_srq_state_name(C.uint32_t(s))) }
 
 // HandleType is the kind of object behind a handle (DAT_HANDLE_TYPE).
 type HandleType uint32
@@ -96,19 +72,4 @@ const (
 	TypeCSP HandleType = C.DAT_HANDLE_TYPE_CSP
 )
 
-var handleTypeNames = map[HandleType]string{
-	TypeCR:  "DAT_HANDLE_TYPE_CR",
-	TypeEP:  "DAT_HANDLE_TYPE_EP",
-	TypeEVD: "DAT_HANDLE_TYPE_EVD",
-	TypeIA:  "DAT_HANDLE_TYPE_IA",
-	TypeLMR: "DAT_HANDLE_TYPE_LMR",
-	TypePSP: "DAT_HANDLE_TYPE_PSP",
-	TypePZ:  "DAT_HANDLE_TYPE_PZ",
-	TypeRMR: "DAT_HANDLE_TYPE_RMR",
-	TypeRSP: "DAT_HANDLE_TYPE_RSP",
-	TypeCNO: "DAT_HANDLE_TYPE_CNO",
-	TypeSRQ: "DAT_HANDLE_TYPE_SRQ",
-	TypeCSP: "DAT_HANDLE_TYPE_CSP",
-}
-
-func (h HandleType) String() string { return nameOf(handleTypeNames, h) }
+func (h HandleType) String() string { return nameOf(h, C.dapl_go_handle_type_name(C.uint32_t(h))) }

@@ -23,23 +23,7 @@ const (
 	StatusLocalMMError       Status = C.DAT_DTO_ERR_LOCAL_MM_ERROR
 )
 
-var statusNames = map[Status]string{
-	StatusSuccess:            "DAT_DTO_SUCCESS",
-	StatusFlushed:            "DAT_DTO_ERR_FLUSHED",
-	StatusLocalLength:        "DAT_DTO_ERR_LOCAL_LENGTH",
-	StatusLocalEP:            "DAT_DTO_ERR_LOCAL_EP",
-	StatusLocalProtection:    "DAT_DTO_ERR_LOCAL_PROTECTION",
-	StatusBadResponse:        "DAT_DTO_ERR_BAD_RESPONSE",
-	StatusRemoteAccess:       "DAT_DTO_ERR_REMOTE_ACCESS",
-	StatusRemoteResponder:    "DAT_DTO_ERR_REMOTE_RESPONDER",
-	StatusTransport:          "DAT_DTO_ERR_TRANSPORT",
-	StatusReceiverNotReady:   "DAT_DTO_ERR_RECEIVER_NOT_READY",
-	StatusPartialPacket:      "DAT_DTO_ERR_PARTIAL_PACKET",
-	StatusRMROperationFailed: "DAT_RMR_OPERATION_FAILED",
-	StatusLocalMMError:       "DAT_DTO_ERR_LOCAL_MM_ERROR",
-}
-
-func (s Status) String() string { return nameOf(statusNames, s) }
+func (s Status) String() string { return nameOf(s, C.dapl_go_status_name(C.uint32_t(s))) }
 
 // Operation is a kind of data transfer (DAT_DTOS and DAT_IB_DTOS).
 type Operation uint32
@@ -64,23 +48,4 @@ const (
 	OpRecvUDImmed           Operation = C.DAT_IB_DTO_RECV_UD_IMMED
 )
 
-var operationNames = map[Operation]string{
-	OpSend:                  "DAT_DTO_SEND",
-	OpRDMAWrite:             "DAT_DTO_RDMA_WRITE",
-	OpRDMARead:              "DAT_DTO_RDMA_READ",
-	OpReceive:               "DAT_DTO_RECEIVE",
-	OpReceiveWithInvalidate: "DAT_DTO_RECEIVE_WITH_INVALIDATE",
-	OpBindMW:                "DAT_DTO_BIND_MW",
-	OpLMRFMR:                "DAT_DTO_LMR_FMR",
-	OpLMRInvalidate:         "DAT_DTO_LMR_INVALIDATE",
-	OpRDMAWriteImmed:        "DAT_IB_DTO_RDMA_WRITE_IMMED",
-	OpRecvImmed:             "DAT_IB_DTO_RECV_IMMED",
-	OpFetchAdd:              "DAT_IB_DTO_FETCH_ADD",
-	OpCmpSwap:               "DAT_IB_DTO_CMP_SWAP",
-	OpRecvMsgImmed:          "DAT_IB_DTO_RECV_MSG_IMMED",
-	OpSendUD:                "DAT_IB_DTO_SEND_UD",
-	OpRecvUD:                "DAT_IB_DTO_RECV_UD",
-	OpRecvUDImmed:           "DAT_IB_DTO_RECV_UD_IMMED",
-}
-
-func (o Operation) String() string { return nameOf(operationNames, o) }
+func (o Operation) String() string { return nameOf(o, C.dapl_go_operation_name(C.uint32_t(o))) }

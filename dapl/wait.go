@@ -63,6 +63,9 @@ func (evd *EVD) Poll(event *Event) (bool, error) {
 	if evd.Closed() {
 		return false, closedError(function)
 	}
+	if event == nil {
+		return false, nilError(function, "event")
+	}
 	var raw rawEvent
 	switch code := C.evd_dequeue(evd.h, &raw[0]); {
 	case code == C.DAT_SUCCESS:
@@ -77,7 +80,8 @@ func (evd *EVD) Poll(event *Event) (bool, error) {
 
 // waitInSlices repeats a timed wait until it succeeds or fails, or ctx ends. It waits at least once.
 // After a success it calls done, while Close is still held off.
-func (o *object) waitInSlices(ctx context.Context, function string, wait func(C.DAT_TIMEOUT) C.DAT_RETURN, done func()) error {
+func (o *object) waitInSlices(ctx context.Context, function string,
+	wait func(C.DAT_TIMEOUT) C.DAT_RETURN, done func()) error {
 	for {
 		// Providers cut timeouts to whole milliseconds, so a shorter one would spin.
 		slice := waitSlice

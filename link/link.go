@@ -2,6 +2,8 @@
 //
 // The peer is either another Link, met through a harness.Group, or the C dtestx. With a Link,
 // barriers keep the sides in step. With the C tool only its sleeps do.
+//
+// A nil adapter, group, dispatcher or request is an error. Contexts and functions must not be nil.
 package link
 
 import (
@@ -75,6 +77,9 @@ func New(ia *dapl.IA, role ucm.Role, timeout time.Duration, observer Observer) (
 
 // NewPlain is New for a test that can do without the InfiniBand extensions, as it must on iWARP.
 func NewPlain(ia *dapl.IA, role ucm.Role, timeout time.Duration, observer Observer) (*Link, error) {
+	if ia == nil {
+		return nil, errors.New("link: the adapter is nil")
+	}
 	l := &Link{ia: ia, Role: role, Timeout: timeout, observer: observer}
 	l.Step("set up")
 	var err error
@@ -117,6 +122,9 @@ func (l *Link) Address() (ucm.Address, error) {
 
 // Join meets the other Link in a group of two whose ranks are the roles. Call Listen first.
 func (l *Link) Join(ctx context.Context, group harness.Group) error {
+	if group == nil {
+		return errors.New("link: the group is nil")
+	}
 	if group.Size() != 2 || group.Rank() != int(l.Role) {
 		return fmt.Errorf("the %v cannot be rank %d of %d", l.Role, group.Rank(), group.Size())
 	}

@@ -1,16 +1,19 @@
 package link
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
 )
 
-// Own has the link close object, before everything that was made until now.
+// Own has the link close object, before everything that was made until now. It ignores nil.
 func (l *Link) Own(object io.Closer) {
 	l.Progress()
-	l.made = append(l.made, object)
+	if object != nil {
+		l.made = append(l.made, object)
+	}
 }
 
 // CreateEVD makes a dispatcher that the link frees.
@@ -33,7 +36,8 @@ func (l *Link) CreateQueues(requests, receives int) (q Queues, err error) {
 	return q, err
 }
 
-// CreateEP makes an endpoint that reports to Events, and that the link frees.
+// CreateEP makes an endpoint that reports to Events, and that the link frees. Whatever attr says,
+// a send or a receive on it has one segment.
 func (l *Link) CreateEP(queues Queues, attr dapl.EPAttr) (*dapl.EP, error) {
 	attr.MaxRecvIOV, attr.MaxRequestIOV = 1, 1
 	ep, err := l.ia.CreateEP(dapl.EPConfig{
@@ -47,6 +51,9 @@ func (l *Link) CreateEP(queues Queues, attr dapl.EPAttr) (*dapl.EP, error) {
 
 // Alloc registers size bytes of new memory with every privilege. The link frees it.
 func (l *Link) Alloc(size int) (*dapl.LMR, error) {
+	if size < 0 {
+		return nil, fmt.Errorf("link: cannot allocate %d bytes", size)
+	}
 	privileges := dapl.PrivAll
 	// A device without atomics may refuse the right to them.
 	if named := l.Attributes.Provider.Specific; named.True(dapl.AttrCmpAndSwap) || named.True(dapl.AttrFetchAndAdd) {

@@ -18,9 +18,14 @@ const listenPause = 200 * time.Millisecond
 // barrierMargin lets a peer that is held up by the provider time out first, since it can say why.
 const barrierMargin = time.Second
 
+var errNilEVD = errors.New("link: the dispatcher is nil")
+
 // Await returns the next event of evd. If none comes within timeout, the error wraps ErrTimeout and
 // says what was awaited. If ctx ends first, it is the context's cause.
 func Await(ctx context.Context, evd *dapl.EVD, timeout time.Duration, awaited string) (dapl.Event, error) {
+	if evd == nil {
+		return dapl.Event{}, errNilEVD
+	}
 	limited, cancel := context.WithTimeoutCause(ctx, timeout, ErrTimeout)
 	defer cancel()
 	event, err := evd.Wait(limited)
@@ -57,6 +62,9 @@ func (l *Link) AwaitCompletion(ctx context.Context, evd *dapl.EVD, awaited strin
 // Quiet is an error if one of the dispatchers holds an event.
 func Quiet(evds ...*dapl.EVD) error {
 	for _, evd := range evds {
+		if evd == nil {
+			return errNilEVD
+		}
 		var event dapl.Event
 		found, err := evd.Poll(&event)
 		if found {
@@ -71,6 +79,9 @@ func Quiet(evds ...*dapl.EVD) error {
 
 // Swap gives data to the other Link, and returns what that one gave.
 func (l *Link) Swap(ctx context.Context, name string, data []byte) ([]byte, error) {
+	if l.WithC() {
+		return nil, fmt.Errorf("link: cannot swap %q without a Join to another Link", name)
+	}
 	l.Progress()
 	limit := l.Timeout + barrierMargin
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w after %v", ErrTimeout, limit))

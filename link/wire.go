@@ -2,6 +2,7 @@ package link
 
 import (
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -15,6 +16,7 @@ const (
 )
 
 // PutDescriptor writes the C tool's description of a buffer: address, length and key, big-endian.
+// Like Descriptor, and like encoding/binary, it panics on fewer than DescriptorSize bytes.
 func PutDescriptor(to []byte, buffer dapl.RemoteSegment) {
 	binary.BigEndian.PutUint64(to, buffer.Address)
 	binary.BigEndian.PutUint32(to[8:], buffer.Length)
@@ -43,6 +45,9 @@ func Index(privateData []byte) (uint32, error) {
 
 // RequestedIndex is the index in a connection request.
 func RequestedIndex(request *dapl.CR) (uint32, error) {
+	if request == nil {
+		return 0, errors.New("link: the event holds no connection request")
+	}
 	param, err := request.Query()
 	if err != nil {
 		return 0, err

@@ -85,7 +85,8 @@ func dependOnSources(root string) error {
 func CC(t testing.TB, args ...string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), strings.TrimSuffix(filepath.Base(args[0]), ".c"))
-	compiler := append(native.Compiler(), "-std=gnu11", "-g", "-O1", "-pthread", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror", "-o", path)
+	compiler := append(native.Compiler(), "-std=gnu11", "-g", "-O1", "-pthread", "-D_GNU_SOURCE",
+		"-Wall", "-Wextra", "-Werror", "-o", path)
 	cmd := exec.Command(compiler[0], append(compiler[1:], args...)...)
 	cmd.Env = append(os.Environ(), "LD_PRELOAD=")
 	output, err := cmd.CombinedOutput()

@@ -49,5 +49,6 @@ func rerunOnFabric() (status int, err error) {
 	if err := os.Setenv(onFabricVariable, "1"); err != nil {
 		return 0, err
 	}
-	return launch.Foreign{Args: append([]string{self}, os.Args[1:]...), Fabric: fabric, Ledger: &ledger.Options{Dir: records.Path}}.Run()
+	args := append([]string{self}, os.Args[1:]...)
+	return launch.Foreign{Args: args, Fabric: fabric, Ledger: &ledger.Options{Dir: records.Path}}.Run()
 }
