@@ -59,7 +59,8 @@ func (s *side) describeToC(ctx context.Context) error {
 	}
 	size := int(s.remote.Length)
 	if limit := max(s.Bytes, MaxPeerBytes); size < MinBytes || size > limit {
-		return link.Unfitf("the peer has a buffer of %d bytes; this side takes %d to %d, unless it is given a larger size itself", size, MinBytes, limit)
+		return link.Unfitf("the peer has a buffer of %d bytes; this side takes %d to %d, "+
+			"unless it is given a larger size itself", size, MinBytes, limit)
 	}
 	if size != s.Bytes {
 		s.Resultf("Using the peer's buffer size, %d bytes", size)
@@ -74,7 +75,8 @@ func (s *side) describeToC(ctx context.Context) error {
 func (s *side) sendDescriptor(ctx context.Context) ([]byte, error) {
 	message := s.control.Bytes()[offsetSent:][:link.DescriptorSize]
 	link.PutDescriptor(message, s.data.Remote(0, s.size))
-	if err := s.ep.PostSend(cookieDescriptorOut, dapl.CompletionDefault, s.control.Segment(offsetSent, len(message))); err != nil {
+	sent := s.control.Segment(offsetSent, len(message))
+	if err := s.ep.PostSend(cookieDescriptorOut, dapl.CompletionDefault, sent); err != nil {
 		return nil, err
 	}
 	_, err := s.complete(ctx, s.queues.Requests, cookieDescriptorOut, "the send of the descriptor")

@@ -123,7 +123,8 @@ func (s *side) accept(ctx context.Context) error {
 	case err != nil:
 		return err
 	case event.Number == dapl.EventUDRequest && s.WithC():
-		return errors.Join(link.Unfitf("the peer runs the UD test, and this side the connected test"), event.Request.CR.Reject(nil))
+		return errors.Join(link.Unfitf("the peer runs the UD test, and this side the connected test"),
+			event.Request.CR.Reject(nil))
 	case event.Number != dapl.EventRequest:
 		return link.Unexpected(event, awaited)
 	}

@@ -30,7 +30,8 @@ func (s *side) writeImmediate(ctx context.Context) error {
 	if err := s.ep.PostRDMAWriteImmed(cookieWrite, dapl.CompletionDefault, s.remote, values[s.Role], source); err != nil {
 		return err
 	}
-	if _, err := s.completeWrite(ctx, s.queues.Requests, cookieWrite, dapl.ExtRDMAWriteImmed, "the write's completion"); err != nil {
+	_, err := s.completeWrite(ctx, s.queues.Requests, cookieWrite, dapl.ExtRDMAWriteImmed, "the write's completion")
+	if err != nil {
 		return err
 	}
 	event, err := s.completeWrite(ctx, s.queues.Receives, cookieImmediate, dapl.ExtRDMAWriteImmedData, "the peer's write")
@@ -41,13 +42,15 @@ func (s *side) writeImmediate(ctx context.Context) error {
 	return cmp.Or(link.Expect("the immediate data", event.Extension.Immediate, values[s.Role.Other()]), s.checkTarget())
 }
 
-func (s *side) completeWrite(ctx context.Context, evd *dapl.EVD, cookie uint64, kind dapl.ExtensionType, awaited string) (dapl.Event, error) {
+func (s *side) completeWrite(ctx context.Context, evd *dapl.EVD, cookie uint64,
+	kind dapl.ExtensionType, awaited string) (dapl.Event, error) {
 	event, err := s.completeExtended(ctx, evd, cookie, kind, awaited)
 	return event, cmp.Or(err, link.Expect("the length of "+awaited, int(event.DTO.Length), s.size))
 }
 
 // completeExtended is complete for an operation of the InfiniBand extensions.
-func (s *side) completeExtended(ctx context.Context, evd *dapl.EVD, cookie uint64, kind dapl.ExtensionType, awaited string) (dapl.Event, error) {
+func (s *side) completeExtended(ctx context.Context, evd *dapl.EVD, cookie uint64,
+	kind dapl.ExtensionType, awaited string) (dapl.Event, error) {
 	event, err := s.complete(ctx, evd, cookie, awaited)
 	return event, cmp.Or(err,
 		link.Expect("the event of "+awaited, event.Number, dapl.EventIBCompletion),

@@ -59,7 +59,9 @@ const (
 var (
 	// Two misses, by the highest bit and by the lowest, and then a hit that flips every bit.
 	swaps = script{dapl.ExtCmpAndSwap, [2]uint64{serverWord, clientWord}, []round{
-		{operations: [2]operation{ucm.Server: {clientWord ^ topBit, serverWord}, ucm.Client: {serverWord ^ topBit, clientWord}}},
+		{operations: [2]operation{
+			ucm.Server: {clientWord ^ topBit, serverWord}, ucm.Client: {serverWord ^ topBit, clientWord},
+		}},
 		{operations: [2]operation{ucm.Server: {clientWord ^ 1, serverWord}, ucm.Client: {serverWord ^ 1, clientWord}}},
 		{operations: [2]operation{ucm.Server: {clientWord, ^clientWord}, ucm.Client: {serverWord, ^serverWord}}},
 	}}

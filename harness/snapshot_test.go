@@ -12,7 +12,9 @@ import (
 )
 
 func holding(ahs, bytes int64) harness.Snapshot {
-	return harness.Snapshot{Counts: map[harness.Resource]harness.Count{harness.AH: {Live: ahs}, harness.HeapBytes: {Live: bytes}}}
+	return harness.Snapshot{Counts: map[harness.Resource]harness.Count{
+		harness.AH: {Live: ahs}, harness.HeapBytes: {Live: bytes},
+	}}
 }
 
 func TestSince(t *testing.T) {
@@ -40,7 +42,8 @@ func TestAwait(t *testing.T) {
 	assert.True(t, done)
 
 	blind := errors.New("no ledger")
-	_, done, err = harness.Snapshotter(func() (harness.Snapshot, error) { return harness.Snapshot{}, blind }).Await(t.Context(), empty)
+	failing := harness.Snapshotter(func() (harness.Snapshot, error) { return harness.Snapshot{}, blind })
+	_, done, err = failing.Await(t.Context(), empty)
 	assert.ErrorIs(t, err, blind)
 	assert.False(t, done)
 }

@@ -104,7 +104,8 @@ func (a Address) Reaches(remote Address) error {
 	if a.IsIP() == remote.IsIP() {
 		return nil
 	}
-	return fmt.Errorf("the sides use different kinds of provider: this one's address is %s and the peer's is %s; ucm talks only to ucm", a, remote)
+	return fmt.Errorf("the sides use different kinds of provider: "+
+		"this one's address is %s and the peer's is %s; ucm talks only to ucm", a, remote)
 }
 
 func (a Address) String() string {

@@ -73,7 +73,9 @@ func TestAServerOutlastsBadConnections(t *testing.T) {
 	accepted := acceptLater(t, listener)
 
 	greeted(t, listener) // Stays silent to the end.
-	for kind, reply := range map[error][]byte{ErrShort: {'0'}, ErrGarbled: padded("hello"), ErrOversized: make([]byte, 500)} {
+	for kind, reply := range map[error][]byte{
+		ErrShort: {'0'}, ErrGarbled: padded("hello"), ErrOversized: make([]byte, 500),
+	} {
 		conn, _ := greeted(t, listener)
 		_, err := conn.Write(reply)
 		require.NoError(t, errors.Join(err, conn.Close()))

@@ -141,7 +141,8 @@ func parseText(text string) (Message, error) {
 	if name == "" || len(name) > MaxName {
 		return Message{}, fmt.Errorf("its provider name has %d bytes, not 1 to %d", len(name), MaxName)
 	}
-	address := Address{LID: bits.ReverseBytes16(uint16(numbers[0])), QPN: bits.ReverseBytes32(numbers[1]), Scope: numbers[2]}
+	lid, qpn := bits.ReverseBytes16(uint16(numbers[0])), bits.ReverseBytes32(numbers[1])
+	address := Address{LID: lid, QPN: qpn, Scope: numbers[2]}
 	if ip := numbers[3]; ip != 0 {
 		address = Address{IP: netip.AddrFrom4([4]byte(binary.LittleEndian.AppendUint32(nil, ip)))}
 	}

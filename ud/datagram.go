@@ -89,7 +89,8 @@ func (s *side) send(ctx context.Context, first, end int) error {
 		if err := s.compose(s.slot(s.sendSlot(n))[:s.payloadSize()], label); err != nil {
 			return err
 		}
-		if err := ep.PostSendUD(uint64(n), dapl.CompletionDefault, to, s.segment(s.sendSlot(n), s.payloadSize())); err != nil {
+		datagram := s.segment(s.sendSlot(n), s.payloadSize())
+		if err := ep.PostSendUD(uint64(n), dapl.CompletionDefault, to, datagram); err != nil {
 			return err
 		}
 		posted[uint64(n)] = ep.Handle()
@@ -156,7 +157,8 @@ func (o Options) verify(payload []byte, sender ucm.Role, reached uint32, seen []
 	}
 	switch {
 	case got.Number >= uint32(o.Endpoints) || got != o.label(sender, got.Number):
-		return fmt.Errorf("endpoint %d received a datagram that the peer did not send: it begins % x", reached, payload[:labelSize])
+		return fmt.Errorf("endpoint %d received a datagram that the peer did not send: it begins % x",
+			reached, payload[:labelSize])
 	case got.To != reached:
 		return fmt.Errorf("%v reached endpoint %d", got, reached)
 	case seen[got.Number]:

@@ -36,7 +36,10 @@ func (c Calls) String() string {
 	for _, part := range []struct {
 		n    int
 		what string
-	}{{c.Succeeded, "succeeded"}, {c.NotImplemented, "not implemented"}, {c.Failed, "failed"}, {c.NotCalled, "left to dat_ep_free"}} {
+	}{
+		{c.Succeeded, "succeeded"}, {c.NotImplemented, "not implemented"},
+		{c.Failed, "failed"}, {c.NotCalled, "left to dat_ep_free"},
+	} {
 		if part.n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", part.n, part.what))
 		}

@@ -148,7 +148,8 @@ func (p *player) measure(ctx context.Context, report *LifecycleReport) error {
 
 // awaitReturn waits for the provider's threads to free the CM objects. A provider that has failed
 // to once is not waited for again.
-func (p *player) awaitReturn(ctx context.Context, first harness.Snapshot, report *LifecycleReport) (harness.Snapshot, error) {
+func (p *player) awaitReturn(ctx context.Context, first harness.Snapshot,
+	report *LifecycleReport) (harness.Snapshot, error) {
 	due := int64(p.table.Frees.CM.Succeeded)
 	ctx, cancel := context.WithTimeout(ctx, p.Settle)
 	defer cancel()

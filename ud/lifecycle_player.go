@@ -112,7 +112,8 @@ func (p *player) createObjects() (err error) {
 func (p *player) createEndpoint() (err error) {
 	attr := dapl.EPAttr{Service: dapl.ServiceUD, MaxMessageSize: tokenSlotSize,
 		MaxRecvDTOs: p.depth(), MaxRequestDTOs: p.depth(), MaxRecvIOV: 1, MaxRequestIOV: 1}
-	p.ep, err = p.IA.CreateEP(dapl.EPConfig{PZ: p.pz, RecvEVD: p.arrived, RequestEVD: p.sends, ConnectEVD: p.events, Attr: &attr})
+	config := dapl.EPConfig{PZ: p.pz, RecvEVD: p.arrived, RequestEVD: p.sends, ConnectEVD: p.events, Attr: &attr}
+	p.ep, err = p.IA.CreateEP(config)
 	if err != nil {
 		return err
 	}
@@ -135,7 +136,8 @@ func (p *player) close() (first error) {
 func (p *player) playCycle(ctx context.Context) error {
 	for done := 0; done < p.perCycle(); done++ {
 		if !p.passive() {
-			if err := p.ep.Connect(p.hub.Address, p.hub.Qualifier, dapl.Forever, link.IndexData(uint32(p.Group.Rank()))); err != nil {
+			rank := link.IndexData(uint32(p.Group.Rank()))
+			if err := p.ep.Connect(p.hub.Address, p.hub.Qualifier, dapl.Forever, rank); err != nil {
 				return err
 			}
 		}
@@ -147,7 +149,8 @@ func (p *player) playCycle(ctx context.Context) error {
 		if p.passive() {
 			order = p.Passive
 		}
-		if err := order.free(p.table, p.ep, established, func() error { return p.sendToken(ctx, established.RemoteAH) }); err != nil {
+		use := func() error { return p.sendToken(ctx, established.RemoteAH) }
+		if err := order.free(p.table, p.ep, established, use); err != nil {
 			return err
 		}
 		// Each resolution brings one datagram, though on the passive side perhaps another peer's.

@@ -113,7 +113,8 @@ func (s *side) setUp(ctx context.Context) (err error) {
 
 func (s *side) createEndpoint(i int) error {
 	// Only the first endpoint sends more than one datagram. One receive more than is due catches a stray.
-	attr := dapl.EPAttr{Service: dapl.ServiceUD, MaxMessageSize: uint32(s.Bytes), MaxRequestDTOs: 1, MaxRecvDTOs: s.receives(i) + 1}
+	attr := dapl.EPAttr{Service: dapl.ServiceUD, MaxMessageSize: uint32(s.Bytes),
+		MaxRequestDTOs: 1, MaxRecvDTOs: s.receives(i) + 1}
 	if i == 0 {
 		attr.MaxRequestDTOs = sendWindow
 	}

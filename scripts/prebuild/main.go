@@ -19,7 +19,9 @@ func main() {
 	fresh := flag.Bool("fresh", false, "compile, even if the user's cache has the library; operands are compiler flags")
 	flag.Parse()
 	var builds errgroup.Group
-	for dir, library := range map[string]*native.Library{"internal/preload/softib": softib.Library, "internal/preload/ledger": ledger.Library} {
+	for dir, library := range map[string]*native.Library{
+		"internal/preload/softib": softib.Library, "internal/preload/ledger": ledger.Library,
+	} {
 		builds.Go(func() error { return prebuild(library, filepath.Join(dir, native.PrebuiltDir), *fresh, flag.Args()) })
 	}
 	if err := builds.Wait(); err != nil {

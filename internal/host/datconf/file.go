@@ -38,7 +38,8 @@ func Parse(path string, content []byte) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if encoding != "" {
-		file.Problems = append(file.Problems, Problem{Path: path, Cause: "the file " + encoding, Effect: Unread, Repaired: true})
+		file.Problems = append(file.Problems,
+			Problem{Path: path, Cause: "the file " + encoding, Effect: Unread, Repaired: true})
 	}
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	if len(lines) > MaxLines {

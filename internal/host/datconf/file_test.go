@@ -29,7 +29,8 @@ func TestPlainMeaningsAreRepaired(t *testing.T) {
 		"no-break spaces": {strings.ReplaceAll(sound, " ", "\u00a0"), "no-break"},
 		"no-break inside": {head + "\"hca3\u00a02\" \"\"", "no-break"},
 		"UTF-16":          {utf16LE("# rack\r\n" + sound + "\r\n"), "UTF-16"},
-		"all at once":     {"\ufeff" + head + "“hca3 2” “”\r\n", "byte order mark and a carriage return (Windows line ends) and curly quotes"},
+		"all at once": {"\ufeff" + head + "“hca3 2” “”\r\n",
+			"byte order mark and a carriage return (Windows line ends) and curly quotes"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			file, err := Parse("dat.conf", []byte(test.content))
@@ -67,7 +68,9 @@ func TestFaultyLinesAreNamedAndLeftOut(t *testing.T) {
 			require.Len(t, file.Problems, 1)
 			problem := file.Problems[0]
 			assert.Contains(t, problem.Cause, test.cause)
-			assert.Equal(t, Problem{Path: "my.conf", Line: 2, Name: "rack-u", Cause: problem.Cause, Effect: test.effect, Corrected: sound}, problem)
+			assert.Equal(t, Problem{
+				Path: "my.conf", Line: 2, Name: "rack-u", Cause: problem.Cause, Effect: test.effect, Corrected: sound,
+			}, problem)
 		})
 	}
 }
@@ -93,7 +96,9 @@ func TestKindComesFromTheLibrary(t *testing.T) {
 
 // FuzzParse holds that any file's cleaned copy, and any corrected line, has no problem left.
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{sound, sound + "\r\n#\r\n", "\ufeff" + head + "“a 1” “”", head + `"a\\\" 1" "`, utf16LE(sound)} {
+	for _, seed := range []string{
+		sound, sound + "\r\n#\r\n", "\ufeff" + head + "“a 1” “”", head + `"a\\\" 1" "`, utf16LE(sound),
+	} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, content []byte) {

@@ -26,7 +26,8 @@ type registry struct {
 }
 
 var (
-	parsedEntry = regexp.MustCompile(`(?m)^DAT Registry: entry \n ia_name (.*)\n(?:.*\n){5} lib_path (.*)\n(?:.*\n){3} ia_params (.*)$`)
+	parsedEntry = regexp.MustCompile(
+		`(?m)^DAT Registry: entry \n ia_name (.*)\n(?:.*\n){5} lib_path (.*)\n(?:.*\n){3} ia_params (.*)$`)
 	listedEntry = regexp.MustCompile(`(?m)^listed (.*)$`)
 )
 
@@ -67,8 +68,10 @@ func registryOf(entries []Entry) registry {
 }
 
 var fieldSamples = [fieldCount][]string{
-	{"ib-a", "ib-b", `"ib a"`, "IB-A", "a#b", `""`, "\ufeffib-a", strings.Repeat("n", MaxName), strings.Repeat("n", MaxName+1)},
-	{"u2.0", "u2.1", "u1.2", "k2.0", `"u2.0"`, "u02.00", "u.", "u2.", "U2.0", "u2.0.1", "u2", "u4294967298.0", "u99999999999999999999.0"},
+	{"ib-a", "ib-b", `"ib a"`, "IB-A", "a#b", `""`, "\ufeffib-a",
+		strings.Repeat("n", MaxName), strings.Repeat("n", MaxName+1)},
+	{"u2.0", "u2.1", "u1.2", "k2.0", `"u2.0"`, "u02.00", "u.", "u2.", "U2.0", "u2.0.1", "u2",
+		"u4294967298.0", "u99999999999999999999.0"},
 	{"nonthreadsafe", "threadsafe", "threadsafely", "Threadsafe", "nonthread"},
 	{"default", "nondefault", "defaultZ", `"default"`, "defaul"},
 	{"libdaploucm.so.2", "/opt/x/libp.so", `"/opt/my dapl/libp.so"`, `lib\"p`},
@@ -91,7 +94,8 @@ var anyLine = rapid.Custom(func(t *rapid.T) string {
 	for range rapid.SampledFrom([]int{0, 0, 1, 2}).Draw(t, "edits") {
 		at := rapid.IntRange(0, len(line)).Draw(t, "at")
 		end := min(len(line), at+rapid.IntRange(0, 3).Draw(t, "cut"))
-		line = line[:at] + rapid.SampledFrom([]string{"", " ", `"`, `\`, "#", ".", "7", "\r", "\xe9"}).Draw(t, "insert") + line[end:]
+		insert := rapid.SampledFrom([]string{"", " ", `"`, `\`, "#", ".", "7", "\r", "\xe9"}).Draw(t, "insert")
+		line = line[:at] + insert + line[end:]
 	}
 	return line
 })

@@ -45,7 +45,8 @@ var fieldRules = []fieldRule{
 	{fieldAPI, regexp.MustCompile(`^[uk]\d*\.\d*$`), regexp.MustCompile(`^[uk]\d*$`), "a version such as u2.0"},
 	{fieldSafety, regexp.MustCompile(`^(non)?threadsafe`), nil, "nonthreadsafe or threadsafe"},
 	{fieldDefault, regexp.MustCompile(`^(non)?default`), nil, "default or nondefault"},
-	{fieldVersion, regexp.MustCompile(`^[^.]+\.\d+\.\d+$`), regexp.MustCompile(`^[^.]+(\.\d+)?$`), "a version such as dapl.2.0"},
+	{fieldVersion, regexp.MustCompile(`^[^.]+\.\d+\.\d+$`), regexp.MustCompile(`^[^.]+(\.\d+)?$`),
+		"a version such as dapl.2.0"},
 }
 
 // reading is what libdat2 makes of one line: nothing, an entry, or a fault.
@@ -82,7 +83,8 @@ func (t tokens) fault() (string, Effect) {
 			continue
 		}
 		value := t.fields[rule.field]
-		cause := fmt.Sprintf("field %d, the %s, is %.60q; it must be %s", rule.field+1, fieldNames[rule.field], value, rule.want)
+		cause := fmt.Sprintf("field %d, the %s, is %.60q; it must be %s",
+			rule.field+1, fieldNames[rule.field], value, rule.want)
 		if rule.overrun != nil && rule.overrun.MatchString(value) {
 			return cause, Overruns
 		}
@@ -90,11 +92,13 @@ func (t tokens) fault() (string, Effect) {
 	}
 	switch count := len(t.fields); {
 	case count > fieldCount:
-		return fmt.Sprintf("it has %d fields, not %d; the device and its port go in one pair of quotes", count, fieldCount), afterError
+		return fmt.Sprintf("it has %d fields, not %d; the device and its port go in one pair of quotes",
+			count, fieldCount), afterError
 	case t.open != "":
 		return fmt.Sprintf("the quote that opens field %d is never closed", count+1), Skips
 	case count < fieldCount:
-		return fmt.Sprintf("it has only %d of the %d fields; missing: %s", count, fieldCount, strings.Join(fieldNames[count:], ", ")), Skips
+		missing := strings.Join(fieldNames[count:], ", ")
+		return fmt.Sprintf("it has only %d of the %d fields; missing: %s", count, fieldCount, missing), Skips
 	}
 	return "", ""
 }

@@ -22,7 +22,8 @@ var repairs = []repair{
 		return line
 	}},
 	{"curly quotes", strings.NewReplacer("“", `"`, "”", `"`, "„", `"`).Replace},
-	{"no-break or zero-width spaces", strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u3000", " ", "\u200b", "").Replace},
+	{"no-break or zero-width spaces",
+		strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u3000", " ", "\u200b", "").Replace},
 }
 
 // meant reads a line as its author meant it, and names the repairs that this took. It applies
@@ -50,7 +51,8 @@ func misread(line string, entry *Entry) bool {
 		return true // The provider looks for a plain space between the device and the port.
 	}
 	return slices.ContainsFunc([]string{entry.Name, entry.Library, entry.Params}, func(field string) bool {
-		return strings.ContainsAny(field, byteOrderMark+"“”„\u00a0\u202f\u3000\u200b") && !strings.Contains(line, quoted(field))
+		return strings.ContainsAny(field, byteOrderMark+"“”„\u00a0\u202f\u3000\u200b") &&
+			!strings.Contains(line, quoted(field))
 	})
 }
 

@@ -98,8 +98,9 @@ func (h Host) LowMemlock() *Finding {
 	}
 	return &Finding{
 		Where: "memlock",
-		Cause: fmt.Sprintf("the limit is %d bytes, and queues and registered buffers count against it: small transfers may pass where large ones fail", *h.Memlock),
-		Fix:   MemlockFix,
+		Cause: fmt.Sprintf("the limit is %d bytes, and queues and registered buffers count against it: "+
+			"small transfers may pass where large ones fail", *h.Memlock),
+		Fix: MemlockFix,
 	}
 }
 
@@ -115,8 +116,9 @@ func (h Host) Unfit(provider harness.Provider, datagrams bool) *Finding {
 		return nil // Its parameters may mean anything.
 	case name == softDevice && i < 0 && !provider.Software:
 		return &Finding{
-			Cause: fmt.Sprintf("%s needs %s, the software device, which only the soft providers and the sim command have", provider.Name, name),
-			Fix:   "put " + Command("sim --") + " before the command",
+			Cause: fmt.Sprintf("%s needs %s, the software device, which only the soft providers and the sim command have",
+				provider.Name, name),
+			Fix: "put " + Command("sim --") + " before the command",
 		}
 	case len(h.Devices) == 0:
 		finding := h.NoDevices()
@@ -142,7 +144,8 @@ func (h Host) NoDevices() *Finding {
 	case h.VerbsError != "":
 		return &Finding{
 			Cause: "the RDMA devices cannot be listed: " + h.VerbsError,
-			Fix:   "check that rdma-core is installed (Debian: libibverbs1 and ibverbs-providers), and that ibv_devinfo works" + soft,
+			Fix: "check that rdma-core is installed (Debian: libibverbs1 and ibverbs-providers), " +
+				"and that ibv_devinfo works" + soft,
 		}
 	}
 	return &Finding{

@@ -19,7 +19,9 @@ func testHost() Host {
 	ethernet := []device.Port{{Number: 1, State: device.Active, LinkLayer: device.Ethernet}}
 	return Host{
 		Devices: []device.Device{
-			{Name: "hca", Ports: []device.Port{ib(1, device.Active, 7), ib(2, device.Down, 0), ib(3, device.Initializing, 0), ib(4, device.Disabled, 0)}},
+			{Name: "hca", Ports: []device.Port{
+				ib(1, device.Active, 7), ib(2, device.Down, 0), ib(3, device.Initializing, 0), ib(4, device.Disabled, 0),
+			}},
 			{Name: "roce", Ports: ethernet},
 			{Name: "warp", IWARP: true, Ports: ethernet},
 			{Name: "locked", Error: "ibv_open_device: permission denied"},

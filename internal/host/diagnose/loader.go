@@ -24,7 +24,8 @@ func unloadable(library string) *Finding {
 	}
 	defer func() { _ = object.Close() }()
 	symbols, _ := object.DynamicSymbols()
-	if !slices.ContainsFunc(symbols, func(s elf.Symbol) bool { return s.Name == providerEntryPoint && s.Section != elf.SHN_UNDEF }) {
+	isEntryPoint := func(s elf.Symbol) bool { return s.Name == providerEntryPoint && s.Section != elf.SHN_UNDEF }
+	if !slices.ContainsFunc(symbols, isEntryPoint) {
 		return &Finding{Cause: fmt.Sprintf("%s is not a DAT provider: it has no %s", path, providerEntryPoint), Fix: fix}
 	}
 	runPath, _ := object.DynString(elf.DT_RUNPATH)
@@ -35,7 +36,8 @@ func unloadable(library string) *Finding {
 	needed, _ := object.ImportedLibraries()
 	for _, name := range needed {
 		if _, found := solib.Find(name); !found {
-			return &Finding{Cause: fmt.Sprintf("%s needs %s, which is not installed", path, name), Fix: "install it, or add its folder to LD_LIBRARY_PATH"}
+			return &Finding{Cause: fmt.Sprintf("%s needs %s, which is not installed", path, name),
+				Fix: "install it, or add its folder to LD_LIBRARY_PATH"}
 		}
 	}
 	return nil

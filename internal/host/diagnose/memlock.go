@@ -10,7 +10,8 @@ import (
 const Unlimited = ^uint64(0)
 
 // MemlockFix says how to raise the limit.
-const MemlockFix = "run `ulimit -l unlimited`; if that is refused, add `* - memlock unlimited` to /etc/security/limits.conf " +
+const MemlockFix = "run `ulimit -l unlimited`; if that is refused, " +
+	"add `* - memlock unlimited` to /etc/security/limits.conf " +
 	"and log in again (under systemd, as for slurmd: LimitMEMLOCK=infinity)"
 
 // MemlockLimit is this process's RLIMIT_MEMLOCK in bytes, which registered memory counts against.
@@ -34,7 +35,8 @@ func memlock(needed, limit uint64) error {
 		return nil
 	}
 	return &Finding{
-		Cause: fmt.Sprintf("%d bytes must be locked in memory, beside the provider's own queues, and the memlock limit is %d bytes", needed, limit),
-		Fix:   MemlockFix,
+		Cause: fmt.Sprintf("%d bytes must be locked in memory, beside the provider's own queues, "+
+			"and the memlock limit is %d bytes", needed, limit),
+		Fix: MemlockFix,
 	}
 }

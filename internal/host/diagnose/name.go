@@ -45,7 +45,8 @@ func Warnings(file *datconf.File, entry datconf.Entry) []string {
 
 // OfProblem restates a faulty line as a finding.
 func OfProblem(problem datconf.Problem) *Finding {
-	return &Finding{Where: problem.Where(), Cause: fmt.Sprintf("%s; %s", problem.Cause, problem.Effect), Fix: problem.Fix()}
+	cause := fmt.Sprintf("%s; %s", problem.Cause, problem.Effect)
+	return &Finding{Where: problem.Where(), Cause: cause, Fix: problem.Fix()}
 }
 
 func choose(file *datconf.File, name string, needLibrary bool) (datconf.Entry, error) {
@@ -125,10 +126,12 @@ func Entry(file *datconf.File, entry datconf.Entry) *Finding {
 	var cause string
 	switch {
 	case len(entry.Name) > datconf.MaxName:
-		cause := fmt.Sprintf("the name has %d bytes, and libdat2 drops one with more than %d", len(entry.Name), datconf.MaxName)
+		cause := fmt.Sprintf("the name has %d bytes, and libdat2 drops one with more than %d",
+			len(entry.Name), datconf.MaxName)
 		return &Finding{Where: where(file, entry), Cause: cause, Fix: "shorten the name"}
 	case entry.API != datconf.UserAPI:
-		cause = fmt.Sprintf("%s is declared for DAT %s, but DAT 2.0 programs find only %s entries", entry.Name, entry.API, datconf.UserAPI)
+		cause = fmt.Sprintf("%s is declared for DAT %s, but DAT 2.0 programs find only %s entries",
+			entry.Name, entry.API, datconf.UserAPI)
 	case !entry.Default:
 		cause = entry.Name + " is marked nondefault, and libdat2 ignores such entries"
 	case entry.ThreadSafe:
@@ -147,7 +150,9 @@ func Entry(file *datconf.File, entry datconf.Entry) *Finding {
 }
 
 // successors maps the DAT 1.2 provider libraries to the families that replace them.
-var successors = map[string]harness.Kind{"libdaplcma.so": harness.CMA, "libdaplscm.so": harness.SCM, "libdapl.so": harness.CMA}
+var successors = map[string]harness.Kind{
+	"libdaplcma.so": harness.CMA, "libdaplscm.so": harness.SCM, "libdapl.so": harness.CMA,
+}
 
 // Library is nil if the loader can find the entry's library.
 func Library(file *datconf.File, entry datconf.Entry) *Finding {
@@ -196,7 +201,8 @@ func params(file *datconf.File, entry datconf.Entry) *Finding {
 	}
 	corrected := entry
 	corrected.Params = words[0] + " " + words[1]
-	cause := fmt.Sprintf("the device parameters of %s are %q, but must be a device, one space and a port number", entry.Name, entry.Params)
+	cause := fmt.Sprintf("the device parameters of %s are %q, but must be a device, one space and a port number",
+		entry.Name, entry.Params)
 	return rewrite(file, entry, cause, corrected)
 }
 

@@ -19,7 +19,8 @@ func (h Host) networkUnfit(kind harness.Kind) *Finding {
 		return nil
 	}
 	if !slices.ContainsFunc(h.Interfaces, func(i device.Interface) bool { return i.Loopback && i.Up }) {
-		return &Finding{Cause: "the loopback interface is down, and the provider wakes its thread through it", Fix: "ip link set lo up"}
+		return &Finding{Cause: "the loopback interface is down, and the provider wakes its thread through it",
+			Fix: "ip link set lo up"}
 	}
 	if kind != harness.SCM {
 		return nil
@@ -83,7 +84,8 @@ func (h Host) cmaAddress(provider harness.Provider, word string) *Finding {
 func interfaceUnfit(i device.Interface) *Finding {
 	switch {
 	case len(i.IPv4) == 0:
-		return &Finding{Cause: fmt.Sprintf("interface %s has no IPv4 address", i.Name), Fix: "give it one: ip address add ADDRESS/PREFIX dev " + i.Name}
+		return &Finding{Cause: fmt.Sprintf("interface %s has no IPv4 address", i.Name),
+			Fix: "give it one: ip address add ADDRESS/PREFIX dev " + i.Name}
 	case !i.Up:
 		return &Finding{Cause: fmt.Sprintf("interface %s is down", i.Name), Fix: "ip link set " + i.Name + " up"}
 	case i.NoCarrier:

@@ -63,13 +63,15 @@ func setting(name, value string) *Finding {
 	switch {
 	case !slices.Contains(numericSettings, name):
 		return nil
-	case digits == "" || leadingNumber.FindString(digits) != digits || number != int64(int32(number)) && number != int64(uint32(number)):
+	case digits == "", leadingNumber.FindString(digits) != digits,
+		number != int64(int32(number)) && number != int64(uint32(number)):
 		return &Finding{
 			Cause: fmt.Sprintf("%.60q is not a 32-bit number, and the providers read it as %d", value, int32(number)),
 			Fix:   "unset it, or write a plain number with no unit (0x starts a hexadecimal one, 0 an octal one)",
 		}
 	case name == "DAPL_IB_MTU" && !slices.Contains(mtus, number):
-		return &Finding{Cause: fmt.Sprintf("%d is no InfiniBand MTU, and the providers use the port's own", number), Fix: "use 256, 512, 1024, 2048 or 4096"}
+		return &Finding{Cause: fmt.Sprintf("%d is no InfiniBand MTU, and the providers use the port's own", number),
+			Fix: "use 256, 512, 1024, 2048 or 4096"}
 	}
 	return nil
 }

@@ -13,7 +13,8 @@ func TestCommit(t *testing.T) {
 	assert.Equal(t, "0123456789ab (modified)", commitOf(&debug.BuildInfo{Settings: []debug.BuildSetting{
 		{Key: "vcs.revision", Value: "0123456789abcdef"}, {Key: "vcs.modified", Value: "true"},
 	}}))
-	assert.Equal(t, "0123456789ab", commitOf(&debug.BuildInfo{Main: debug.Module{Version: "v0.0.0-20260101000000-0123456789ab"}}))
+	downloaded := debug.Module{Version: "v0.0.0-20260101000000-0123456789ab"}
+	assert.Equal(t, "0123456789ab", commitOf(&debug.BuildInfo{Main: downloaded}))
 	assert.Equal(t, unknown, commitOf(&debug.BuildInfo{Main: debug.Module{Version: "v1.0.0"}}))
 }
 

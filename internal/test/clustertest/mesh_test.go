@@ -45,7 +45,8 @@ func TestUnderMpirun(t *testing.T) {
 	}
 	addInterface(t)
 	// By default mpirun leaves the other ranks one second after a death, which a busy machine can miss.
-	testMesh(t, "OMPI_COMM_WORLD_RANK", "mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "odls_base_sigkill_timeout", "3", "-n", "6")
+	testMesh(t, "OMPI_COMM_WORLD_RANK", "mpirun", "--allow-run-as-root", "--oversubscribe",
+		"--mca", "odls_base_sigkill_timeout", "3", "-n", "6")
 }
 
 // meshJob is one mesh under a launcher.
@@ -58,7 +59,8 @@ type meshJob struct {
 func startMesh(t *testing.T, launcher []string, flags ...string) *meshJob {
 	job := &meshJob{report: filepath.Join(t.TempDir(), "mesh.json")}
 	job.mark = "MESH_REPORT=" + job.report
-	job.Cmd = testenv.Command(t, launcher[0], slices.Concat(launcher[1:], []string{testenv.Binary(t), "mesh", "-P", "soft-ucm", "--json", job.report}, flags)...)
+	mesh := []string{testenv.Binary(t), "mesh", "-P", "soft-ucm", "--json", job.report}
+	job.Cmd = testenv.Command(t, launcher[0], slices.Concat(launcher[1:], mesh, flags)...)
 	job.Env, job.Stdout, job.Stderr = append(os.Environ(), job.mark), &job.output, &job.output
 	require.NoError(t, job.Start())
 	return job
@@ -67,7 +69,8 @@ func startMesh(t *testing.T, launcher []string, flags ...string) *meshJob {
 // finish waits for the job, and returns its result.
 func (j *meshJob) finish(t *testing.T, passes bool) mesh.Result {
 	require.Equal(t, passes, j.Wait() == nil, "%s", &j.output)
-	require.Eventually(t, func() bool { return len(processes("", j.mark)) == 0 }, time.Minute, 10*time.Millisecond, "nothing is left running")
+	require.Eventually(t, func() bool { return len(processes("", j.mark)) == 0 },
+		time.Minute, 10*time.Millisecond, "nothing is left running")
 	file, err := result.Open(j.report)
 	require.NoError(t, err, "%s", &j.output)
 	run, err := result.Decode[mesh.Result](file)

@@ -64,7 +64,8 @@ func startSlurm(t *testing.T) {
 // addInterface gives the test's network an interface that leads nowhere. With loopback alone,
 // mpirun refuses to start, and getaddrinfo's AI_ADDRCONFIG finds no IPv4 for Slurm.
 func addInterface(t *testing.T) {
-	const script = "ip link add lab type veth peer name lab-end && ip address add 192.0.2.1/24 dev lab && ip link set lab up && ip link set lab-end up"
+	const script = "ip link add lab type veth peer name lab-end && ip address add 192.0.2.1/24 dev lab && " +
+		"ip link set lab up && ip link set lab-end up"
 	ran := testenv.Run(t, testenv.Command(t, "sh", "-c", script))
 	require.Zero(t, ran.Status, "%s", ran)
 }

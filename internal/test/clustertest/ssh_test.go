@@ -44,7 +44,8 @@ func TestCheckOverSSHGivesTheLocalVerdicts(t *testing.T) {
 		return
 	}
 	lab := startLab(t)
-	selection := []string{"-P", "soft-ucm", "-P", "soft-scm", "-P", "soft-cma", "--run", cmp.Or(os.Getenv("CLUSTER_RUN"), ".")}
+	selection := []string{"-P", "soft-ucm", "-P", "soft-scm", "-P", "soft-cma",
+		"--run", cmp.Or(os.Getenv("CLUSTER_RUN"), ".")}
 	local := checkWith(t, selection...)
 	remote := checkWith(t, append(selection, "--hosts", "node1,node2", "--launcher", lab.launcher)...)
 	assert.Equal(t, verdicts(local), verdicts(remote))
@@ -64,7 +65,8 @@ func TestCheckOverSSHGivesTheLocalVerdicts(t *testing.T) {
 }
 
 func (l lab) requireNothingLeft(t *testing.T) {
-	require.Eventually(t, func() bool { return len(l.processes("__")) == 0 }, time.Minute, 10*time.Millisecond, "agents and workers end")
+	require.Eventually(t, func() bool { return len(l.processes("__")) == 0 },
+		time.Minute, 10*time.Millisecond, "agents and workers end")
 }
 
 func TestTwoJobsOnTheSameHostsDoNotMix(t *testing.T) {
@@ -76,7 +78,8 @@ func TestTwoJobsOnTheSameHostsDoNotMix(t *testing.T) {
 		for _, job := range []string{"first", "second"} {
 			t.Run(job, func(t *testing.T) {
 				t.Parallel()
-				ran := testenv.Dtestx(t, "pair", "-P", "soft-scm", "-U", "50", "-m", "--hosts", "node1,node2", "--launcher", lab.launcher)
+				ran := testenv.Dtestx(t, "pair", "-P", "soft-scm", "-U", "50", "-m",
+					"--hosts", "node1,node2", "--launcher", lab.launcher)
 				assert.Zero(t, ran.Status, "%s", ran)
 			})
 		}
@@ -110,7 +113,8 @@ func TestARunThatIsCutShortLeavesNoWorker(t *testing.T) {
 		{false, syscall.SIGKILL, -1, ""},
 		{true, syscall.SIGKILL, 2, "lost the connection to node"},
 	} {
-		cmd := testenv.Command(t, testenv.Binary(t), "check", "-v", "-P", "soft-ucm", "--repeat", "100", "--hosts", "node1,node2", "--launcher", lab.launcher)
+		cmd := testenv.Command(t, testenv.Binary(t), "check", "-v", "-P", "soft-ucm", "--repeat", "100",
+			"--hosts", "node1,node2", "--launcher", lab.launcher)
 		var stderr strings.Builder
 		cmd.Stderr = &stderr
 		stdout, err := cmd.StdoutPipe()

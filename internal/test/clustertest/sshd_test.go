@@ -45,13 +45,15 @@ Host *
 func startLab(t *testing.T) lab {
 	dir := t.TempDir()
 	for _, key := range []string{"host", "user"} {
-		ran := testenv.Run(t, testenv.Command(t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key)))
+		keygen := testenv.Command(t, "ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", filepath.Join(dir, key))
+		ran := testenv.Run(t, keygen)
 		require.Zero(t, ran.Status, "%s", ran)
 	}
 	hostKey, err := os.ReadFile(filepath.Join(dir, "host.pub"))
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"sshd_config": fmt.Sprintf(sshdConfig, dir), "ssh_config": fmt.Sprintf(sshConfig, dir), "known_hosts": "lab " + string(hostKey),
+		"sshd_config": fmt.Sprintf(sshdConfig, dir), "ssh_config": fmt.Sprintf(sshConfig, dir),
+		"known_hosts": "lab " + string(hostKey),
 	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
@@ -61,7 +63,10 @@ func startLab(t *testing.T) lab {
 	}
 
 	startDaemon(t, "Server listening", "/usr/sbin/sshd", "-D", "-e", "-f", filepath.Join(dir, "sshd_config"))
-	return lab{launcher: "ssh -F " + filepath.Join(dir, "ssh_config"), cache: filepath.Join(dir, "cache"), scratch: filepath.Join(dir, "scratch")}
+	return lab{
+		launcher: "ssh -F " + filepath.Join(dir, "ssh_config"),
+		cache:    filepath.Join(dir, "cache"), scratch: filepath.Join(dir, "scratch"),
+	}
 }
 
 // processes lists what the lab's logins started and still runs, by its first argument.

@@ -43,7 +43,8 @@ func buildWrapper(t *testing.T) wrapper {
 // check runs the suite on the wrapper. An empty name plants no bug.
 func (w wrapper) check(t *testing.T, provider harness.Kind, name string, flags ...string) (testenv.Ran, []result.Case) {
 	report := filepath.Join(t.TempDir(), "check.json")
-	args := append([]string{"check", "-P", "soft-" + string(provider), "--provider-lib", string(w), "--json", report}, flags...)
+	args := append([]string{"check", "-P", "soft-" + string(provider),
+		"--provider-lib", string(w), "--json", report}, flags...)
 	// The whole suite may outlast testenv.Command's limit. Each case has a deadline of its own.
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), args...)
 	cmd.Env = append(os.Environ(), "DTESTX_MUTANT="+name, "DTESTX_MUTANT_LIBRARY="+datconf.LibraryOf(provider))
