@@ -21,7 +21,11 @@ type Case struct {
 	Rule     string    `json:"rule,omitempty"`
 	Basis    string    `json:"basis,omitempty"`
 	Failures []Failure `json:"failures,omitempty"`
-	Ranks    []RankLog `json:"ranks,omitempty"`
+	// Excused are the traces of bugs that show in almost any case. They have no bearing on the verdict.
+	Excused []Failure `json:"excused,omitempty"`
+	// Unchecked says what a failure kept from being checked.
+	Unchecked []string  `json:"unchecked,omitempty"`
+	Ranks     []RankLog `json:"ranks,omitempty"`
 	// Rerun is a shell command that runs just this case again.
 	Rerun   string       `json:"rerun,omitempty"`
 	Figures Figures      `json:"figures,omitempty"`
@@ -31,6 +35,9 @@ type Case struct {
 	Findings []Finding `json:"findings,omitempty"`
 	// Rounds counts the verdicts of a case that was repeated. Fold sets it.
 	Rounds Tally `json:"rounds,omitempty"`
+
+	// skipped is the reason of a skip that failures overrode. It holds again if they are all excused.
+	skipped string
 }
 
 // Area is the part of the case's name before the first slash.
@@ -39,8 +46,11 @@ func (c Case) Area() string {
 	return area
 }
 
-// Flaky reports whether the rounds of a repeated case disagreed.
-func (c Case) Flaky() bool { return len(c.Rounds) > 1 }
+// Flaky reports whether the rounds of a repeated case disagreed, other than by a known race.
+func (c Case) Flaky() bool {
+	knownRace := len(c.Rounds) == 2 && c.Rounds[Pass] > 0 && c.Rounds[Known] > 0
+	return len(c.Rounds) > 1 && !knownRace
+}
 
 // RankLog is what one process of a case was told and what it said.
 type RankLog struct {
@@ -82,29 +92,6 @@ type Message struct {
 	Detail string `json:"detail,omitempty"`
 	// Fault is what was done to the message. One that begins with "drop" is drawn as lost.
 	Fault string `json:"fault,omitempty"`
-}
-
-// Finding is a known finding as it bears on one case.
-type Finding struct {
-	ID           string `json:"id"`
-	Title        string `json:"title"`
-	Intermittent bool   `json:"intermittent,omitempty"`
-	// Fired means that a failure in this run matched it.
-	Fired bool `json:"fired"`
-}
-
-// String names the finding and says how it showed.
-func (f Finding) String() string {
-	text := f.ID + ": " + f.Title
-	switch {
-	case f.Intermittent && f.Fired:
-		return text + " (intermittent; fired in this run)"
-	case f.Intermittent:
-		return text + " (intermittent; did not fire in this run)"
-	case !f.Fired:
-		return text + " (no longer seen)"
-	}
-	return text
 }
 
 // Figures are amounts of resources, by name. They are the same from run to run and less is

@@ -24,6 +24,8 @@ type Failure struct {
 	// Amount is the size of a leak, which a known finding's ceiling bounds.
 	Amount    float64 `json:"amount,omitempty"`
 	Backtrace string  `json:"backtrace,omitempty"`
+	// Fatal means that the rank could not go on.
+	Fatal bool `json:"fatal,omitempty"`
 	// Finding is the id of the known finding that accounts for the failure, if any does.
 	Finding string `json:"finding,omitempty"`
 }
@@ -68,6 +70,9 @@ func (c *Case) Conclude() {
 		}
 		return
 	}
+	if c.Verdict == Skip {
+		c.skipped = c.Reason
+	}
 	for i := range c.Failures {
 		f := &c.Failures[i]
 		if f.Kind != Crash && f.Kind != Hang {
@@ -79,6 +84,28 @@ func (c *Case) Conclude() {
 	}
 	worst := Worst(c.Failures)
 	c.Verdict, c.Reason = worst.Kind, worst.String()
+}
+
+// Excuse moves out of the failures each one for which excuse names a finding. If none is left, the
+// case has the verdict that it would have had without them.
+func (c *Case) Excuse(excuse func(Failure) (finding string)) {
+	var kept []Failure
+	for _, failure := range c.Failures {
+		if id := excuse(failure); id != "" {
+			failure.Finding = id
+			c.Excused = append(c.Excused, failure)
+			continue
+		}
+		kept = append(kept, failure)
+	}
+	if len(kept) == len(c.Failures) {
+		return
+	}
+	c.Failures, c.Verdict, c.Reason = kept, Pass, c.skipped
+	if c.skipped != "" {
+		c.Verdict = Skip
+	}
+	c.Conclude()
 }
 
 // Worst returns the first failure of the worst kind. There must be one.

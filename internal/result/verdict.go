@@ -14,7 +14,7 @@ const (
 	Pass  Verdict = "pass"
 	Fixed Verdict = "fixed" // passed, though a known finding says that it fails
 	Skip  Verdict = "skip"
-	Known Verdict = "known" // failed only as known findings say, or has an intermittent one
+	Known Verdict = "known" // failed only as known findings say
 	Fail  Verdict = "fail"
 	Hang  Verdict = "hang"
 	Crash Verdict = "crash"

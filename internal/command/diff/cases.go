@@ -113,6 +113,8 @@ func (s *shift) add(trend Trend, format string, args ...any) {
 func (s *shift) compare(was, is result.Case) {
 	switch {
 	case was.Verdict.Passed() && is.Verdict.Passed():
+	case was.Verdict == result.Known && is.Verdict == result.Pass && onlyRaces(was, is):
+	case was.Verdict == result.Pass && is.Verdict == result.Known && onlyRaces(is, was):
 	case is.Verdict.Passed():
 		s.add(Better, "%s -> %s", was.Verdict, is.Verdict)
 	case was.Verdict.Fails(false) && is.Verdict.Fails(false) && !is.Verdict.Worse(was.Verdict):
@@ -128,6 +130,15 @@ func (s *shift) compare(was, is result.Case) {
 		s.add(s.trend, "flaky: %s", is.Rounds)
 	}
 	s.figures(was, is)
+}
+
+// onlyRaces reports whether all that one result shows are races which the result that passed lists too.
+func onlyRaces(known, passed result.Case) bool {
+	return len(passed.Findings) > 0 && !slices.ContainsFunc(known.Failures, func(failure result.Failure) bool {
+		return !slices.ContainsFunc(passed.Findings, func(f result.Finding) bool {
+			return f.ID == failure.Finding && f.Intermittent
+		})
+	})
 }
 
 // failures compares two results that both fail, or are both known.

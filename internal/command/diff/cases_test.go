@@ -60,6 +60,8 @@ func TestChangesUnderOneVerdict(t *testing.T) {
 		}
 		return c
 	}
+	quietRace := result.Case{Verdict: result.Pass, Findings: []result.Finding{{ID: "x", Intermittent: true}}}
+	excused := result.Case{Verdict: result.Pass, Excused: []result.Failure{{Signature: "a", Finding: "x"}}}
 	for why, test := range map[string]struct {
 		was, is result.Case
 		want    Trend
@@ -74,6 +76,10 @@ func TestChangesUnderOneVerdict(t *testing.T) {
 		"other finding":           {known("x", "a", 0, false), known("y", "b", 0, false), Worse},
 		"finding renamed":         {known("x", "a", 0, false), known("y", "a", 0, false), ""},
 		"varying signature":       {known("x", "got 1", 0, false), known("x", "got 2", 0, false), ""},
+		"race fired after a pass": {quietRace, known("x", "a", 0, true), ""},
+		"pass after a race":       {known("x", "a", 0, true), quietRace, ""},
+		"new race after a pass":   {quietRace, known("y", "a", 0, true), Worse},
+		"excused in passing":      {result.Case{Verdict: result.Pass}, excused, ""},
 		"race fired":              {known("x", "", 0, true), known("x", "a", 0, true), ""},
 		"race did not fire":       {known("x", "a", 0, true), known("x", "", 0, true), ""},
 	} {

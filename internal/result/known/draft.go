@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -48,7 +49,7 @@ func (s *Set) CheckDraftPath(path string) error {
 }
 
 // WriteDraft writes a file that, laid over the set, accounts for the run's new failures. Given
-// each round of a repeated run, it marks a failure that some rounds lack as intermittent.
+// each round of a repeated run, it marks a failure that some rounds lack as intermittent, with its rate.
 func (s *Set) WriteDraft(w io.Writer, run *result.Run[result.Case]) error {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "# Drafted by dtestx. Keep a finding only if the provider is at fault, and say why.\n")
@@ -141,12 +142,19 @@ func (d *draft) write(w io.Writer, id string) {
 		if seen.amount > 0 {
 			fmt.Fprintf(w, ", ceiling = %v", seen.amount)
 		}
-		if seen.rounds < d.rounds {
-			fmt.Fprint(w, ", intermittent = true")
+		if seen.rounds == d.rounds {
+			fmt.Fprint(w, " },\n")
+			continue
 		}
-		fmt.Fprint(w, " },\n")
+		fmt.Fprintf(w, ", intermittent = true, rate = %s }, # %d of %d rounds\n",
+			rateOf(seen.rounds, d.rounds), seen.rounds, d.rounds)
 	}
 	fmt.Fprint(w, "]\n")
+}
+
+// rateOf gives a share that is above 0 and below 1 with few digits, but enough to keep it so.
+func rateOf(fired, rounds int) string {
+	return strconv.FormatFloat(float64(fired)/float64(rounds), 'g', len(strconv.Itoa(rounds))+1, 64)
 }
 
 var notSlug = regexp.MustCompile(`[^a-z0-9]+`)

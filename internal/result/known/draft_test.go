@@ -33,7 +33,10 @@ func TestADraftAccountsForItsRunAndNoMore(t *testing.T) {
 	assert.Equal(t, result.Fixed, judged(set, scm, "ud/new").Verdict)
 	assert.Equal(t, result.Fail, judged(set, cma, "ud/new", leak(5)).Verdict)
 	assert.Equal(t, result.Known, judged(set, vendor, "ep/odd", odd).Verdict)
-	assert.Equal(t, result.Known, judged(set, cma, "cr/race").Verdict)
+	assert.Equal(t, result.Pass, judged(set, cma, "cr/race").Verdict)
+	assert.Contains(t, draft.String(), "version = 2\n")
+	assert.Contains(t, draft.String(), "intermittent = true, rate = 0.5 }, # 1 of 2 rounds")
+	assert.Equal(t, []string{"0.0001", "0.9999"}, []string{rateOf(1, 10000), rateOf(9999, 10000)})
 
 	run.Results = []result.Case{judged(set, cma, "cr/race", odd)}
 	draft.Reset()

@@ -9,86 +9,124 @@ import (
 	"github.com/daplharness/dtestx/internal/result"
 )
 
-// listing is a match that bears on the case in hand, and the index of its result.Finding.
+// listing is a match that bears on the case in hand.
 type listing struct {
 	Match
-	finding int
+	finding *Finding
 }
 
 // Judge revises the verdict and the reason of a case that has its own verdict.
 //
-// A failed case becomes Known only if a finding accounts for every one of its failures. A case
-// that passed becomes Fixed if a finding lists it, or Known if that finding is intermittent.
+// Failures that a finding excuses everywhere move to Excused. A case that still has failures becomes Known
+// only if a finding that lists it accounts for every one. A case that passed becomes Fixed if a finding
+// lists it, unless as a race.
 func (s *Set) Judge(provider harness.Provider, c *result.Case) {
-	failed := c.Verdict.Fails(false)
-	if c.Verdict != result.Pass && !failed {
+	if c.Verdict != result.Pass && !c.Verdict.Fails(false) {
 		return
 	}
-	var listings []listing
-	c.Findings, listings = s.listed(keyOf(provider), c.Case)
+	listed, everywhere := s.listings(provider, c.Case)
+	c.Findings = nil
+	for _, l := range listed {
+		noted := note(c, l.finding)
+		noted.Intermittent = noted.Intermittent || l.Race != nil
+	}
+	c.Excuse(func(failure result.Failure) string {
+		own := slices.ContainsFunc(listed, func(l listing) bool { return l.signs(failure.Signature) })
+		at := slices.IndexFunc(everywhere, func(l listing) bool { return l.covers(failure) })
+		if own || at < 0 || !inPassing(failure) {
+			return ""
+		}
+		return everywhere[at].finding.ID
+	})
 	switch {
-	case len(listings) == 0:
 	case len(c.Failures) > 0:
-		judgeFailures(c, listings)
-	case failed:
-		// It failed without saying how, so there is nothing to match.
-	case slices.ContainsFunc(c.Findings, func(f result.Finding) bool { return f.Intermittent }):
-		c.Verdict, c.Reason = result.Known, describe(c.Findings)
-	default:
-		c.Verdict, c.Reason = result.Fixed, describe(c.Findings)
+		judgeFailures(c, listed, everywhere)
+	case c.Verdict == result.Pass:
+		judgePass(c, listed)
 	}
 }
 
-func (s *Set) listed(provider, name string) (findings []result.Finding, listings []listing) {
+// listings returns the matches for a provider that list a case, and those that hold everywhere.
+func (s *Set) listings(provider harness.Provider, name string) (listed, everywhere []listing) {
+	key := keyOf(provider)
 	for _, finding := range s.findings {
 		for _, match := range finding.Matches {
-			if !slices.Contains(match.Providers, provider) || !match.Case.Matches(name) {
-				continue
+			switch {
+			case !slices.Contains(match.Providers, key):
+			case match.Everywhere():
+				everywhere = append(everywhere, listing{match, finding})
+			case match.Case.Matches(name):
+				listed = append(listed, listing{match, finding})
 			}
-			if len(findings) == 0 || findings[len(findings)-1].ID != finding.ID {
-				findings = append(findings, result.Finding{ID: finding.ID, Title: finding.Title})
-			}
-			at := len(findings) - 1
-			findings[at].Intermittent = findings[at].Intermittent || match.Intermittent
-			listings = append(listings, listing{match, at})
 		}
 	}
-	return findings, listings
+	return listed, everywhere
 }
 
-func judgeFailures(c *result.Case, listings []listing) {
+// note returns the case's record of a finding, which it adds if there is none.
+func note(c *result.Case, finding *Finding) *result.Finding {
+	at := slices.IndexFunc(c.Findings, func(f result.Finding) bool { return f.ID == finding.ID })
+	if at < 0 {
+		at = len(c.Findings)
+		c.Findings = append(c.Findings, result.Finding{ID: finding.ID, Title: finding.Title, Class: finding.Class})
+	}
+	return &c.Findings[at]
+}
+
+// covers reports whether the match accounts for a failure.
+func (m Match) covers(failure result.Failure) bool {
+	return excusable(failure) && m.signs(failure.Signature) && failure.Amount <= m.Ceiling
+}
+
+func judgePass(c *result.Case, listed []listing) {
+	for _, l := range listed {
+		if l.Race == nil {
+			note(c, l.finding).Intermittent = false
+			c.Verdict, c.Reason = result.Fixed, describe(c.Findings)
+		}
+	}
+}
+
+func judgeFailures(c *result.Case, listed, everywhere []listing) {
 	var fresh []result.Failure
-	exceeded := map[string]string{}
 	for i := range c.Failures {
 		failure := &c.Failures[i]
 		failure.Finding = ""
-		for _, listed := range listings {
-			if !excusable(*failure) || !listed.Signature.Matches(oneLine(failure.Signature)) {
-				continue
+		for _, l := range listed {
+			if l.covers(*failure) {
+				failure.Finding, note(c, l.finding).Fired = l.finding.ID, true
 			}
-			finding := &c.Findings[listed.finding]
-			if failure.Amount <= listed.Ceiling {
-				failure.Finding, finding.Fired = finding.ID, true
-				continue
-			}
-			exceeded[failure.Signature] = fmt.Sprintf(" (%v is above the ceiling of %v in known finding %s)",
-				failure.Amount, listed.Ceiling, finding.ID)
 		}
 		if failure.Finding == "" {
 			fresh = append(fresh, *failure)
 		}
 	}
-	if len(fresh) == 0 {
+	switch {
+	case len(fresh) == 0:
 		c.Verdict, c.Reason = result.Known, describe(c.Findings)
-		return
-	}
-	// A known crash beside a new wrong value is a fail: the verdict speaks of what is new.
-	worst := result.Worst(fresh)
-	c.Verdict, c.Reason = result.Fail, worst.String()+exceeded[worst.Signature]
-	if worst.Kind == result.Crash || worst.Kind == result.Hang {
-		c.Verdict = worst.Kind
+	case len(listed) > 0 || aboveCeiling(result.Worst(fresh), everywhere) != "":
+		// A known crash beside a new wrong value is a fail: the verdict speaks of what is new.
+		worst := result.Worst(fresh)
+		c.Verdict, c.Reason = result.Fail, worst.String()+aboveCeiling(worst, slices.Concat(listed, everywhere))
+		if worst.Kind == result.Crash || worst.Kind == result.Hang {
+			c.Verdict = worst.Kind
+		}
 	}
 }
+
+// aboveCeiling is a remark for a failure that would be known if it were smaller.
+func aboveCeiling(failure result.Failure, listings []listing) string {
+	for _, l := range listings {
+		if l.signs(failure.Signature) && failure.Amount > l.Ceiling {
+			return fmt.Sprintf(" (%v is above the ceiling of %v in known finding %s)",
+				failure.Amount, l.Ceiling, l.finding.ID)
+		}
+	}
+	return ""
+}
+
+// inPassing reports whether the case went on after a failure. If it did not, it has not passed.
+func inPassing(failure result.Failure) bool { return failure.Kind == result.Fail && !failure.Fatal }
 
 // excusable is false for a failure of the run as a whole, such as a fault that never fired. It
 // says that the case tested nothing, which no bug of a provider accounts for.

@@ -54,7 +54,7 @@ func TestJudge(t *testing.T) {
 		{"other case", ucm, "ud/ah-free-twice", failures{leak(1)}, result.Fail, "leak"},
 		{"not listed", cma, "ud/ah-free", nil, result.Pass, ""},
 		{"race fired", ucm, "ud/logging", failures{race}, result.Known, "; fired in this run"},
-		{"race did not fire", ucm, "ud/logging", nil, result.Known, "did not fire"},
+		{"race did not fire", ucm, "ud/logging", nil, result.Pass, ""},
 		{"known crash beside a new failure", ucm, "ud/logging", failures{race, wrong}, result.Fail, "length"},
 		{"another crash", ucm, "ud/logging",
 			failures{{Kind: result.Crash, Signature: "connect: crash: SIGSEGV in free"}}, result.Crash, "in free"},

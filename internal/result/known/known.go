@@ -3,6 +3,7 @@
 package known
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"io/fs"
@@ -12,11 +13,12 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/textfile"
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 const (
 	// Version is the version of the file format.
-	Version = 1
+	Version = 2
 	// MaxFileSize is the size of the largest file that Load reads.
 	MaxFileSize = 4 << 20
 	// Off is given to Load in place of a file to leave out the built-in findings.
@@ -30,22 +32,48 @@ var builtin embed.FS
 type Finding struct {
 	ID    string
 	Title string
+	// Class may be empty.
+	Class result.Class
 	// Reason is the evidence that the provider is at fault.
 	Reason string
 	// Reproduce is a command that shows the bug, if running its first case is not the best way.
 	Reproduce string
-	Matches   []Match
+	// Retired is an id that is no longer a finding. It has only the matches that a later file adds.
+	Retired bool
+	Matches []Match
+
+	// inherited are the providers of an added match that names none.
+	inherited []string
 }
 
 // Match is one way in which a finding shows.
 type Match struct {
 	// Providers are kinds, or the names of other libraries up to ".so".
-	Providers       []string
+	Providers []string
+	// Case is empty if the match holds everywhere.
 	Case, Signature Pattern
 	// Ceiling is the largest Amount that a matching failure may have.
-	Ceiling      float64
-	Intermittent bool
+	Ceiling float64
+	// Race is nil unless the match is intermittent. The matches of one table share it.
+	Race *Race
+
+	// valueless lets a signature go on with a value, which it may have lacked when version 1 was current.
+	valueless bool
 }
+
+// Race is how often an intermittent match fires.
+type Race struct {
+	// Rate is the share of a case's runs.
+	Rate float64
+	// Assumed means that the file gives no rate.
+	Assumed bool
+}
+
+// assumedRate is the rate of a race that has none.
+const assumedRate = 0.5
+
+// Everywhere reports whether the match excuses its signature in any case.
+func (m Match) Everywhere() bool { return m.Case == "" }
 
 // Set is the findings in force.
 type Set struct {
@@ -81,7 +109,7 @@ func Load(files ...string) (*Set, error) {
 	return set, nil
 }
 
-// Findings returns the findings in the order of their ids.
+// Findings returns the findings in the order of their ids, the retired ones too.
 func (s *Set) Findings() []*Finding {
 	return slices.SortedFunc(slices.Values(s.findings), func(a, b *Finding) int { return strings.Compare(a.ID, b.ID) })
 }
@@ -124,13 +152,11 @@ func (s *Set) addLayer(entries []entry) error {
 		if e.Withdrawn {
 			continue
 		}
-		matches, err := e.matches(nil)
+		finding, err := e.define()
 		if err != nil {
 			return err
 		}
-		s.findings = append(s.findings, &Finding{
-			ID: e.ID, Title: e.Title, Reason: e.Reason, Reproduce: e.Reproduce, Matches: matches,
-		})
+		s.findings = append(s.findings, finding)
 	}
 	for _, e := range entries {
 		if !e.extends() {
@@ -140,11 +166,12 @@ func (s *Set) addLayer(entries []entry) error {
 		if finding == nil {
 			return e.errorf("it has no title and no reason, and there is no finding of that id to extend")
 		}
-		matches, err := e.matches(finding.Matches[0].Providers)
+		matches, err := e.matches(finding.inherited)
 		if err != nil {
 			return err
 		}
 		finding.Matches = append(finding.Matches, matches...)
+		finding.Class = cmp.Or(e.Class, finding.Class)
 	}
 	return nil
 }

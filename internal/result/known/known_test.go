@@ -64,8 +64,8 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestBadFilesAreRefusedWithTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                       "version = 1",
-		"version = 2\nfinding = 3":               "has version 2, and this dtestx reads up to 1",
+		"":                                       "version = 2",
+		"version = 3\nfinding = 3":               "has version 3, and this dtestx reads up to 2",
 		head + "title = “t”":                     "known.toml:4: ",
 		head + "reason = “t”":                    "curly quotes",
 		definition + oneMatch + "cieling = 2":    `unknown key "finding.cieling"`,

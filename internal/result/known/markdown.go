@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 const markdownHead = `# Known findings
@@ -19,16 +21,39 @@ the software fabric, with no RDMA hardware, and exits 1. Add ` + "`--provider-li
 
 `
 
+const markdownRetired = `
+## Retired ids
+
+These match nothing. A file that extends, replaces or withdraws one still works.
+
+| Id | Why it is no longer a finding |
+|---|---|
+`
+
 // WriteMarkdown writes the page that lists the findings.
 func (s *Set) WriteMarkdown(w io.Writer) error {
 	out := bytes.NewBufferString(markdownHead)
-	findings := s.Findings()
-	fmt.Fprint(out, "| Finding | Providers | What is wrong |\n|---|---|---|\n")
+	findings := slices.DeleteFunc(s.Findings(), func(f *Finding) bool { return f.Retired })
+	classes := result.ClassTally{}
 	for _, f := range findings {
-		fmt.Fprintf(out, "| [%s](#%[1]s) | %s | %s |\n", f.ID, strings.Join(f.providers(), ", "), cell(prose(f.Title)))
+		classes[f.Class]++
+	}
+	fmt.Fprintf(out, "There are %d: %s.\n\n", len(findings), classes)
+	fmt.Fprint(out, "| Finding | Class | Providers | What is wrong |\n|---|---|---|---|\n")
+	for _, f := range findings {
+		fmt.Fprintf(out, "| [%s](#%[1]s) | %s | %s | %s |\n",
+			f.ID, f.Class, strings.Join(f.providers(), ", "), cell(prose(f.Title)))
 	}
 	for _, f := range findings {
 		f.writeMarkdown(out)
+	}
+	if len(findings) < len(s.findings) {
+		fmt.Fprint(out, markdownRetired)
+	}
+	for _, f := range s.Findings() {
+		if f.Retired {
+			fmt.Fprintf(out, "| %s | %s |\n", f.ID, cell(prose(oneLine(f.Reason))))
+		}
 	}
 	_, err := w.Write(out.Bytes())
 	return err
@@ -41,37 +66,50 @@ func (f *Finding) writeMarkdown(w io.Writer) {
 			names[i] = library
 		}
 	}
-	fmt.Fprintf(w, "\n## %s\n\n**%s** (%s)\n\n%s\n\n```sh\n%s\n```\n\n| Case | Providers | Signature |\n|---|---|---|\n",
-		f.ID, prose(f.Title), strings.Join(names, ", "), prose(f.Reason), f.Command())
+	about := strings.Join(names, ", ")
+	if f.Class != "" {
+		about += "; " + string(f.Class)
+	}
+	fmt.Fprintf(w, "\n## %s\n\n**%s** (%s)\n\n%s\n\n", f.ID, prose(f.Title), about, prose(f.Reason))
+	fmt.Fprintf(w, "```sh\n%s\n```\n\n| Case | Providers | Signature |\n|---|---|---|\n", f.Command())
 	for _, m := range f.Matches {
-		notes := ""
+		where, what := code(m.Case), code(m.Signature)
+		if m.Everywhere() {
+			where = "any, in passing"
+		}
 		if m.Ceiling > 0 {
-			notes += fmt.Sprintf(", at most %v", m.Ceiling)
+			what += fmt.Sprintf(", at most %v", m.Ceiling)
 		}
-		if m.Intermittent {
-			notes += ", intermittent"
+		if m.Race != nil {
+			what += ", intermittent"
 		}
-		providers := strings.Join(m.Providers, ", ")
-		fmt.Fprintf(w, "| %s | %s | %s%s |\n", cell(code(m.Case)), providers, cell(code(m.Signature)), notes)
+		if m.Race != nil && !m.Race.Assumed {
+			what += fmt.Sprintf(" at a rate of %v", m.Race.Rate)
+		}
+		fmt.Fprintf(w, "| %s | %s | %s |\n", cell(where), strings.Join(m.Providers, ", "), cell(what))
 	}
 }
 
 // raceRounds is how often the reproduction of an intermittent finding repeats its case.
 const raceRounds = 50
 
-// Command is one line of shell that reproduces the finding.
+// Command is one line of shell that reproduces a finding that is not retired.
 func (f *Finding) Command() string {
 	if f.Reproduce != "" {
 		return f.Reproduce
 	}
-	match := f.Matches[max(0, slices.IndexFunc(f.Matches, func(m Match) bool { return !m.Intermittent }))]
+	listed := slices.DeleteFunc(slices.Clone(f.Matches), Match.Everywhere)
+	if len(listed) == 0 {
+		return fmt.Sprintf("dtestx check -P soft-%s --known off --fail-fast", f.Matches[0].Providers[0])
+	}
+	match := listed[max(0, slices.IndexFunc(listed, func(m Match) bool { return m.Race == nil }))]
 	literals := match.Case.literals()
 	for i := range literals {
 		literals[i] = strings.ReplaceAll(regexp.QuoteMeta(literals[i]), "'", `'\''`)
 	}
 	cases := strings.Join(literals, ".*")
 	command := fmt.Sprintf("dtestx check -P soft-%s --known off --run '^%s$'", match.Providers[0], cases)
-	if match.Intermittent {
+	if match.Race != nil {
 		command += fmt.Sprintf(" --repeat %d", raceRounds)
 	}
 	return command

@@ -4,33 +4,30 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 // entry is a [[finding]] table. Its own case and signature are short for a single match, and its
 // other terms are the defaults of its matches.
 type entry struct {
-	ID        string `toml:"id"`
-	Title     string `toml:"title"`
-	Reason    string `toml:"reason"`
-	Reproduce string `toml:"reproduce"`
-	Withdrawn bool   `toml:"withdrawn"`
+	ID        string       `toml:"id"`
+	Title     string       `toml:"title"`
+	Reason    string       `toml:"reason"`
+	Reproduce string       `toml:"reproduce"`
+	Class     result.Class `toml:"class"`
+	Withdrawn bool         `toml:"withdrawn"`
+	Retired   bool         `toml:"retired"`
 	terms
 	Match []terms `toml:"match"`
 
-	file string
-}
-
-type terms struct {
-	Providers    list     `toml:"providers"`
-	Case         list     `toml:"case"`
-	Signature    list     `toml:"signature"`
-	Ceiling      *float64 `toml:"ceiling"`
-	Intermittent *bool    `toml:"intermittent"`
+	file    string
+	version int
 }
 
 // list is a string or an array of strings.
@@ -75,13 +72,12 @@ func parse(file string, text []byte) ([]entry, error) {
 	if err != nil {
 		return nil, explain(file, text, err)
 	}
-	if unknown := meta.Undecoded(); len(unknown) > 0 {
-		return nil, fmt.Errorf("%s: unknown key %q; a [[finding]] has id, title, reason, reproduce, withdrawn and match, "+
-			"and it or a match has providers, case, signature, ceiling and intermittent", file, unknown[0].String())
+	if err := checkKeys(meta, document.Version); err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	for i := range document.Finding {
 		e := &document.Finding[i]
-		e.file = file
+		e.file, e.version = file, document.Version
 		e.ID, e.Title, e.Reproduce = strings.TrimSpace(e.ID), oneLine(e.Title), strings.TrimSpace(e.Reproduce)
 		e.Reason = trimLines(e.Reason)
 		if e.ID == "" {
@@ -92,6 +88,23 @@ func parse(file string, text []byte) ([]entry, error) {
 		}
 	}
 	return document.Finding, nil
+}
+
+// sinceVersion2 are the keys that version 1 lacks.
+var sinceVersion2 = []string{"class", "retired", "everywhere", "rate"}
+
+func checkKeys(meta toml.MetaData, version int) error {
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		return fmt.Errorf("unknown key %q; a [[finding]] has id, title, reason, class, reproduce, withdrawn, retired "+
+			"and match, and it or a match has providers, case, everywhere, signature, ceiling, intermittent and rate",
+			unknown[0].String())
+	}
+	for _, key := range meta.Keys() {
+		if version < 2 && slices.Contains(sinceVersion2, key[len(key)-1]) {
+			return fmt.Errorf("the key %q needs version = 2, in which each signature must be given whole", key.String())
+		}
+	}
+	return nil
 }
 
 func explain(file string, text []byte, err error) error {
@@ -111,7 +124,7 @@ func explain(file string, text []byte, err error) error {
 	return fmt.Errorf("%s:%d: %s", file, syntax.Position.Line, message)
 }
 
-func (e entry) extends() bool { return !e.Withdrawn && e.Title == "" && e.Reason == "" }
+func (e entry) extends() bool { return !e.Withdrawn && !e.Retired && e.Title == "" && e.Reason == "" }
 
 func (e entry) errorf(format string, args ...any) error {
 	return fmt.Errorf("%s: finding %q: %w", e.file, e.ID, fmt.Errorf(format, args...))
@@ -123,7 +136,13 @@ func (e entry) validate() error {
 		return e.errorf("an id is lower-case words joined by hyphens")
 	case e.Withdrawn && (len(e.Match)+len(e.Case)+len(e.Signature)+len(e.Providers) > 0):
 		return e.errorf("a finding is withdrawn whole; to narrow it, define it again under the same id")
-	case !e.Withdrawn && (e.Title == "") != (e.Reason == ""):
+	case e.Class != "" && !slices.Contains(result.Classes, e.Class):
+		return e.errorf("the class %q is none of %q", e.Class, result.Classes)
+	case e.Retired && (e.Withdrawn || len(e.Match)+len(e.Case)+len(e.Signature) > 0):
+		return e.errorf("a retired finding has no matches, and is not withdrawn")
+	case e.Retired && (e.Reason == "" || len(e.Providers) == 0):
+		return e.errorf("a retired finding needs a reason, and the providers that it had, for files that extend it")
+	case !e.Withdrawn && !e.Retired && (e.Title == "") != (e.Reason == ""):
 		return e.errorf("it needs both a title and a reason, or neither if it extends another")
 	case e.extends() && e.Reproduce != "":
 		return e.errorf("reproduce belongs with the title and the reason")
@@ -133,77 +152,23 @@ func (e entry) validate() error {
 	return nil
 }
 
-// matches expands the entry into one Match for each case and signature. There is at least one.
-func (e entry) matches(inherited []string) ([]Match, error) {
-	all := e.Match
-	if len(all) == 0 || len(e.Case) > 0 && len(e.Signature) > 0 {
-		all = append([]terms{{}}, all...)
+// define makes the finding of an entry that neither extends nor withdraws one.
+func (e entry) define() (finding *Finding, err error) {
+	finding = &Finding{
+		ID: e.ID, Title: cmp.Or(e.Title, "A retired finding"), Class: e.Class, Reason: e.Reason,
+		Reproduce: e.Reproduce, Retired: e.Retired,
 	}
-	var matches []Match
-	for _, own := range all {
-		expanded, err := own.over(e.terms).expand(inherited)
-		if err != nil {
+	if e.Retired {
+		if finding.inherited, err = parseProviders(e.Providers); err != nil {
 			return nil, e.errorf("%w", err)
 		}
-		matches = append(matches, expanded...)
+		return finding, nil
 	}
-	return matches, nil
-}
-
-// over fills in what t leaves out.
-func (t terms) over(defaults terms) terms {
-	either := func(own, other list) list {
-		if len(own) > 0 {
-			return own
-		}
-		return other
+	if finding.Matches, err = e.matches(nil); err != nil {
+		return nil, err
 	}
-	return terms{
-		Providers:    either(t.Providers, defaults.Providers),
-		Case:         either(t.Case, defaults.Case),
-		Signature:    either(t.Signature, defaults.Signature),
-		Ceiling:      cmp.Or(t.Ceiling, defaults.Ceiling, new(0.0)),
-		Intermittent: cmp.Or(t.Intermittent, defaults.Intermittent, new(false)),
-	}
-}
-
-// maxExpansion bounds the product of a match's lists.
-const maxExpansion = 1000
-
-func (t terms) expand(inherited []string) ([]Match, error) {
-	base := Match{Ceiling: *t.Ceiling, Intermittent: *t.Intermittent}
-	for _, name := range t.Providers {
-		key, err := parseProvider(name)
-		if err != nil {
-			return nil, err
-		}
-		base.Providers = append(base.Providers, key)
-	}
-	if base.Providers == nil {
-		base.Providers = inherited
-	}
-	switch {
-	case len(base.Providers) == 0:
-		return nil, errors.New(`it names no providers, such as providers = ["ucm"]`)
-	case len(t.Case) == 0 || len(t.Signature) == 0:
-		return nil, errors.New("each match needs a case and a signature")
-	case len(t.Case)*len(t.Signature) > maxExpansion:
-		return nil, fmt.Errorf("one match pairs more than %d cases and signatures", maxExpansion)
-	case base.Ceiling < 0 || math.IsNaN(base.Ceiling) || math.IsInf(base.Ceiling, 0):
-		return nil, fmt.Errorf("the ceiling %v is not an amount", base.Ceiling)
-	}
-	var matches []Match
-	for _, name := range t.Case {
-		for _, signature := range t.Signature {
-			match := base
-			match.Case, match.Signature = Pattern(strings.TrimSpace(name)), Pattern(oneLine(signature))
-			if err := cmp.Or(match.Case.checkCase(), match.Signature.checkSignature()); err != nil {
-				return nil, err
-			}
-			matches = append(matches, match)
-		}
-	}
-	return matches, nil
+	finding.inherited = finding.Matches[0].Providers
+	return finding, nil
 }
 
 func oneLine(text string) string {

@@ -10,6 +10,13 @@ import (
 // separator divides a signature into its parts: the step, what was checked, the actual value.
 const separator = ": "
 
+const (
+	// valueMark comes before the actual value that a check adds to a signature.
+	valueMark = separator + "got "
+	// anyStep begins a pattern that holds everywhere, whatever the step, and if there is none.
+	anyStep = "*" + separator
+)
+
 // Pattern is text in which * stands for any run of characters within one part of a signature,
 // and \* for a star.
 type Pattern string
@@ -30,6 +37,22 @@ func (p Pattern) Matches(text string) bool {
 		if !matchPart(Pattern(patterns[i]).literals(), part) {
 			return false
 		}
+	}
+	return true
+}
+
+// signs reports whether a failure's signature is that of the match.
+func (m Match) signs(signature string) bool {
+	signature = oneLine(signature)
+	if rest, stepless := strings.CutPrefix(string(m.Signature), anyStep); stepless && m.Everywhere() {
+		return strings.HasSuffix(separator+signature, separator+Pattern(rest).literals()[0])
+	}
+	for !m.Signature.Matches(signature) {
+		value := strings.LastIndex(signature, valueMark)
+		if !m.valueless || value < 0 {
+			return false
+		}
+		signature = signature[:value]
 	}
 	return true
 }
@@ -103,6 +126,16 @@ func (p Pattern) checkSignature() error {
 		return fmt.Errorf("the signature %q is too wide: if it matches any step, its last part must be exact", p)
 	}
 	return nil
+}
+
+// checkEverywhere allows a wildcard only in place of the step.
+func (p Pattern) checkEverywhere() error {
+	rest := Pattern(strings.TrimPrefix(string(p), anyStep))
+	if rest.wild() || len(strings.Fields(string(rest))) < 2 {
+		return fmt.Errorf("the signature %q is too wide to hold everywhere: "+
+			"it needs two words or more, and only its step may be *", p)
+	}
+	return rest.checkSignature()
 }
 
 func hasWholeWord(part string) bool {

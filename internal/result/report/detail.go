@@ -26,6 +26,8 @@ func Detail(c result.Case, full bool) string {
 	for _, failure := range c.Failures {
 		d.failure(failure)
 	}
+	d.field("", "excused", excuses(c))
+	d.field("", "unchecked", strings.Join(c.Unchecked, "\n"))
 	for _, log := range c.Ranks {
 		d.rank(log)
 	}

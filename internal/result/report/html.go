@@ -62,6 +62,9 @@ func WriteHTML(w io.Writer, run *result.Run[result.Case]) error {
 	if len(cases) > 0 {
 		page.Summary += ": " + tally.String()
 	}
+	for _, fact := range knownFacts(cases) {
+		page.Summary += "; " + fact.Name + ": " + fact.Value
+	}
 	if run.Strict {
 		page.Summary += "; known findings fail this run"
 	}

@@ -89,6 +89,7 @@ func newJUnitSuite(run *result.Run[result.Case], name string, cases []result.Cas
 			suite.describe("provider.", providerFacts(provider, run.Environment))
 		}
 	}
+	suite.describe("", knownFacts(cases))
 	seconds := 0.0
 	for _, c := range cases {
 		suite.add(newJUnitCase(c, run.Strict))
@@ -109,9 +110,11 @@ func newJUnitCase(c result.Case, strict bool) junitCase {
 	case c.Verdict == result.Skip:
 		test.Skipped = &junitNote{Message: reason}
 	case c.Verdict == result.Known:
-		test.Skipped = &junitNote{Message: "known finding: " + reason}
+		test.Skipped = &junitNote{Message: "known finding: " + reason + Line(unchecked(c))}
 	case c.Verdict == result.Fixed:
 		test.Output = &junitNote{Text: "fixed: " + reason}
+	case len(c.Excused) > 0:
+		test.Output = &junitNote{Text: "excused in passing:\n" + excuses(c)}
 	}
 	return test
 }

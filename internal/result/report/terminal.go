@@ -62,7 +62,7 @@ func (t *Terminal) Add(c result.Case) {
 		t.clearBar()
 		line := t.caseLine(c)
 		if c.Reason != "" {
-			line += ": " + Line(c.Reason)
+			line += ": " + Line(c.Reason+unchecked(c))
 		}
 		fmt.Fprintln(t.out, line)
 	}
@@ -93,6 +93,9 @@ func (t *Terminal) End(run *result.Run[result.Case]) {
 		}
 	}
 	t.remarks(cases)
+	for _, fact := range knownFacts(cases) {
+		fmt.Fprintf(t.out, "%s: %s\n", fact.Name, fact.Value)
+	}
 	t.providerTallies(result.ProviderNames(run), cases)
 	fmt.Fprintln(t.out, t.summary(run, cases, tally))
 }
@@ -118,7 +121,9 @@ func (t *Terminal) remarks(cases []result.Case) {
 		case c.Verdict == result.Fixed:
 			var ids []string
 			for _, finding := range c.Findings {
-				ids = append(ids, finding.ID)
+				if !finding.Intermittent {
+					ids = append(ids, finding.ID)
+				}
 			}
 			label, remark = t.palette.Verdict(c.Verdict), "no longer shows "+strings.Join(ids, ", ")
 		default:

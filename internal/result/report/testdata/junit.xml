@@ -16,6 +16,7 @@
       <property name="provider.libdat2" value="/usr/lib/libdat2.so.2.0.0"></property>
       <property name="provider.libdat2_id" value="d47d47d47d47d47d47d47d47d47d47d47d47d470"></property>
       <property name="provider.settings" value="DAPL_DBG_TYPE=0"></property>
+      <property name="known_findings" value="1 with no class"></property>
     </properties>
     <testcase classname="soft-ucm.atomic" name="atomic/wrap" time="0.040"></testcase>
     <testcase classname="soft-ucm.connect" name="connect/lost-rtu" time="5.000">
