@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"os"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/proc/worker"
@@ -20,6 +21,10 @@ var caseJob = worker.Define("case", func(_ context.Context, rank *worker.Rank, p
 	c, found := suite.Find(params.Case)
 	if !found {
 		return false, fmt.Errorf("this binary has no case %q", params.Case)
+	}
+	// For a provider that is built to record what each case reaches.
+	if err := os.Setenv("DTESTX_CASE", c.Name); err != nil {
+		return false, err
 	}
 	return suite.Execute(c, caseHost{Group: rank.Group, rank: rank}, rank.Provider, params.Settings)
 })

@@ -1,0 +1,98 @@
+//go:build mutants
+
+package sourcemutants
+
+import (
+	"cmp"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/BurntSushi/toml"
+	"github.com/stretchr/testify/require"
+
+	"github.com/daplharness/dtestx/internal/test/cmutate"
+)
+
+// invisible is a reason that no program can see some mutants.
+type invisible struct {
+	Reason string
+	// Dead says that the code never runs, which is checked against what the cases reach.
+	Dead bool
+	// Providers and Kinds narrow the entry, unless they are empty.
+	Providers []string
+	Kinds     []cmutate.Kind
+	// At holds places. Each is a pattern of files below dapl/, and then any of: a line, FIRST-LAST, a
+	// function, and NAME() for the calls of NAME. A pattern alone stands for the whole files.
+	At []string
+}
+
+type invisibles []invisible
+
+var (
+	placeSyntax = regexp.MustCompile(`^[a-z_/*]+\.[ch*]( ([0-9]+(-[0-9]+)?|[A-Za-z_]\w*(\(\))?))*$`)
+	lineRange   = regexp.MustCompile(`^([0-9]+)(?:-([0-9]+))?$`)
+)
+
+// decodeAll reads each TOML file of a folder of testdata, and refuses keys that it does not know.
+func decodeAll[F any](t *testing.T, folder string) []F {
+	paths, err := filepath.Glob(filepath.Join("testdata", folder, "*.toml"))
+	require.NoError(t, err)
+	files := make([]F, len(paths))
+	for i, path := range paths {
+		keys, err := toml.DecodeFile(path, &files[i])
+		require.NoError(t, err, path)
+		require.Empty(t, keys.Undecoded(), path)
+	}
+	return files
+}
+
+func loadInvisibles(t *testing.T) invisibles {
+	var all invisibles
+	for _, file := range decodeAll[struct{ Invisible invisibles }](t, "invisible") {
+		all = append(all, file.Invisible...)
+	}
+	for _, entry := range all {
+		require.NotEmpty(t, entry.Reason, entry.At)
+		require.Subset(t, cmutate.Kinds, entry.Kinds, entry.Reason)
+		for _, place := range entry.At {
+			require.Regexp(t, placeSyntax, place)
+		}
+	}
+	return all
+}
+
+func (all invisibles) find(provider string, at *site, change cmutate.Change) *invisible {
+	for i, entry := range all {
+		if (entry.Providers == nil || slices.Contains(entry.Providers, provider)) &&
+			(entry.Kinds == nil || slices.Contains(entry.Kinds, change.Kind)) &&
+			slices.ContainsFunc(entry.At, func(place string) bool { return holds(place, at, change.Line) }) {
+			return &all[i]
+		}
+	}
+	return nil
+}
+
+// reason says why no program can see the change, or is empty.
+func (all invisibles) reason(provider string, at *site, change cmutate.Change) string {
+	return cmp.Or(all.find(provider, at, change), &invisible{}).Reason
+}
+
+func holds(place string, at *site, line int) bool {
+	words := strings.Fields(place)
+	if inFile, _ := path.Match("dapl/"+words[0], at.file); !inFile {
+		return false
+	}
+	return len(words) == 1 || slices.ContainsFunc(words[1:], func(word string) bool {
+		if match := lineRange.FindStringSubmatch(word); match != nil {
+			first, _ := strconv.Atoi(match[1])
+			last, _ := strconv.Atoi(cmp.Or(match[2], match[1]))
+			return first <= line && line <= last
+		}
+		return word == at.Function || word == at.Start()+"()"
+	})
+}

@@ -1,0 +1,74 @@
+//go:build mutants
+
+package sourcemutants
+
+import (
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/datconf"
+	"github.com/daplharness/dtestx/internal/test/cmutate"
+	"github.com/daplharness/dtestx/internal/test/daplsource"
+)
+
+// The logging, which no mutant touches: statements that start with one of these words, and one file.
+var logCalls = regexp.MustCompile(`^(dapl_log|dapl_dbg_log|dapl_os_printf|DAPL_CNTR.*)$`)
+
+const logFile = "dapl/common/dapl_debug.c"
+
+// registry stands for libdat2 where a provider is named. It is checked with ucm behind it.
+const registry = "dat"
+
+// site is a statement or condition of a library.
+type site struct {
+	cmutate.Site
+	file string
+	// cases are those that reach it.
+	cases []string
+}
+
+// subject is a library in which bugs are planted.
+type subject struct {
+	name    string
+	library *daplsource.Library
+	sites   []*site
+	// seconds is how long each case takes with no bug. Those that are skipped at once are left out.
+	seconds map[string]float64
+}
+
+// newSubject builds a library, and learns from the unchanged build what the suite reaches.
+func (l *lane) newSubject(t *testing.T, name string) *subject {
+	soname := datconf.LibraryOf(harness.Kind(name))
+	if name == registry {
+		soname = daplsource.DAT
+	}
+	require.NotEmpty(t, soname, "%q is none of ucm, scm, cma and %s", name, registry)
+	library, err := l.tree.Library(t.Context(), soname)
+	require.NoError(t, err)
+	texts, err := library.Compiled(t.Context())
+	require.NoError(t, err)
+	s := &subject{name: name, library: library}
+	for _, file := range slices.Sorted(maps.Keys(texts)) {
+		for _, found := range cmutate.Sites(texts[file], logCalls) {
+			if file != logFile {
+				s.sites = append(s.sites, &site{Site: found, file: file})
+			}
+		}
+	}
+	s.survey(t, filepath.Join(l.dir, name+"-"+l.suite+".json"))
+	return s
+}
+
+// flags select the subject for check, with the library at path in place of the installed one.
+func (s *subject) flags(path string) []string {
+	if s.name == registry {
+		return []string{"-P", "soft-ucm", "--dat-lib", path}
+	}
+	return []string{"-P", "soft-" + s.name, "--provider-lib", path}
+}

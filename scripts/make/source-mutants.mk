@@ -1,0 +1,17 @@
+.PHONY: test-source-mutants test-source-mutants-sample source-packages
+
+MUTANTS_COUNT ?= 100
+MUTANTS_IN ?= ucm,scm,cma,dat
+# Drawn, Written (the bugs of testdata/bugs) and Unreached.
+MUTANTS_TESTS ?= .
+source_mutants = $(GO) test -tags mutants -count 1 -timeout 0 -v ./internal/test/sourcemutants -seed $(MUTANTS_SEED)
+
+source-packages:
+	@scripts/install-packages.sh $(BUILD_PACKAGES) autoconf automake libtool dpkg-dev xz-utils
+
+test-source-mutants: source-packages ## Plant seeded and written bugs in dapl's source, and require check to catch them
+	$(source_mutants) -run '$(MUTANTS_TESTS)' -providers $(MUTANTS_IN) -count $(MUTANTS_COUNT) -bugs '$(MUTANTS)' \
+		$(if $(MUTANTS_SURVIVORS),-survivors)
+
+test-source-mutants-sample: source-packages ## The same for 6 seeded bugs in ucm
+	$(source_mutants) -run Drawn -providers ucm -count 6
