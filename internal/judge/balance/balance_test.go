@@ -47,6 +47,26 @@ func TestWhenALiveObjectIsALeak(t *testing.T) {
 	}
 }
 
+func TestObjectsBeyondTheirOwnersAreLeaksThoughTheAdapterIsOpen(t *testing.T) {
+	for _, ending := range []ledger.Ending{ledger.Cut, ledger.Crashed} {
+		record := ledger.Record{
+			Ending: ending, IAsOpened: 1, IAsOpen: 1, Owners: map[harness.Resource]int64{harness.PD: 2},
+			Held: []ledger.Holding{
+				{Resource: harness.PD, Count: 1, Made: site("dat_ia_open", 1)},
+				{Resource: harness.PD, Count: 2, Made: site("dat_pz_create", 2)},
+			},
+		}
+		assert.Empty(t, balance.Of([]ledger.Record{record}).Findings)
+
+		record.Held = append(record.Held, ledger.Holding{Resource: harness.PD, Count: 52, Made: site("dat_evd_resize", 3)})
+		findings := balance.Of([]ledger.Record{record}).Findings
+		if assert.Len(t, findings, 1) {
+			assert.Equal(t, "PD that no DAT object owns", findings[0].Signature)
+			assert.EqualValues(t, 52, findings[0].Count)
+		}
+	}
+}
+
 func TestSeeingNothingOrLosingTrackIsNotClean(t *testing.T) {
 	assert.False(t, balance.Of(nil).Clean())
 	assert.False(t, balance.Of([]ledger.Record{{IAsOpened: 1}}).Clean())

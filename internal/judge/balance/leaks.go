@@ -2,7 +2,9 @@ package balance
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 )
 
@@ -25,8 +27,37 @@ func leaksOf(record ledger.Record) (found []Finding) {
 			found = append(found, leak(held, "never destroyed"))
 		}
 	}
+	return append(found, orphansOf(record)...)
+}
+
+// orphansOf finds the leaks that show before the last dat_ia_close: more verbs objects of a kind than there
+// are DAT objects to hold them. It cannot tell which of them leaked, so it lists where each was made.
+func orphansOf(record ledger.Record) (found []Finding) {
+	for _, resource := range harness.Resources() {
+		owners, owned := record.Owners[resource]
+		if !owned {
+			continue
+		}
+		if resource == harness.CQ {
+			owners += record.IAsOpen // Endpoints without a dispatcher share one.
+		}
+		signature := nouns[resource] + " that no DAT object owns"
+		orphans := Finding{Kind: Leak, Resource: resource, Count: -max(owners, 0), Signature: signature, Text: signature}
+		for _, held := range record.Held {
+			if held.Resource == resource && !overdue(record, held) && !slices.Contains(unowned, held.Made.During) {
+				orphans.Count += held.Count
+				orphans.Text += "\nmade " + held.Made.String()
+			}
+		}
+		if orphans.Count > 0 {
+			found = append(found, orphans)
+		}
+	}
 	return found
 }
+
+// unowned are the makers whose objects belong to the program, or to an adapter as a whole.
+var unowned = []string{ledger.InApplication, "dat_ia_open", "dat_ib_open_query"}
 
 func residueOf(record ledger.Record) (found []Finding) {
 	for _, held := range record.Held {

@@ -68,6 +68,11 @@ func (m image) decode() Record {
 		IAsOpened: int64(c.ias_opened), IAsOpen: int64(c.ias_open),
 		Counts: countsOf(&c.totals), DeferredAHs: int64(c.totals.deferred_ahs),
 		Misuses: m.incidents(&c.misuses), Troubles: m.incidents(&c.troubles),
+		Owners: map[harness.Resource]int64{
+			harness.PD: int64(c.owners[C.KIND_PD]), harness.MR: int64(c.owners[C.KIND_MR]),
+			harness.CQ: int64(c.owners[C.KIND_CQ]), harness.SRQ: int64(c.owners[C.KIND_SRQ]),
+			harness.QP: int64(c.owners[C.KIND_QP]),
+		},
 	}
 	switch {
 	case c.crash_signal != 0:

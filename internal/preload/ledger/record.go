@@ -39,6 +39,9 @@ type Record struct {
 
 	Counts      map[harness.Resource]harness.Count `json:"counts"`
 	DeferredAHs int64                              `json:"deferred_ahs"`
+	// Owners counts the live DAT objects by the verbs object that each may hold: zones under PD, and so on.
+	// It errs upwards, since dat_ia_close takes none off. Other resources are absent.
+	Owners map[harness.Resource]int64 `json:"owners,omitempty"`
 	// Held is what was still live, by the site that made it.
 	Held []Holding `json:"held,omitempty"`
 	// Misuses are wrong calls. Troubles are failures reported by the device, oldest first.

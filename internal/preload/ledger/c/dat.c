@@ -29,11 +29,53 @@ struct dat_call dat_enter(enum activity activity, const char *symbol, dat_functi
 	return call;
 }
 
+/* The kind of verbs object that belongs to the DAT object which a call makes or frees, or KIND_COUNT. */
+static inline enum kind kind_owned(enum activity activity)
+{
+	switch (activity) {
+	case IN_dat_pz_create:
+	case IN_dat_pz_free:
+		return KIND_PD;
+	case IN_dat_lmr_create:
+	case IN_dat_lmr_free:
+		return KIND_MR;
+	case IN_dat_evd_create:
+	case IN_dat_evd_free:
+		return KIND_CQ;
+	case IN_dat_srq_create:
+	case IN_dat_srq_free:
+		return KIND_SRQ;
+	case IN_dat_ep_create:
+	case IN_dat_ep_create_with_srq:
+	case IN_dat_ep_free:
+		return KIND_QP;
+	default:
+		return KIND_COUNT;
+	}
+}
+
+/* Makes a call, and counts the owners of verbs objects. The count errs upwards, wherever the process stops.
+ */
+static inline uint32_t counting_owners(const struct dat_call *call, enum activity activity, WORDS)
+{
+	enum kind kind = kind_owned(activity);
+	bool frees = activity == IN_dat_pz_free || activity == IN_dat_lmr_free ||
+		     activity == IN_dat_evd_free || activity == IN_dat_srq_free || activity == IN_dat_ep_free;
+
+	if (kind != KIND_COUNT && !frees)
+		ADD(record->owners[kind], 1);
+	uint32_t status = call->real(PASS_WORDS);
+
+	if (kind != KIND_COUNT && frees == (status == DAT_SUCCESS))
+		ADD(record->owners[kind], -1);
+	return status;
+}
+
 #define PLAIN_WRAPPER(symbol)                                                                                \
 	DAT_WRAPPER(symbol)                                                                                  \
 	{                                                                                                    \
 		DAT_ENTER(symbol, IN_##symbol);                                                              \
-		return call.real(PASS_WORDS);                                                                \
+		return counting_owners(&call, IN_##symbol, PASS_WORDS);                                      \
 	}
 DAT_PLAIN_CALLS(PLAIN_WRAPPER)
 
@@ -81,7 +123,7 @@ DAT_WRAPPER(dat_ep_free)
 {
 	DAT_ENTER(dat_ep_free, IN_dat_ep_free);
 	struct owner *owner = owner_begin_free((void *)a);
-	uint32_t status = call.real(PASS_WORDS);
+	uint32_t status = counting_owners(&call, IN_dat_ep_free, PASS_WORDS);
 
 	owner_end_free(owner, status == DAT_SUCCESS, CALLER);
 	return status;

@@ -149,6 +149,8 @@ struct record {
 	int32_t crash_signal;
 	uint64_t crash_address;
 	int64_t ias_opened, ias_open; /* an open in progress counts as open */
+	/* The DAT objects that may each hold one verbs object of a kind. Calls in progress count. */
+	int64_t owners[KIND_COUNT];
 	uint32_t modules_used, sites_used, faults_used, stacks_used;
 	char host[NAME_SIZE], program[NAME_SIZE];
 	struct totals totals;
