@@ -55,6 +55,17 @@ func Snapshot() (harness.Snapshot, error) {
 	}, nil
 }
 
+// LatestDatagramQP returns the number of the queue pair that the latest datagram endpoint got. It is zero if
+// there was none, or without the ledger.
+func LatestDatagramQP() uint32 {
+	var totals C.struct_totals
+	var attributes C.struct_attributes
+	if c, err := control(); err == nil {
+		C.take_snapshot(c, &totals, &attributes)
+	}
+	return uint32(attributes.datagram_qpn)
+}
+
 // Current returns this process's record as it stands. It costs more than Snapshot, and has the sites.
 func Current() (Record, error) {
 	c, err := control()

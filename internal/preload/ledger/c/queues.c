@@ -95,8 +95,11 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
 {
 	WRAP(ibv_create_qp, {KIND_PD, pd}, QUEUES_OF(attr));
 	bool admitted = admit_qp(&call, attr->qp_type, &attr->cap);
+	struct ibv_qp *qp = admitted ? REAL(ibv_create_qp)(pd, attr) : NULL;
 
-	return end_create(&call, KIND_QP, admitted ? REAL(ibv_create_qp)(pd, attr) : NULL);
+	if (qp && attr->qp_type == IBV_QPT_UD && self.activity != IN_dat_ia_open)
+		STORE(attributes.datagram_qpn, qp->qp_num);
+	return end_create(&call, KIND_QP, qp);
 }
 
 struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)

@@ -176,6 +176,7 @@ struct attributes {
 	struct qp_request rc, ud;
 	struct ibv_ah_attr ah;
 	uint32_t send_flags, mr_access;
+	uint32_t datagram_qpn; /* of the latest datagram endpoint */
 	uint64_t mr_length, solicited_datagrams;
 };
 
