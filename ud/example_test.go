@@ -43,7 +43,7 @@ func ExampleRun() {
 		}
 		return err
 	})
-	// Output: ah_free: 8 succeeded
+	// Output: ah_free: 8 called, 8 succeeded
 }
 
 // The client resolves the server's endpoint, and finds the address handle in its table.
@@ -90,5 +90,5 @@ func ExampleLifecycle() {
 		}
 		return err
 	})
-	// Output: 6 measured; cm_free: 9 succeeded
+	// Output: 6 measured; cm_free: 9 called, 9 succeeded
 }
