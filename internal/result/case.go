@@ -33,6 +33,8 @@ type Case struct {
 	Trace   []Message    `json:"trace,omitempty"`
 	// Findings are the known findings that list this case and provider.
 	Findings []Finding `json:"findings,omitempty"`
+	// Reruns is how often the case ran again, because a known race fired.
+	Reruns int `json:"reruns,omitempty"`
 	// Rounds counts the verdicts of a case that was repeated. Fold sets it.
 	Rounds Tally `json:"rounds,omitempty"`
 

@@ -61,17 +61,6 @@ type Match struct {
 	valueless bool
 }
 
-// Race is how often an intermittent match fires.
-type Race struct {
-	// Rate is the share of a case's runs.
-	Rate float64
-	// Assumed means that the file gives no rate.
-	Assumed bool
-}
-
-// assumedRate is the rate of a race that has none.
-const assumedRate = 0.5
-
 // Everywhere reports whether the match excuses its signature in any case.
 func (m Match) Everywhere() bool { return m.Case == "" }
 
