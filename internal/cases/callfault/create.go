@@ -7,34 +7,39 @@ import (
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
-// A maker prepares what a creation needs, and returns the creation.
-type maker func(a *fixture.Adapter) func() (fixture.Closable, error)
+// A creation makes one object, and a maker prepares what it needs.
+type (
+	creation = func() (fixture.Closable, error)
+	maker    func(a *fixture.Adapter) creation
+)
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "fault/call-create-each", Basis: suite.Robustness, Rule: eachRule("a zone, a region, an endpoint or a listener"),
-			Run: func(t *suite.T) {
-				a := fixture.Open(t)
-				failEachCall(a, "a zone", zone)
-				failEachCall(a, "a region", region)
-				failEachCall(a, "an endpoint", endpoint(dapl.ServiceRC))
-				failEachCall(a, "a listener", listener)
-			},
-		},
-		suite.Case{
-			Name: "fault/call-create-each-ud", Basis: suite.Robustness, Needs: suite.UD, Rule: eachRule("a datagram endpoint"),
-			Run: func(t *suite.T) { failEachCall(fixture.Open(t), "a datagram endpoint", endpoint(dapl.ServiceUD)) },
-		})
-	sweep{name: "create-cq", doing: "a dispatcher is created", target: "ibv_create_cq", run: creating(dispatcher)}.register()
+		suite.Case{Name: "fault/call-create-each", Basis: suite.Robustness, Run: createEach,
+			Rule: eachRule("a zone, a region, an endpoint or a listener")},
+		suite.Case{Name: "fault/call-create-each-ud", Basis: suite.Robustness, Needs: suite.UD,
+			Run:  func(t *suite.T) { failEachCall(fixture.Open(t), "a datagram endpoint", endpoint(dapl.ServiceUD)) },
+			Rule: eachRule("a datagram endpoint")},
+	)
+	sweep{name: "create-cq", doing: "a dispatcher is created", target: "ibv_create_cq",
+		run: creating(dispatcher)}.register()
 	sweep{name: "create", doing: "a zone, a region, a dispatcher, an endpoint and a listener are created",
 		run: creating(zone, region, dispatcher, endpoint(dapl.ServiceRC), listener)}.registerFull()
 	sweep{name: "create-shared", doing: "a notification object and a shared receive queue are created",
 		run: creating(notifier, sharedQueue)}.registerFull()
 }
 
+func createEach(t *suite.T) {
+	a := fixture.Open(t)
+	failEachCall(a, "a zone", zone)
+	failEachCall(a, "a region", region)
+	failEachCall(a, "an endpoint", endpoint(dapl.ServiceRC))
+	failEachCall(a, "a listener", listener)
+}
+
 func eachRule(what string) string {
-	return "Whichever verbs call or allocation fails while " + what + " is created, the creation fails, keeps nothing, and works the next time."
+	return "Whichever verbs call or allocation fails while " + what +
+		" is created, the creation fails, keeps nothing, and works the next time."
 }
 
 // failEachCall is a sweep within one process. That is quick, but a crash hides the calls after it.
@@ -66,7 +71,7 @@ func failEachCall(a *fixture.Adapter, what string, prepare maker) {
 func creating(makers ...maker) scenario {
 	return func(t *suite.T, trap *trap) {
 		a := fixture.Open(t)
-		var creations, failed []func() (fixture.Closable, error)
+		var creations, failed []creation
 		for _, prepare := range makers {
 			creations = append(creations, prepare(a))
 		}
@@ -91,36 +96,36 @@ func creating(makers ...maker) scenario {
 	}
 }
 
-func zone(a *fixture.Adapter) func() (fixture.Closable, error) {
+func zone(a *fixture.Adapter) creation {
 	return func() (fixture.Closable, error) { return a.IA.CreatePZ() }
 }
 
-func region(a *fixture.Adapter) func() (fixture.Closable, error) {
+func region(a *fixture.Adapter) creation {
 	return func() (fixture.Closable, error) { return a.IA.AllocLMR(a.PZ, 64, dapl.PrivAll) }
 }
 
-func dispatcher(a *fixture.Adapter) func() (fixture.Closable, error) {
+func dispatcher(a *fixture.Adapter) creation {
 	return func() (fixture.Closable, error) { return a.IA.CreateEVD(fixture.Depth, dapl.StreamDTO, nil) }
 }
 
-func notifier(a *fixture.Adapter) func() (fixture.Closable, error) {
+func notifier(a *fixture.Adapter) creation {
 	return func() (fixture.Closable, error) { return a.IA.CreateCNO(nil) }
 }
 
-func sharedQueue(a *fixture.Adapter) func() (fixture.Closable, error) {
+func sharedQueue(a *fixture.Adapter) creation {
 	a.NeedSRQ()
 	return func() (fixture.Closable, error) {
 		return a.IA.CreateSRQ(a.PZ, dapl.SRQAttr{MaxRecvDTOs: fixture.Depth, MaxRecvIOV: 1})
 	}
 }
 
-func listener(a *fixture.Adapter) func() (fixture.Closable, error) {
+func listener(a *fixture.Adapter) creation {
 	requests, qualifier := a.Queue(fixture.Depth, dapl.StreamCR), a.T.Qualifier()
 	return func() (fixture.Closable, error) { return a.IA.CreatePSP(qualifier, requests.EVD, dapl.PSPConsumer) }
 }
 
 func endpoint(service dapl.ServiceType) maker {
-	return func(a *fixture.Adapter) func() (fixture.Closable, error) {
+	return func(a *fixture.Adapter) creation {
 		attr := a.EPAttr()
 		if service == dapl.ServiceUD {
 			a.NeedUD()

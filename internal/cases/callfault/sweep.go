@@ -80,16 +80,17 @@ func (s sweep) settings() map[string]string {
 }
 
 func (s sweep) register() {
-	what := map[string]string{ledger.Alloc: "allocation", ledger.AnySetup: "verbs or rdmacm call", ledger.AnyCall: "verbs or rdmacm call"}[s.target]
-	if what == "" {
-		what = "call of " + s.target
+	what := "call of " + s.target
+	switch s.target {
+	case ledger.Alloc:
+		what = "allocation"
+	case ledger.AnySetup, ledger.AnyCall:
+		what = "verbs or rdmacm call"
 	}
-	suite.Register(suite.Case{
-		Name:  "fault/call-" + s.name,
-		Rule:  "Whichever " + what + " fails while " + s.doing + ", the provider reports an error or recovers, with no crash, hang or leak.",
-		Basis: suite.Robustness, Ranks: s.ranks, Needs: s.needs, Env: s.settings(), Thorough: s.thorough, Sweep: true,
-		Run: s.once,
-	})
+	suite.Register(suite.Case{Name: "fault/call-" + s.name, Basis: suite.Robustness, Run: s.once,
+		Ranks: s.ranks, Needs: s.needs, Env: s.settings(), Thorough: s.thorough, Sweep: true,
+		Rule: "Whichever " + what + " fails while " + s.doing +
+			", the provider reports an error or recovers, with no crash, hang or leak."})
 }
 
 // registerFull sweeps the scenario over every verbs call, and again over every allocation. Only the
@@ -117,13 +118,9 @@ func (s sweep) once(t *suite.T) {
 		return
 	}
 	t.Step("after " + set.count.Hit + " failed")
-	fixture.NoGrowth(t, onlyLibc(excess), 1, "after dat_ia_close")
-}
-
-// onlyLibc leaves out the verbs objects, which the ledger reports itself, with their makers.
-func onlyLibc(growth harness.Growth) harness.Growth {
-	maps.DeleteFunc(growth, func(r harness.Resource, _ int64) bool { return r.IsObject() })
-	return growth
+	// The ledger reports the verbs objects itself, with their makers.
+	maps.DeleteFunc(excess, func(r harness.Resource, _ int64) bool { return r.IsObject() })
+	fixture.NoGrowth(t, excess, 1, "after dat_ia_close")
 }
 
 // closeAdapter frees everything, with a verdict of its own if that never ends.

@@ -1,38 +1,30 @@
 package callfault
 
 import (
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
+	basis := suite.Manual("dat_ep_post_send")
 	suite.Register(
-		suite.Case{
-			Name: "fault/call-transfer", Basis: suite.Manual("dat_ep_post_send"),
-			Rule: "A post that verbs refuses returns an error, completes nothing, and costs the endpoint none of its depth.",
-			Run:  func(t *suite.T) { refusePosts(t, false) },
-		},
-		suite.Case{
-			Name: "fault/call-transfer-without-errno", Basis: suite.Manual("dat_ep_post_send"),
-			Rule: "A post that verbs refuses by its return value alone, as its manual allows, still returns an error.",
-			Run:  func(t *suite.T) { refusePosts(t, true) },
-		},
-		suite.Case{
-			Name: "fault/call-transfer-datagram", Basis: suite.Robustness, Needs: suite.UD,
-			Rule: "A datagram that verbs refuses returns an error, and the next one arrives.",
-			Run: func(t *suite.T) {
-				a := fixture.Open(t)
-				from, to := a.Datagram(), a.Datagram()
-				route, _ := fixture.Resolve(from, to)
-				out := a.Buffer(8)
-				refuse(t, "datagram", ledger.Fault{Function: "ibv_post_send", Nth: 1}, func() error {
-					return from.PostSendUD(1, 0, route.AH, out.All())
-				})
-				route.Reaches(to)
-			},
-		},
+		suite.Case{Name: "fault/call-transfer", Basis: basis, Run: func(t *suite.T) { refusePosts(t, false) },
+			Rule: "A post that verbs refuses returns an error, completes nothing, and costs the endpoint none of its depth."},
+		suite.Case{Name: "fault/call-transfer-without-errno", Basis: basis, Run: func(t *suite.T) { refusePosts(t, true) },
+			Rule: "A post that verbs refuses by its return value alone, as its manual allows, still returns an error."},
+		suite.Case{Name: "fault/call-transfer-datagram", Basis: suite.Robustness, Needs: suite.UD,
+			Run:  rig.Resolved(refuseDatagram),
+			Rule: "A datagram that verbs refuses returns an error, and the next one arrives."},
 	)
+}
+
+func refuseDatagram(p rig.Pair) {
+	out, send := p.Active.Buffer(8), ledger.Fault{Function: "ibv_post_send", Nth: 1}
+	refuse(p.T, "datagram", send, func() error { return p.Active.PostSendUD(1, 0, p.Forth.AH, out.All()) })
+	p.Forth.Reaches(p.Passive)
 }
 
 func refusePosts(t *suite.T, keepErrno bool) {
@@ -48,8 +40,7 @@ func refusePosts(t *suite.T, keepErrno bool) {
 		refuse(t, "receive", receive, func() error { return client.PostRecv(4, 0, local) })
 	}
 	t.Step("transfer afterwards")
-	fixture.Ping(client, server)
-	fixture.Ping(server, client)
+	stage.Works(client, server)
 }
 
 // refuse checks that a post reaches verbs, and fails when verbs does.

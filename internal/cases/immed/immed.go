@@ -9,19 +9,22 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 )
 
+var basis, linked = transfer.Immediate.Basis(), transfer.Immediate.OnLink
+
 func init() {
 	transfer.Register("immed", transfer.Immediate)
-	basis := transfer.Immediate.Basis()
 	suite.Register(
 		suite.Case{Name: "immed/all-bits", Basis: basis, Run: allBits,
 			Rule: "Each of the 32 bits of the immediate data arrives in its place, and zero is a value like any other."},
-		suite.Case{Name: "immed/leaves-receive-buffer", Basis: basis, Run: leavesReceiveBuffer,
-			Rule: "Immediate data takes a receive but writes nothing into it, and reports the write's length even if that is longer."},
-		suite.Case{Name: "immed/among-sends", Basis: basis, Run: amongSends,
-			Rule: "Immediate data and messages take the peer's receives in the order posted, and each completion is of its own kind."},
-		suite.Case{Name: "immed/data-first", Basis: basis, Run: dataFirst,
+		suite.Case{Name: "immed/leaves-receive-buffer", Basis: basis, Run: linked(leavesReceiveBuffer),
+			Rule: "Immediate data takes a receive but writes nothing into it, " +
+				"and reports the write's length even if that is longer."},
+		suite.Case{Name: "immed/among-sends", Basis: basis, Run: linked(amongSends),
+			Rule: "Immediate data and messages take the peer's receives in the order posted, " +
+				"and each completion is of its own kind."},
+		suite.Case{Name: "immed/data-first", Basis: basis, Run: linked(dataFirst),
 			Rule: "When the immediate data arrives, the bytes of its write, and of the writes before it, are in place."},
-		suite.Case{Name: "immed/waits-for-receive", Basis: basis, Run: waitsForReceive,
+		suite.Case{Name: "immed/waits-for-receive", Basis: basis, Run: linked(transfer.WaitsForReceive(transfer.Small)),
 			Rule: "Immediate data for which the peer has no receive yet is delivered when it posts one."},
 	)
 }
@@ -41,8 +44,7 @@ func allBits(t *suite.T) {
 	}
 }
 
-func leavesReceiveBuffer(t *suite.T) {
-	l := transfer.Immediate.Link(t)
+func leavesReceiveBuffer(l transfer.Link) {
 	spare := l.Far.Buffer(100)
 	for _, size := range []int{transfer.Small, transfer.Medium} {
 		m := l.Move(size)
@@ -52,28 +54,18 @@ func leavesReceiveBuffer(t *suite.T) {
 	}
 }
 
-func amongSends(t *suite.T) {
-	l := transfer.Immediate.Link(t)
+func amongSends(l transfer.Link) {
 	send, write := l.As(transfer.Send), l.As(transfer.Write)
-	transfer.Pipeline(l.Move(9000), send.Move(1), l.Move(2), write.Move(3), l.Move(0), send.Move(9000), send.Move(0), l.Move(4))
+	transfer.Pipeline(l.Move(9000), send.Move(1), l.Move(2), write.Move(3), l.Move(0),
+		send.Move(9000), send.Move(0), l.Move(4))
 	l.Settled()
 }
 
-func dataFirst(t *suite.T) {
-	l := transfer.Immediate.Link(t)
+func dataFirst(l transfer.Link) {
 	earlier, m := l.As(transfer.Write).Move(50000), l.Move(50000)
 	earlier.Post()
 	m.Post().Arrived()
 	earlier.Moved()
 	earlier.Completed()
 	m.Completed()
-}
-
-func waitsForReceive(t *suite.T) {
-	l := transfer.Immediate.Link(t)
-	m := l.Move(transfer.Small)
-	t.Must(m.Try())
-	l.Reverse().As(transfer.Read).Move(transfer.Small).Run()
-	l.Near.Request.Empty("a completion before the peer has a receive")
-	m.Offer().Finish()
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // cycles is enough for one leaked block in each to outweigh what the warm-up had not yet freed.
@@ -14,21 +15,25 @@ type loop func(a *fixture.Adapter) (cycle func())
 
 func init() {
 	suite.Register(
-		flat("notifiers", "Creating and freeing a notification object with a dispatcher on it", "dat_cno_free", 0, notifiers),
-		flat("listeners", "Listening and ceasing to", "dat_psp_free", 0, listeners),
-		flat("endpoints", "Creating and freeing an endpoint with receives posted", "dat_ep_free", 0, endpoints((*fixture.Adapter).Endpoint)),
-		flat("ud-endpoints", "Creating and freeing a datagram endpoint with receives posted", "dat_ep_free", suite.UD, endpoints((*fixture.Adapter).Datagram)),
-		flat("transfers", "Sending and receiving", "dat_ep_post_send", 0, transfers),
-		flat("graceful-disconnects", "Connecting, disconnecting gracefully and freeing both endpoints", "dat_ep_disconnect", 0, connections(dapl.Graceful)),
-		flat("abrupt-disconnects", "Connecting, disconnecting abruptly and freeing both endpoints", "dat_ep_disconnect", 0, connections(dapl.Abrupt)),
-		flat("rejections", "Being rejected, and freeing the endpoint", "dat_cr_reject", 0, rejections),
-		flat("refusals", "Connecting to nobody, and freeing the endpoint", "dat_ep_connect", 0, refusals),
+		flat("notifiers", "dat_cno_free", 0, notifiers,
+			"Creating and freeing a notification object with a dispatcher on it"),
+		flat("listeners", "dat_psp_free", 0, listeners, "Listening and ceasing to"),
+		flat("endpoints", "dat_ep_free", 0, endpoints((*fixture.Adapter).Endpoint),
+			"Creating and freeing an endpoint with receives posted"),
+		flat("ud-endpoints", "dat_ep_free", suite.UD, endpoints((*fixture.Adapter).Datagram),
+			"Creating and freeing a datagram endpoint with receives posted"),
+		flat("transfers", "dat_ep_post_send", 0, transfers, "Sending and receiving"),
+		flat("graceful-disconnects", "dat_ep_disconnect", 0, connections(dapl.Graceful),
+			"Connecting, disconnecting gracefully and freeing both endpoints"),
+		flat("abrupt-disconnects", "dat_ep_disconnect", 0, connections(dapl.Abrupt),
+			"Connecting, disconnecting abruptly and freeing both endpoints"),
+		flat("rejections", "dat_cr_reject", 0, rejections, "Being rejected, and freeing the endpoint"),
+		flat("refusals", "dat_ep_connect", 0, refusals, "Connecting to nobody, and freeing the endpoint"),
 	)
 }
 
-func flat(name, doing, page string, needs suite.Need, prepare loop) suite.Case {
-	return suite.Case{
-		Name: "lifecycle/flat-" + name, Basis: suite.Manual(page), Needs: needs, Env: shortTimeWait,
+func flat(name, page string, needs suite.Need, prepare loop, doing string) suite.Case {
+	return suite.Case{Name: "lifecycle/flat-" + name, Basis: suite.Manual(page), Needs: needs, Env: shortTimeWait,
 		Rule: doing + ", over and over, takes no more verbs objects, heap, descriptors or threads.",
 		Run: func(t *suite.T) {
 			cycle := prepare(fixture.Open(t))
@@ -40,8 +45,7 @@ func flat(name, doing, page string, needs suite.Need, prepare loop) suite.Case {
 				cycle()
 			}
 			fixture.NoGrowth(t, fixture.AwaitReturn(t, before), cycles, "for each cycle")
-		},
-	}
+		}}
 }
 
 func closeAll(t *suite.T, objects ...fixture.Closable) {
@@ -102,15 +106,13 @@ func rejections(a *fixture.Adapter) func() {
 	listener := a.Listen()
 	return func() {
 		client := a.Endpoint()
-		client.Dial(listener.Target, nil)
-		a.T.Must(listener.Request().Reject(nil))
-		client.Conn.Next()
+		stage.Reject(stage.Ask(listener, client, nil), client)
 		closeEndpoints(client)
 	}
 }
 
 func refusals(a *fixture.Adapter) func() {
-	nobody := fixture.Target{Address: a.Address, Qualifier: a.T.Qualifier()}
+	nobody := stage.UnusedTarget(a)
 	return func() {
 		client := a.Endpoint()
 		client.Dial(nobody, nil)

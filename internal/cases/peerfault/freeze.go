@@ -2,164 +2,145 @@ package peerfault
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
-	const freeze = "freeze"
-	listening := plot{step: "listening", env: settings(), run: freezeListening,
-		rule: "A connect waits for a server that is stopped, and succeeds when it goes on."}
-	listening.register(freeze, fixture.Server, false)
-	listening.datagram().register(freeze, fixture.Server, true)
-	accept := plot{step: "before-accept", env: settings(), run: freezeBeforeAccept,
-		rule: "An accept waits for a client that is stopped, and succeeds when it goes on."}
-	accept.register(freeze, fixture.Client, false)
-	accept.datagram().register(freeze, fixture.Client, true)
-	plot{step: "past-timeout", env: settings(), run: freezePastTimeout,
-		rule: "A connect to a server that is stopped times out."}.register(freeze, fixture.Server, true)
-
-	for i, p := range []plot{
-		{step: "in-transfer", env: settings(), run: freezeInTransfer,
+	register("freeze",
+		plot{step: "listening", run: freezeListening, usual: server, thoroughUD: server,
+			rule: "A connect waits for a server that is stopped, and succeeds when it goes on."},
+		plot{step: "before-accept", run: freezeBeforeAccept, usual: client, thoroughUD: client,
+			rule: "An accept waits for a client that is stopped, and succeeds when it goes on."},
+		plot{step: "past-timeout", run: freezePastTimeout, thorough: server,
+			rule: "A connect to a server that is stopped times out."},
+		plot{step: "in-transfer", run: freezeInTransfer, usual: server, thorough: client,
 			rule: "Sends and RDMA operations to a peer that is stopped complete once, in order and intact, when it goes on."},
-		{step: "abrupt-disconnect", env: settings(awaitDREP), run: freezeAbrupt,
+		plot{step: "abrupt-disconnect", run: freezeAbrupt, timer: rig.DREQTimer, usual: client, thorough: server,
 			rule: "An abrupt disconnect from a peer that is stopped ends without it, and each side gets one event."},
-	} {
-		p.registerEither(freeze, i%2)
-	}
-	for _, p := range []plot{
-		{step: "graceful-disconnect", env: settings(), run: freezeGraceful,
+		plot{step: "graceful-disconnect", run: freezeGraceful, thorough: either,
 			rule: "A graceful disconnect from a peer that is stopped returns, and each side gets one event when it goes on."},
-		{step: "before-free", env: settings(), run: freezeBeforeFree,
+		plot{step: "before-free", run: freezeBeforeFree, thorough: either,
 			rule: "An adapter can be closed while its peer is stopped, which learns of it when it goes on."},
-	} {
-		p.register(freeze, fixture.Client, true)
-		p.register(freeze, fixture.Server, true)
-	}
+	)
 }
 
 // whileFrozen runs work on the other rank, while every thread of the victim is stopped.
 func (s *scene) whileFrozen(work func()) {
-	s.t.Barrier("ready to stop")
+	s.T.Barrier("ready to stop")
 	if s.isVictim() {
-		s.t.Freeze()
+		s.T.Freeze()
 	} else {
-		s.t.Barrier("the peer has stopped")
-		s.t.Step("while the peer is stopped")
+		s.T.Barrier("the peer has stopped")
+		s.T.Step("while the peer is stopped")
 		work()
-		s.t.Thaw(s.victim)
+		s.T.Thaw(s.victim)
 	}
-	s.t.Step("after the peer goes on")
+	s.T.Step("after the peer goes on")
 }
 
 // completes awaits this side's end of the handshake, and tries a connection.
 func (s *scene) completes() {
-	if s.datagrams() {
-		s.e.Resolved()
-	} else {
-		s.e.Expect(dapl.EventEstablished)
-		fixture.PingAcross(s.e)
-		stage.DisconnectAcross(s.e)
-	}
+	s.Established()
+	s.Talk()
+	s.Disconnect()
 	s.nothingMore()
 }
 
 func freezeListening(s *scene) {
 	s.whileFrozen(func() {
-		s.e.Dial(s.target, nil)
-		s.e.Conn.Quiet("an event", pause)
+		s.EP.Dial(s.Target, rig.Question)
+		s.EP.Conn.Quiet("an event", pause)
 	})
 	if s.isVictim() {
-		s.t.Must(s.request().Accept(s.e.EP, nil))
+		s.T.Must(s.Request().Accept(s.EP.EP, rig.Answer))
 	}
 	s.completes()
 }
 
 func freezeBeforeAccept(s *scene) {
-	cr := s.ask()
+	cr := s.Ask()
 	s.whileFrozen(func() {
-		s.t.Must(cr.Accept(s.e.EP, nil))
-		s.e.Conn.Quiet("an event", pause)
+		s.T.Must(cr.Accept(s.EP.EP, rig.Answer))
+		s.EP.Conn.Quiet("an event", pause)
 	})
 	s.completes()
 }
 
 func freezePastTimeout(s *scene) {
 	s.whileFrozen(func() {
-		s.t.Must(s.e.Connect(s.target.Address, s.target.Qualifier, stage.ShortTimeout, nil))
-		s.e.Expect(dapl.EventTimedOut)
-		s.e.InState("the state", dapl.StateDisconnected)
+		s.T.Must(s.EP.Connect(s.Target.Address, s.Target.Qualifier, stage.ShortTimeout, nil))
+		s.EP.Expect(dapl.EventTimedOut)
+		s.EP.InState("the state", dapl.StateDisconnected)
 		s.nothingMore()
 	})
 	if s.isVictim() {
-		stage.RejectAll(s.a, s.listener)
+		stage.RejectAll(s.Adapter, s.Listener)
 	}
 }
 
 func freezeInTransfer(s *scene) {
 	const size = 4096
 	const send, write, read = 1, 2, 3
-	t := s.t
-	message, written, source := s.e.Buffer(size), s.e.Buffer(size), s.e.Buffer(size)
-	s.connect()
+	t := s.T
+	message, written, source := s.EP.Buffer(size), s.EP.Buffer(size), s.EP.Buffer(size)
+	s.Connect()
 	if s.isVictim() {
 		source.Fill(read)
-		t.Must(s.e.PostRecv(send, 0, message.All()))
+		t.Must(s.EP.PostRecv(send, 0, message.All()))
 	}
 	remote := fixture.Swap(t, "buffers", []dapl.RemoteSegment{written.AllRemote(), source.AllRemote()})
 	s.whileFrozen(func() {
-		t.Must(s.e.PostSend(send, 0, message.Fill(send).All()))
-		t.Must(s.e.PostRDMAWrite(write, 0, remote[0], written.Fill(write).All()))
-		t.Must(s.e.PostRDMARead(read, 0, remote[1], source.All()))
-		s.e.Conn.Quiet("an event", pause)
+		t.Must(s.EP.PostSend(send, 0, message.Fill(send).All()))
+		t.Must(s.EP.PostRDMAWrite(write, 0, remote[0], written.Fill(write).All()))
+		t.Must(s.EP.PostRDMARead(read, 0, remote[1], source.All()))
+		s.EP.Conn.Quiet("an event", pause)
 	})
 	if s.isVictim() {
-		s.e.Received(send)
+		s.EP.Received(send)
 	} else {
 		for _, cookie := range []uint64{send, write, read} {
-			s.e.Sent(cookie)
+			s.EP.Sent(cookie)
 		}
 	}
 	t.Barrier("transferred")
 	message.Holds("the message", send)
 	written.Holds("the write", write)
 	source.Holds("the read", read)
-	stage.DisconnectAcross(s.e)
+	stage.DisconnectAcross(s.EP)
 	s.nothingMore()
 }
 
 func freezeAbrupt(s *scene) {
 	s.connect()
-	stage.PostReceives(s.e, receives)
 	s.whileFrozen(func() {
-		s.t.Must(s.e.Disconnect(dapl.Abrupt))
-		s.e.Expect(dapl.EventDisconnected)
+		s.T.Must(s.EP.Disconnect(dapl.Abrupt))
+		s.EP.Expect(dapl.EventDisconnected)
 	})
 	if s.isVictim() {
-		s.e.Expect(dapl.EventDisconnected)
+		s.EP.Expect(dapl.EventDisconnected)
 	}
-	s.t.Barrier("both are disconnected")
-	s.over()
+	s.T.Barrier("both are disconnected")
+	s.ended()
 }
 
 func freezeGraceful(s *scene) {
 	s.connect()
-	stage.PostReceives(s.e, receives)
-	s.whileFrozen(func() { s.t.Must(s.e.Disconnect(dapl.Graceful)) })
-	s.e.Expect(dapl.EventDisconnected)
-	s.t.Barrier("both are disconnected")
-	s.over()
+	s.whileFrozen(func() { s.T.Must(s.EP.Disconnect(dapl.Graceful)) })
+	s.EP.Expect(dapl.EventDisconnected)
+	s.T.Barrier("both are disconnected")
+	s.ended()
 }
 
 func freezeBeforeFree(s *scene) {
 	s.connect()
-	stage.PostReceives(s.e, receives)
 	s.whileFrozen(func() {
-		s.a.Close()
-		fixture.NoObjects(s.t, "after the close")
+		s.Adapter.Close()
+		fixture.NoObjects(s.T, "after the close")
 	})
 	if s.isVictim() {
-		s.e.Expect(endings...)
-		s.over()
+		s.EP.Expect(endings...)
+		s.ended()
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -18,157 +19,139 @@ var (
 )
 
 func init() {
-	const kill = "kill"
-	for _, p := range []plot{
-		{step: "listening", env: settings(awaitREP), run: killListening, rule: "A connect to a server that has died fails once."},
-		{step: "holding-request", env: settings(awaitREP), run: killHoldingRequest,
+	withChannel := suite.Only{Kinds: []harness.Kind{harness.SCM, harness.CMA},
+		Because: "ucm keeps nothing open that ends with its peer"}
+	register("kill",
+		plot{step: "listening", run: killListening, timer: rig.REQTimer, thorough: server, thoroughUD: server,
+			rule: "A connect to a server that has died fails once."},
+		plot{step: "holding-request", run: killHoldingRequest, timer: rig.REQTimer, usual: server, thoroughUD: server,
 			rule: "A connect fails once if the server dies before it answers."},
-	} {
-		p.register(kill, fixture.Server, p.step == "listening")
-		p.datagram().register(kill, fixture.Server, true)
-	}
-	plot{step: "accepting", env: settings(), run: killAccepting,
-		rule: "If the server dies as it accepts, the client's connect fails, or its connection ends at the next send."}.
-		register(kill, fixture.Server, false)
-	accept := plot{step: "before-accept", env: settings(awaitRTU), run: killBeforeAccept,
-		rule: "Accepting the request of a client that has died fails once."}
-	accept.register(kill, fixture.Client, false)
-	accept.datagram().register(kill, fixture.Client, false)
-	plot{step: "before-reject", env: settings(), run: killBeforeReject,
-		rule: "The request of a client that has died can be rejected, and the listener goes on."}.register(kill, fixture.Client, true)
-
-	withChannel := suite.Only{Kinds: []harness.Kind{harness.SCM, harness.CMA}, Because: "ucm keeps nothing open that ends with its peer"}
-	for i, p := range []plot{
-		{step: "idle", only: withChannel, env: settings(), run: killIdle, rule: "An idle connection ends in one event when its peer dies."},
-		{step: "before-send", env: settings(), run: killBeforeSend,
+		plot{step: "accepting", run: killAccepting, usual: server,
+			rule: "If the server dies as it accepts, the client's connect fails, or its connection ends at the next send."},
+		plot{step: "before-accept", run: killBeforeAccept, timer: rig.REPTimer, usual: client, usualUD: client,
+			rule: "Accepting the request of a client that has died fails once."},
+		plot{step: "before-reject", run: killBeforeReject, thorough: client,
+			rule: "The request of a client that has died can be rejected, and the listener goes on."},
+		plot{step: "idle", run: killIdle, only: withChannel, usual: server, thorough: client,
+			rule: "An idle connection ends in one event when its peer dies."},
+		plot{step: "before-send", run: killBeforeSend, usual: client, thorough: server,
 			rule: "A send to a peer that has died fails, and the connection ends."},
-		{step: "in-transfer", env: settings(), run: killInTransfer,
-			rule: "If the peer dies under a stream of RDMA operations, each completes once and in order, and the connection ends."},
-		{step: "before-disconnect", env: settings(awaitDREP), run: killBeforeDisconnect,
+		plot{step: "in-transfer", run: killInTransfer, usual: server, thorough: client,
+			rule: "If the peer dies under a stream of RDMA operations, each completes once and in order, " +
+				"and the connection ends."},
+		plot{step: "before-disconnect", run: killBeforeDisconnect, timer: rig.DREQTimer, usual: client, thorough: server,
 			rule: "Disconnecting from a peer that has died ends in one event."},
-		{step: "disconnecting", env: settings(), run: killDisconnecting,
+		plot{step: "disconnecting", run: killDisconnecting, usual: server, thorough: client,
 			rule: "A peer that dies right after dat_ep_disconnect has ended the connection."},
-	} {
-		p.registerEither(kill, i%2)
-	}
-	free := plot{step: "before-free", env: settings(), run: killBeforeFree,
-		rule: "An endpoint whose peer has died can be freed, and its adapter closed."}
-	free.register(kill, fixture.Client, true)
-	free.register(kill, fixture.Server, true)
-}
-
-// datagram is the plot with datagram endpoints.
-func (p plot) datagram() plot {
-	p.step, p.needs = p.step+"-ud", suite.UD
-	return p
+		plot{step: "before-free", run: killBeforeFree, thorough: either,
+			rule: "An endpoint whose peer has died can be freed, and its adapter closed."},
+	)
 }
 
 // kill returns on the other rank, once the victim is dead.
 func (s *scene) kill() {
 	if s.isVictim() {
-		s.t.Die()
+		s.T.Die()
 	}
-	s.t.Barrier("the peer has died")
-	s.t.Step("after the peer's death")
-	if s.t.Provider.Kind == harness.CMA {
-		fixture.Idle(s.t) // Its answers depend on whether rdmacm has noticed yet.
+	s.T.Barrier("the peer has died")
+	s.T.Step("after the peer's death")
+	if s.T.Provider.Kind == harness.CMA {
+		fixture.Idle(s.T) // Its answers depend on whether rdmacm has noticed yet.
 	}
 }
 
 // connectFails awaits the failure of the client's request.
 func (s *scene) connectFails() {
-	if s.t.Provider.Kind == harness.UCM {
+	if s.T.Provider.Kind == harness.UCM {
 		// A second request wakes ucm's CM thread, which may have overlooked the first. That has cases of its own.
-		s.a.Endpoint().Dial(s.target, nil)
+		s.Adapter.Endpoint().Dial(s.Target, nil)
 	}
-	s.e.Expect(connectFailures...)
-	if !s.datagrams() {
-		s.e.InState("the state", dapl.StateDisconnected)
+	s.EP.Expect(connectFailures...)
+	if s.Service == rig.RC {
+		s.EP.InState("the state", dapl.StateDisconnected)
 	}
 	s.nothingMore()
 }
 
 func killListening(s *scene) {
 	s.kill()
-	s.e.Dial(s.target, nil)
+	s.EP.Dial(s.Target, nil)
 	s.connectFails()
 }
 
 func killHoldingRequest(s *scene) {
-	s.ask()
+	s.Ask()
 	s.kill()
 	s.connectFails()
 }
 
 func killAccepting(s *scene) {
-	if cr := s.ask(); cr != nil {
-		s.t.Must(cr.Accept(s.e.EP, nil))
+	if cr := s.Ask(); cr != nil {
+		s.T.Must(cr.Accept(s.EP.EP, nil))
 	}
 	s.kill()
-	if s.e.Expect(slices.Concat(connectFailures, endings, []dapl.EventNumber{dapl.EventEstablished})...).Number == dapl.EventEstablished {
+	event := s.EP.Expect(append(slices.Concat(connectFailures, endings), dapl.EventEstablished)...)
+	if event.Number == dapl.EventEstablished {
 		s.sendFails()
 	}
-	s.e.InState("the state", dapl.StateDisconnected)
+	s.EP.InState("the state", dapl.StateDisconnected)
 	s.nothingMore()
 }
 
 func killBeforeAccept(s *scene) {
-	cr := s.ask()
+	cr := s.Ask()
 	s.kill()
-	if err := cr.Accept(s.e.EP, nil); err != nil {
-		s.t.Logf("the accept failed at once: %v", err)
+	if err := cr.Accept(s.EP.EP, nil); err != nil {
+		s.T.Logf("the accept failed at once: %v", err)
 	} else {
-		s.e.Expect(acceptFailures...)
+		s.EP.Expect(acceptFailures...)
 	}
 	s.nothingMore()
 }
 
 func killBeforeReject(s *scene) {
-	cr := s.ask()
+	cr := s.Ask()
 	s.kill()
-	s.t.Must(cr.Reject(nil))
-	stage.Serves(s.a, s.listener)
+	s.T.Must(cr.Reject(nil))
+	stage.Serves(s.Adapter, s.Listener)
 	s.nothingMore()
 }
 
 func killIdle(s *scene) {
 	s.connect()
-	stage.PostReceives(s.e, receives)
 	s.kill()
-	s.t.Logf("the connection ended in %v", s.e.Expect(endings...).Number)
-	s.over()
-	fixture.Idle(s.t)
+	s.T.Logf("the connection ended in %v", s.EP.Expect(endings...).Number)
+	s.ended()
+	fixture.Idle(s.T)
 }
 
-// ends awaits the end of a connection on which a transfer has failed.
-func (s *scene) ends() { s.broken = s.e.Expect(endings...).Number == dapl.EventBroken }
+// awaitEnd awaits the end of a connection on which a transfer has failed.
+func (s *scene) awaitEnd() { s.broken = s.EP.Expect(endings...).Number == dapl.EventBroken }
 
 // sendFails sends to a dead peer, and awaits the end of the connection. A provider may know of the
 // death before the send does.
 func (s *scene) sendFails() {
 	const cookie = 9
-	if err := s.e.PostSend(cookie, 0, s.e.Buffer(32).All()); err != nil {
-		s.t.ErrorIs("the send", err, dapl.ErrInvalidState)
+	if err := s.EP.PostSend(cookie, 0, s.EP.Buffer(32).All()); err != nil {
+		s.T.ErrorIs("the send", err, dapl.ErrInvalidState)
 	} else {
-		s.e.Request.Finished(cookie, dapl.StatusTransport, dapl.StatusFlushed)
+		s.EP.Request.Finished(cookie, dapl.StatusTransport, dapl.StatusFlushed)
 	}
-	s.ends()
+	s.awaitEnd()
 }
 
 func killBeforeSend(s *scene) {
 	s.connect()
-	stage.PostReceives(s.e, receives)
 	s.kill()
-	s.t.Logf("before the send, the state is %v", s.e.State())
+	s.T.Logf("before the send, the state is %v", s.EP.State())
 	s.sendFails()
-	s.over()
+	s.ended()
 }
 
 func killInTransfer(s *scene) {
 	const size, window = 16 << 10, 4
-	t, buffer := s.t, s.e.Buffer(size)
+	t, buffer := s.T, s.EP.Buffer(size)
 	s.connect()
-	stage.PostReceives(s.e, receives)
 	remote := fixture.Swap(t, "buffer", buffer.AllRemote())
 	t.Step("transfer")
 	if s.isVictim() {
@@ -179,13 +162,13 @@ func killInTransfer(s *scene) {
 	var posted, completed uint64
 	for failed, patience := false, t.Wait(); !failed || completed < posted; completed++ {
 		for ; !failed && posted < completed+window; posted++ {
-			post := s.e.PostRDMAWrite
+			post := s.EP.PostRDMAWrite
 			if posted%2 == 1 {
-				post = s.e.PostRDMARead
+				post = s.EP.PostRDMARead
 			}
 			t.Must(post(posted, 0, remote, buffer.All()))
 		}
-		done := s.e.Request.Completion().DTO
+		done := s.EP.Request.Completion().DTO
 		fixture.Same(t, "the order of completions", completed, done.Cookie)
 		if failed {
 			suite.Equal(t, "the status after a failure", dapl.StatusFlushed, done.Status)
@@ -194,35 +177,32 @@ func killInTransfer(s *scene) {
 		suite.Require(t, "transfers go on succeeding", false, patience.Err() != nil)
 	}
 	s.kill()
-	s.ends()
-	s.over()
+	s.awaitEnd()
+	s.ended()
 }
 
 func killBeforeDisconnect(s *scene) {
 	s.connect()
-	stage.PostReceives(s.e, receives)
 	s.kill()
-	s.t.Must(s.e.Disconnect(dapl.Graceful))
-	s.e.Expect(endings...)
-	s.over()
+	s.T.Must(s.EP.Disconnect(dapl.Graceful))
+	s.EP.Expect(endings...)
+	s.ended()
 }
 
 func killDisconnecting(s *scene) {
 	s.connect()
-	stage.PostReceives(s.e, receives)
-	s.t.Barrier("ready")
+	s.T.Barrier("ready")
 	if s.isVictim() {
-		s.t.Must(s.e.Disconnect(dapl.Graceful))
+		s.T.Must(s.EP.Disconnect(dapl.Graceful))
 	}
 	s.kill()
-	s.e.Expect(endings...)
-	s.over()
+	s.EP.Expect(endings...)
+	s.ended()
 }
 
 func killBeforeFree(s *scene) {
 	s.connect()
-	stage.PostReceives(s.e, receives)
 	s.kill()
-	s.a.Close()
-	fixture.NoObjects(s.t, "after the close")
+	s.Adapter.Close()
+	fixture.NoObjects(s.T, "after the close")
 }

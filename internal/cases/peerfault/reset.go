@@ -12,11 +12,9 @@ import (
 )
 
 func init() {
-	suite.Register(suite.Case{
-		Name: "fault/reset-first-try", Basis: suite.Robustness, Run: resetFirstTry,
+	suite.Register(suite.Case{Name: "fault/reset-first-try", Basis: suite.Robustness, Run: resetFirstTry,
 		Only: suite.Only{Kinds: []harness.Kind{harness.SCM}, Because: "only scm connects over TCP"},
-		Rule: "If the server's host resets a request's socket, the request that is sent again is as good as the first.",
-	})
+		Rule: "If the server's host resets a request's socket, the request that is sent again is as good as the first."})
 }
 
 // resetFirstTry stands between a client and its listener. It resets the client's first socket, as a

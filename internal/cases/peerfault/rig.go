@@ -3,10 +3,10 @@
 package peerfault
 
 import (
-	"maps"
+	"strings"
 	"time"
 
-	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -18,30 +18,17 @@ var roles = map[int]string{fixture.Server: "server", fixture.Client: "client"}
 const pause = 20 * time.Millisecond
 
 // settings shorten one of ucm's timers, so that it gives up soon. The others outlast any case.
-func settings(timers ...string) map[string]string {
-	env := stage.PatientUCM()
+func settings(timer string) map[string]string {
+	env := rig.Impatient(strings.Fields(timer)...)
+	delete(env, "DAPL_UCM_DREQ_RETRY")
 	// The ACK timer lets real adapters give up on a dead peer in half a second.
-	maps.Copy(env, map[string]string{"DAPL_UCM_RETRY": "3", "DAPL_ACK_TIMER": "14"})
-	for _, timer := range timers {
-		env[timer], env["DAPL_UCM_TIMER"] = "10", "5"
-	}
+	env["DAPL_UCM_RETRY"], env["DAPL_ACK_TIMER"] = "3", "14"
 	return env
 }
 
-// The settings that say how long ucm awaits each answer.
-const (
-	awaitREP  = "DAPL_UCM_REP_TIME"
-	awaitRTU  = "DAPL_UCM_RTU_TIME"
-	awaitDREP = "DAPL_UCM_DREP_TIME"
-)
-
 // scene is one rank's part in a case.
 type scene struct {
-	t        *suite.T
-	a        *fixture.Adapter
-	e        *fixture.Endpoint
-	listener *fixture.Listener
-	target   fixture.Target
+	*rig.Side
 	// victim is the rank that is killed or stopped.
 	victim int
 	// broken is true once the endpoint has had its DAT_CONNECTION_EVENT_BROKEN.
@@ -51,83 +38,54 @@ type scene struct {
 // plot is a case, but for who its victim is.
 type plot struct {
 	step, rule string
-	env        map[string]string
-	only       suite.Only
-	// needs is suite.UD for a plot with datagram endpoints.
-	needs suite.Need
-	run   func(*scene)
+	run        func(*scene)
+	// timer is the one of ucm that expires, if any.
+	timer string
+	only  suite.Only
+	// usual and thorough are the victims in the default run, and those that --thorough adds. The same with
+	// datagram endpoints follow.
+	usual, thorough, usualUD, thoroughUD []int
 }
 
-// register adds fault/FATE-ROLE-STEP.
-func (p plot) register(fate string, victim int, thorough bool) {
-	suite.Register(suite.Case{
-		Name: "fault/" + fate + "-" + roles[victim] + "-" + p.step, Rule: p.rule, Basis: suite.Robustness,
-		Ranks: 2, Env: p.env, Only: p.only, Needs: p.needs, Thorough: thorough,
-		Run: func(t *suite.T) {
-			s := &scene{t: t, a: fixture.Open(t), victim: victim}
-			if p.needs&suite.UD != 0 {
-				s.e = s.a.Datagram()
-			} else {
-				s.e = s.a.Endpoint()
+var client, server, either = []int{fixture.Client}, []int{fixture.Server}, []int{fixture.Client, fixture.Server}
+
+// register adds fault/FATE-ROLE-STEP for each victim of each plot.
+func register(fate string, plots ...plot) {
+	for _, p := range plots {
+		add := func(victims []int, service rig.Service, suffix string, thorough bool) {
+			for _, victim := range victims {
+				suite.Register(suite.Case{Name: "fault/" + fate + "-" + roles[victim] + "-" + p.step + suffix, Rule: p.rule,
+					Basis: suite.Robustness, Ranks: 2, Env: settings(p.timer), Only: p.only, Needs: service.Needs(),
+					Thorough: thorough, Run: func(t *suite.T) { p.run(&scene{Side: rig.Open(t, service), victim: victim}) }})
 			}
-			s.listener, s.target = s.a.ListenAcross()
-			p.run(s)
-		},
-	})
-}
-
-// registerEither adds a plot for each victim. The default run has one of them.
-func (p plot) registerEither(fate string, usual int) {
-	p.register(fate, usual, false)
-	p.register(fate, 1-usual, true)
-}
-
-func (s *scene) isVictim() bool { return s.t.Rank() == s.victim }
-
-func (s *scene) datagrams() bool { return s.e.Attr.Service == dapl.ServiceUD }
-
-func (s *scene) request() *dapl.CR {
-	if s.datagrams() {
-		return s.listener.DatagramRequest()
+		}
+		add(p.usual, rig.RC, "", false)
+		add(p.thorough, rig.RC, "", true)
+		add(p.usualUD, rig.UD, "-ud", false)
+		add(p.thoroughUD, rig.UD, "-ud", true)
 	}
-	return s.listener.Request()
 }
 
-// ask returns when the client's request has reached the server, which gets it.
-func (s *scene) ask() (cr *dapl.CR) {
-	if s.listener == nil {
-		s.e.Dial(s.target, nil)
-	} else {
-		cr = s.request()
-	}
-	s.t.Barrier("the request has arrived")
-	return cr
-}
+func (s *scene) isVictim() bool { return s.T.Rank() == s.victim }
 
+// connect leaves receives posted, for the end of the connection to flush.
 func (s *scene) connect() {
-	if cr := s.ask(); cr != nil {
-		s.t.Must(cr.Accept(s.e.EP, nil))
-	}
-	s.e.Expect(dapl.EventEstablished)
-	s.t.Barrier("connected")
+	s.Connect()
+	stage.PostReceives(s.EP, rig.Receives)
 }
 
 // nothingMore fails the case if the endpoint has an event that the case has not taken, or soon gets one.
 func (s *scene) nothingMore() {
-	s.t.Step("afterwards")
+	s.T.Step("afterwards")
 	if !s.broken { // What may follow that has cases of its own.
-		s.e.Conn.Quiet("a further event", pause)
+		s.EP.Conn.Quiet("a further event", pause)
 	}
-	s.e.Recv.Empty("a further receive")
-	s.e.Request.Empty("a further completion")
+	s.EP.Recv.Empty("a further receive")
+	s.EP.Request.Empty("a further completion")
 }
 
-// receives is how many receives are posted for the end of a connection to flush.
-const receives = 2
-
-// over checks an endpoint that has had its last connection event.
-func (s *scene) over() {
-	stage.Flushed(s.e, s.e.Recv, receives)
-	s.e.InState("the state", dapl.StateDisconnected)
+// ended checks an endpoint that has had its last connection event.
+func (s *scene) ended() {
+	rig.Ended(s.EP, rig.Receives)
 	s.nothingMore()
 }

@@ -9,24 +9,27 @@ import (
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
+var basis, linked, opened = transfer.Read.Basis(), transfer.Read.OnLink, transfer.Read.OnSubject
+
 func init() {
 	transfer.Register("read", transfer.Read)
-	basis := transfer.Read.Basis()
 	suite.Register(
 		suite.Case{Name: "read/longer-local", Basis: basis, Run: longerLocal,
 			Rule: "Local segments longer than the remote buffer are filled only as far as it goes."},
 		suite.Case{Name: "read/shorter-local", Basis: basis, Run: shorterLocal,
 			Rule: "Local segments too short for the remote buffer give DAT_LENGTH_ERROR."},
-		suite.Case{Name: "read/after-write", Basis: basis, Run: afterWrite,
+		suite.Case{Name: "read/after-write", Basis: basis, Run: linked(afterWrite),
 			Rule: "An RDMA read sees the RDMA write that the endpoint posted before it."},
 		suite.Case{Name: "read/fresh-data", Basis: basis, Run: freshData,
 			Rule: "Reading the same range again brings what it holds now."},
-		suite.Case{Name: "read/unequal-depths", Basis: basis, Run: unequalDepths,
+		suite.Case{Name: "read/unequal-depths", Basis: basis, Run: opened(unequalDepths),
 			Rule: "Overlapping reads succeed in both directions when each direction has a depth of its own."},
 		suite.Case{Name: "read/responder-depth", Basis: basis, Ranks: 2, Run: responderDepth,
-			Rule: "The device is set to serve as many reads as max_rdma_read_in allows the peer, whatever max_rdma_read_out is."},
+			Rule: "The device is set to serve as many reads as max_rdma_read_in allows the peer, " +
+				"whatever max_rdma_read_out is."},
 		suite.Case{Name: "read/initiator-depth", Basis: basis, Ranks: 2, Run: initiatorDepth,
-			Rule: "The device is set to issue max_rdma_read_out reads at once if the peer can serve them, whatever max_rdma_read_in is."},
+			Rule: "The device is set to issue max_rdma_read_out reads at once if the peer can serve them, " +
+				"whatever max_rdma_read_in is."},
 	)
 }
 
@@ -42,12 +45,11 @@ func shorterLocal(t *suite.T) {
 	t.ErrorIs("the post", m.Try(), dapl.ErrLengthError)
 }
 
-func afterWrite(t *suite.T) {
-	l := transfer.Read.Link(t)
+func afterWrite(l transfer.Link) {
 	write := l.As(transfer.Write).Move(50000)
 	back := l.Near.Buffer(100)
 	write.Post()
-	t.Must(l.Near.PostRDMARead(1, 0, write.Remote.Slice(50000-100, 100), back.All()))
+	l.T.Must(l.Near.PostRDMARead(1, 0, write.Remote.Slice(50000-100, 100), back.All()))
 	write.Completed()
 	l.Near.Sent(1)
 	back.HoldsAt("what was read back", 0, write.Payload()[50000-100:])
@@ -70,9 +72,9 @@ func depths(a *fixture.Adapter, in, out int) fixture.Option {
 	return func(s *fixture.EndpointSpec) { s.Attr.MaxRDMAReadIn, s.Attr.MaxRDMAReadOut = in, out }
 }
 
-func unequalDepths(t *suite.T) {
-	s := transfer.Read.Subject(t)
-	reader, server := []fixture.Option{depths(s.Adapter, shallow, deep)}, []fixture.Option{depths(s.Adapter, deep, shallow)}
+func unequalDepths(s transfer.Subject) {
+	reader := []fixture.Option{depths(s.Adapter, shallow, deep)}
+	server := []fixture.Option{depths(s.Adapter, deep, shallow)}
 	for _, l := range []transfer.Link{s.Unlinked(reader, server).Connect(), s.Unlinked(server, reader).Connect()} {
 		var moves []*transfer.Move
 		for range 2 * deep {

@@ -10,39 +10,31 @@ import (
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
+var basis, linked, opened = transfer.Send.Basis(), transfer.Send.OnLink, transfer.Send.OnSubject
+
 func init() {
 	transfer.Register("send", transfer.Send)
-	basis := transfer.Send.Basis()
 	suite.Register(
-		suite.Case{Name: "send/waits-for-receive", Basis: basis, Run: waitsForReceive,
+		suite.Case{Name: "send/waits-for-receive", Basis: basis, Run: linked(transfer.WaitsForReceive(transfer.Medium)),
 			Rule: "A send for which the peer has no receive yet is delivered when it posts one."},
 		suite.Case{Name: "send/solicited", Basis: basis, Run: solicited,
-			Rule: "A send with DAT_COMPLETION_SOLICITED_WAIT_FLAG wakes a receiver that waits only for those, who finds the earlier messages too."},
-		suite.Case{Name: "send/source-reusable", Basis: basis, Run: sourceReusable,
+			Rule: "A send with DAT_COMPLETION_SOLICITED_WAIT_FLAG wakes a receiver that waits only for those, " +
+				"who finds the earlier messages too."},
+		suite.Case{Name: "send/source-reusable", Basis: basis, Run: linked(sourceReusable),
 			Rule: "Once a send has completed, changing its source does not change the message."},
-		suite.Case{Name: "send/same-source-twice", Basis: basis, Run: sameSourceTwice,
+		suite.Case{Name: "send/same-source-twice", Basis: basis, Run: linked(sameSourceTwice),
 			Rule: "Segments of one send may overlap, and each is sent in full."},
-		suite.Case{Name: "send/both-directions", Basis: basis, Run: bothDirections,
+		suite.Case{Name: "send/both-directions", Basis: basis, Run: opened(bothDirections),
 			Rule: "Messages that cross each other all arrive, and one dispatcher can serve an endpoint's sends and receives."},
-		suite.Case{Name: "send/right-connection", Basis: basis, Run: rightConnection,
+		suite.Case{Name: "send/right-connection", Basis: basis, Run: opened(rightConnection),
 			Rule: "A message arrives only at the endpoint that the sender is connected to."},
-		suite.Case{Name: "send/mixed-order", Basis: suite.Manual("dat_evd_wait"), Run: mixedOrder,
+		suite.Case{Name: "send/mixed-order", Basis: suite.Manual("dat_evd_wait"), Run: linked(mixedOrder),
 			Rule: "Sends, RDMA writes and RDMA reads of one endpoint complete in the order posted."},
 		suite.Case{Name: "send/long-run", Basis: basis, Run: longRun,
 			Rule: "Cookies, lengths and data stay right while short queues wrap round many times."},
-		suite.Case{Name: "send/operation-field", Basis: suite.Header("dat.h"), Run: operationField,
+		suite.Case{Name: "send/operation-field", Basis: suite.Header("dat.h"), Run: linked(operationField),
 			Rule: "The completion of a send, a receive, an RDMA write and an RDMA read each names its operation."},
 	)
-}
-
-func waitsForReceive(t *suite.T) {
-	l := transfer.Send.Link(t)
-	m := l.Move(transfer.Medium)
-	t.Must(m.Try())
-	// A round trip the other way gives the send time to find no receive.
-	l.Reverse().As(transfer.Read).Move(transfer.Small).Run()
-	l.Near.Request.Empty("a completion before the peer has a receive")
-	m.Offer().Finish()
 }
 
 func solicited(t *suite.T) {
@@ -61,8 +53,7 @@ func solicited(t *suite.T) {
 	wait()
 }
 
-func sourceReusable(t *suite.T) {
-	l := transfer.Send.Link(t)
+func sourceReusable(l transfer.Link) {
 	for _, size := range []int{transfer.Small, 60000} {
 		m := l.Move(size).Post()
 		m.Completed()
@@ -72,16 +63,14 @@ func sourceReusable(t *suite.T) {
 	}
 }
 
-func sameSourceTwice(t *suite.T) {
-	l := transfer.Send.Link(t)
+func sameSourceTwice(l transfer.Link) {
 	for _, size := range []int{10, transfer.Medium} {
 		spans := []transfer.Span{{Length: size}, {Length: size}, {Offset: size / 2, Length: size}}
 		l.Scattered(0, spans[:min(len(spans), l.MaxSegments())]...).Run()
 	}
 }
 
-func bothDirections(t *suite.T) {
-	s := transfer.Send.Subject(t)
+func bothDirections(s transfer.Subject) {
 	both := s.Adapter.Queue(fixture.Depth, dapl.StreamDTO)
 	l := s.Link(fixture.WithQueues(both, both, nil))
 	var sent, received []*transfer.Move
@@ -91,7 +80,7 @@ func bothDirections(t *suite.T) {
 	// The two streams interleave in any way, but each keeps its order.
 	for out, in := sent, received; len(out)+len(in) > 0; {
 		dto := both.Completion().DTO
-		suite.Require(t, "completion status", dapl.StatusSuccess, dto.Status)
+		suite.Require(s.T, "completion status", dapl.StatusSuccess, dto.Status)
 		switch {
 		case len(out) > 0 && dto.Cookie == out[0].Cookie:
 			out = out[1:]
@@ -99,7 +88,7 @@ func bothDirections(t *suite.T) {
 			in[0].Moved()
 			in = in[1:]
 		default:
-			t.Fatalf("completion cookie", "%#x is neither the next send's nor the next receive's", dto.Cookie)
+			s.T.Fatalf("completion cookie", "%#x is neither the next send's nor the next receive's", dto.Cookie)
 		}
 	}
 	for i := range sent {
@@ -108,21 +97,18 @@ func bothDirections(t *suite.T) {
 	}
 }
 
-func rightConnection(t *suite.T) {
-	s := transfer.Send.Subject(t)
+func rightConnection(s transfer.Subject) {
 	var moves []*transfer.Move
 	for i := range 4 {
 		moves = append(moves, s.Link().Move(transfer.Small+i).Offer())
 	}
 	for _, m := range slices.Backward(moves) {
 		m.Unmoved()
-		t.Must(m.Try())
-		m.Finish()
+		m.Deliver()
 	}
 }
 
-func mixedOrder(t *suite.T) {
-	l := transfer.Send.Link(t)
+func mixedOrder(l transfer.Link) {
 	var moves []*transfer.Move
 	for _, size := range []int{20000, transfer.Small, transfer.Medium} {
 		moves = append(moves, l.As(transfer.Read).Move(size), l.Move(size), l.As(transfer.Write).Move(size), l.Move(1))
@@ -145,13 +131,12 @@ func longRun(t *suite.T) {
 }
 
 // operationField keeps the values out of the signature, since a field that is never set holds anything.
-func operationField(t *suite.T) {
-	l := transfer.Send.Link(t)
+func operationField(l transfer.Link) {
 	for _, kind := range []transfer.Kind{transfer.Write, transfer.Read, transfer.Send} {
 		m := l.As(kind).Move(transfer.Small).Post()
-		fixture.Same(t, "operation", kind.Operation, m.Completed().DTO.Operation)
+		fixture.Same(l.T, "operation", kind.Operation, m.Completed().DTO.Operation)
 		if kind == transfer.Send {
-			fixture.Same(t, "operation", dapl.OpReceive, m.Received().DTO.Operation)
+			fixture.Same(l.T, "operation", dapl.OpReceive, m.Received().DTO.Operation)
 		}
 	}
 }

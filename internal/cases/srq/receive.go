@@ -1,95 +1,81 @@
 package srq
 
 import (
-	"bytes"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/cases/transfer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
+	post := suite.Manual("dat_srq_post_recv")
 	suite.Register(
-		suite.Case{
-			Name: "srq/receive", Basis: suite.Manual("dat_srq_post_recv"), Run: receive,
-			Rule: "A message arrives in a buffer of the queue, with its length and all 64 bits of the buffer's cookie.",
-		},
-		suite.Case{
-			Name: "srq/completion-names-the-endpoint", Basis: suite.Manual("dat_srq_post_recv"), Run: completionNamesTheEndpoint,
-			Rule: "The completion of a shared buffer names the endpoint that received the message.",
-		},
-		suite.Case{
-			Name: "srq/scatter", Basis: suite.Manual("dat_srq_post_recv"), Run: scatter,
-			Rule: "A buffer's segments are filled in their order, and only as far as the message goes.",
-		},
-		suite.Case{
-			Name: "srq/empty-buffer", Basis: suite.Manual("dat_srq_post_recv"), Run: emptyBuffer,
-			Rule: "A buffer of no segments receives an empty message.",
-		},
-		suite.Case{
-			Name: "srq/shared-by-endpoints", Basis: suite.Manual("dat_srq_create"), Run: sharedByEndpoints,
-			Rule: "Several endpoints draw on one queue, as it is refilled, and each message completes on its own endpoint's dispatcher.",
-		},
-		suite.Case{
-			Name: "srq/completions-taken-out-of-order", Basis: suite.Manual("dat_srq_post_recv"), Run: completionsTakenOutOfOrder,
-			Rule: "When endpoints' completions are taken in another order than they came, the queue can still be refilled, and no cookie is mixed up.",
-		},
-		suite.Case{
-			Name: "srq/message-before-the-buffer", Basis: suite.Manual("dat_srq_create"), Run: messageBeforeTheBuffer,
-			Rule: "A message that finds the queue empty is delivered once a buffer is posted.",
-		},
-		suite.Case{
-			Name: "srq/survives-a-disconnect", Basis: suite.Manual("dat_srq_post_recv"), Run: survivesADisconnect,
-			Rule: "An endpoint that disconnects and is freed takes no buffers from the queue with it.",
-		},
-		suite.Case{
-			Name: "srq/immediate-data", Basis: suite.Header("dat_ib_extensions.h"), Run: immediateData,
-			Rule: "A write with immediate data to an endpoint on a shared queue delivers that data.",
-		},
+		suite.Case{Name: "srq/receive", Basis: post, Run: connected(4, receive),
+			Rule: "A message arrives in a buffer of the queue, with its length and all 64 bits of the buffer's cookie."},
+		suite.Case{Name: "srq/completion-names-the-endpoint", Basis: post, Run: connected(4, completionNamesTheEndpoint),
+			Rule: "The completion of a shared buffer names the endpoint that received the message."},
+		suite.Case{Name: "srq/scatter", Basis: post, Run: connected(4, scatter),
+			Rule: "A buffer's segments are filled in their order, and only as far as the message goes."},
+		suite.Case{Name: "srq/empty-buffer", Basis: post, Run: connected(4, emptyBuffer),
+			Rule: "A buffer of no segments receives an empty message."},
+		suite.Case{Name: "srq/shared-by-endpoints", Basis: suite.Manual("dat_srq_create"), Run: sharedByEndpoints,
+			Rule: "Several endpoints draw on one queue, as it is refilled, " +
+				"and each message completes on its own endpoint's dispatcher."},
+		suite.Case{Name: "srq/completions-taken-out-of-order", Basis: post, Run: completionsTakenOutOfOrder,
+			Rule: "When endpoints' completions are taken in another order than they came, the queue can still be refilled, " +
+				"and no cookie is mixed up."},
+		suite.Case{Name: "srq/message-before-the-buffer", Basis: suite.Manual("dat_srq_create"),
+			Run:  connected(4, messageBeforeTheBuffer),
+			Rule: "A message that finds the queue empty is delivered once a buffer is posted."},
+		suite.Case{Name: "srq/survives-a-disconnect", Basis: post, Run: survivesADisconnect,
+			Rule: "An endpoint that disconnects and is freed takes no buffers from the queue with it."},
+		suite.Case{Name: "srq/immediate-data", Basis: suite.Header("dat_ib_extensions.h"), Run: immediateData,
+			Rule: "A write with immediate data to an endpoint on a shared queue delivers that data."},
+		suite.Case{Name: "srq/message-too-long", Basis: post, Run: connected(4, messageTooLong),
+			Rule: "A message that overruns a shared buffer fails that receive and breaks its own connection, but no other."},
+		suite.Case{Name: "srq/own-receive-refused", Basis: suite.Manual("dat_ep_create_with_srq"),
+			Run:  connected(4, ownReceiveRefused),
+			Rule: "An endpoint on a shared queue refuses a receive of its own, and goes on working."},
+		suite.Case{Name: "srq/foreign-buffer", Basis: post, Run: foreignBuffer,
+			Rule: "A buffer from another zone than the queue's is refused, or fails its receive, and is not written."},
+		suite.Case{Name: "srq/disconnect-is-no-error", Basis: suite.Robustness, Run: connected(4, disconnectIsNoError),
+			Rule: "The orderly disconnection of an endpoint on a shared queue raises no asynchronous error."},
 	)
 }
 
-func receive(t *suite.T) {
-	p := newPool(t, 4)
-	client, server := p.connect()
+// deliver sends a message of that length, for the buffer with that cookie.
+func (p *pool) deliver(cookie uint64, length uint32, message ...dapl.Segment) {
+	p.t.Must(p.client.PostSend(2, 0, message...))
+	p.client.Sent(2)
+	suite.Equal(p.t, "length", length, p.server.Recv.Completed(cookie).DTO.Length)
+}
+
+func receive(p *pool) {
 	const cookie = 0xfedcba9876543210
-	out, in := client.Buffer(100).Fill(1), p.a.Buffer(256)
-	t.Must(p.PostRecv(cookie, in.All()))
-	t.Must(client.PostSend(1, 0, out.All()))
-	client.Sent(1)
-	suite.Equal(t, "length", 100, server.Recv.Completed(cookie).DTO.Length)
+	out, in := p.client.Buffer(100).Fill(1), p.a.Buffer(256)
+	p.t.Must(p.PostRecv(cookie, in.All()))
+	p.deliver(cookie, 100, out.All())
 	in.HoldsOnly("the buffer", 0, out.Data)
 }
 
-func completionNamesTheEndpoint(t *suite.T) {
-	p := newPool(t, 4)
-	client, server := p.connect()
+func completionNamesTheEndpoint(p *pool) {
 	p.post(1)
-	fixture.Same(t, "ep_handle", server.Handle(), p.pass(client, server, 1).DTO.EP)
+	fixture.Same(p.t, "ep_handle", p.server.Handle(), p.pass(p.client, p.server, 1).DTO.EP)
 }
 
-func scatter(t *suite.T) {
-	p := newPool(t, 4)
-	client, server := p.connect()
-	out, in := client.Buffer(50).Fill(1), p.a.Buffer(300)
-	t.Must(p.PostRecv(1, in.Segment(200, 20), in.Segment(0, 100), in.Segment(100, 50)))
-	t.Must(client.PostSend(2, 0, out.All()))
-	client.Sent(2)
-	suite.Equal(t, "length", 50, server.Recv.Completed(1).DTO.Length)
-	want := bytes.Repeat([]byte{fixture.Blank}, 300)
-	copy(want[200:], out.Data[:20])
-	copy(want, out.Data[20:])
-	in.HoldsAt("the buffer", 0, want)
+func scatter(p *pool) {
+	out, in := p.client.Buffer(50).Fill(1), p.a.Buffer(300)
+	p.t.Must(p.PostRecv(1, in.Segment(200, 20), in.Segment(0, 100), in.Segment(100, 50)))
+	p.deliver(1, 50, out.All())
+	transfer.HoldsScattered(p.t, in, out.Data, transfer.Span{Offset: 200, Length: 20}, transfer.Span{Length: 100})
 }
 
-func emptyBuffer(t *suite.T) {
-	p := newPool(t, 4)
-	client, server := p.connect()
-	t.Must(p.PostRecv(1))
-	t.Must(client.PostSend(2, 0))
-	client.Sent(2)
-	suite.Equal(t, "length", 0, server.Recv.Completed(1).DTO.Length)
+func emptyBuffer(p *pool) {
+	p.t.Must(p.PostRecv(1))
+	p.deliver(1, 0)
 }
 
 func sharedByEndpoints(t *suite.T) {
@@ -126,14 +112,12 @@ func completionsTakenOutOfOrder(t *suite.T) {
 	p.post(1)
 }
 
-func messageBeforeTheBuffer(t *suite.T) {
-	p := newPool(t, 4)
-	client, server := p.connect()
-	t.Must(client.PostSend(1, 0, client.Buffer(messageSize).Fill(1).All()))
-	server.Recv.Quiet("before the buffer", 2*time.Millisecond)
+func messageBeforeTheBuffer(p *pool) {
+	p.t.Must(p.client.PostSend(1, 0, p.client.Buffer(messageSize).Fill(1).All()))
+	p.server.Recv.Quiet("before the buffer", 2*time.Millisecond)
 	p.post(1)
-	p.receive(server, 1)
-	client.Sent(1)
+	p.receive(p.server, 1)
+	p.client.Sent(1)
 }
 
 func survivesADisconnect(t *suite.T) {
@@ -159,4 +143,38 @@ func immediateData(t *suite.T) {
 	event := server.Recv.Completed(1)
 	suite.Require(t, "event", dapl.EventIBCompletion, event.Number)
 	suite.Equal(t, "immediate data", 0x89abcdef, event.Extension.Immediate)
+}
+
+func messageTooLong(p *pool) {
+	offender, broken := p.dial()
+	p.post(2)
+	p.t.Must(offender.PostSend(1, 0, offender.Buffer(messageSize+1).All()))
+	suite.Equal(p.t, "status", dapl.StatusLocalLength, broken.Recv.Completion().DTO.Status)
+	broken.Expect(dapl.EventBroken)
+	p.pass(p.client, p.server, 1)
+	p.server.InState("the other endpoint", dapl.StateConnected)
+}
+
+func ownReceiveRefused(p *pool) {
+	suite.Equal(p.t, "the post is refused", true, p.server.PostRecv(1, 0, p.server.Buffer(8).All()) != nil)
+	stage.Works(p.client, p.server)
+}
+
+func foreignBuffer(t *suite.T) {
+	p := newPool(t, 4)
+	sender, receiver := p.dial()
+	foreign := p.a.BufferWith(fixture.BufferSpec{Size: messageSize, Privileges: dapl.PrivAll, PZ: p.a.Zone()})
+	if err := p.PostRecv(1, foreign.All()); err != nil {
+		t.ErrorIs("post", err, dapl.ErrProtectionViolation)
+		return
+	}
+	t.Must(sender.PostSend(2, 0, sender.Buffer(messageSize).Fill(1).All()))
+	receiver.Recv.Finished(1, dapl.StatusLocalProtection)
+	foreign.Untouched("the buffer")
+}
+
+func disconnectIsNoError(p *pool) {
+	p.post(2)
+	fixture.Disconnect(p.client, p.server, dapl.Graceful)
+	p.a.Async.Quiet("the asynchronous dispatcher", 20*time.Millisecond)
 }

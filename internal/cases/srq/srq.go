@@ -9,47 +9,30 @@ import (
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "srq/query", Basis: suite.Manual("dat_srq_query"), Run: query,
-			Rule: "A new queue reports its adapter and zone, at least the sizes asked for, no watermark and no buffers, and is operational.",
-		},
-		suite.Case{
-			Name: "srq/announced", Basis: suite.Header("udat.h"), Run: announced,
-			Rule: "A provider that has shared receive queues says so, and gives their limits.",
-		},
-		suite.Case{
-			Name: "srq/counts", Basis: suite.Manual("dat_srq_query"), Run: countsBuffers,
-			Rule: "Posted buffers count as outstanding until their completions are taken.",
-		},
-		suite.Case{
-			Name: "srq/holds-its-length", Basis: suite.Manual("dat_srq_post_recv"), Run: holdsItsLength,
-			Rule: "A queue takes as many buffers as it reports and refuses the next, and each is then used once.",
-		},
-		suite.Case{
-			Name: "srq/free-in-use", Basis: suite.Manual("dat_srq_free"), Run: freeInUse,
-			Rule: "A queue cannot be freed until its last endpoint is, and works on after the refusal.",
-		},
-		suite.Case{
-			Name: "srq/churn", Basis: suite.Manual("dat_srq_free"), Run: churn,
-			Rule: "Creating and freeing queues, with buffers still posted, leaves nothing behind.",
-		},
-		suite.Case{
-			Name: "srq/create-beyond-the-device", Basis: suite.Manual("dat_srq_create"), Run: createBeyondTheDevice,
-			Rule: "A queue that is longer or wider than the device allows is refused, and leaves nothing behind.",
-		},
-		suite.Case{
-			Name: "srq/resize-grows", Basis: suite.Manual("dat_srq_resize"), Run: resizeGrows,
-			Rule:  "A queue that was made longer reports the new length and takes that many buffers, and keeps those it had.",
-			Needs: suite.Software,
-		},
-		suite.Case{
-			Name: "srq/resize-below-its-buffers", Basis: suite.Manual("dat_srq_resize"), Run: resizeBelowItsBuffers,
-			Rule: "A queue cannot be made shorter than its outstanding buffers, and loses none by the attempt.",
-		},
-		suite.Case{
-			Name: "srq/low-watermark", Basis: suite.Manual("dat_srq_set_lw"), Run: lowWatermark,
-			Rule: "A low watermark raises one asynchronous event when it is crossed, or is refused by a provider that does not announce watermarks.",
-		},
+		suite.Case{Name: "srq/query", Basis: suite.Manual("dat_srq_query"), Run: query,
+			Rule: "A new queue reports its adapter and zone, at least the sizes asked for, no watermark and no buffers, " +
+				"and is operational."},
+		suite.Case{Name: "srq/announced", Basis: suite.Header("udat.h"), Run: announced,
+			Rule: "A provider that has shared receive queues says so, and gives their limits."},
+		suite.Case{Name: "srq/counts", Basis: suite.Manual("dat_srq_query"), Run: connected(8, countsBuffers),
+			Rule: "Posted buffers count as outstanding until their completions are taken."},
+		suite.Case{Name: "srq/holds-its-length", Basis: suite.Manual("dat_srq_post_recv"), Run: connected(8, holdsItsLength),
+			Rule: "A queue takes as many buffers as it reports and refuses the next, and each is then used once."},
+		suite.Case{Name: "srq/free-in-use", Basis: suite.Manual("dat_srq_free"), Run: freeInUse,
+			Rule: "A queue cannot be freed until its last endpoint is, and works on after the refusal."},
+		suite.Case{Name: "srq/churn", Basis: suite.Manual("dat_srq_free"), Run: churn,
+			Rule: "Creating and freeing queues, with buffers still posted, leaves nothing behind."},
+		suite.Case{Name: "srq/create-beyond-the-device", Basis: suite.Manual("dat_srq_create"), Run: createBeyondTheDevice,
+			Rule: "A queue that is longer or wider than the device allows is refused, and leaves nothing behind."},
+		suite.Case{Name: "srq/resize-grows", Basis: suite.Manual("dat_srq_resize"),
+			Run: connected(4, resizeGrows), Needs: suite.Software,
+			Rule: "A queue that was made longer reports the new length and takes that many buffers, and keeps those it had."},
+		suite.Case{Name: "srq/resize-below-its-buffers", Basis: suite.Manual("dat_srq_resize"),
+			Run:  connected(8, resizeBelowItsBuffers),
+			Rule: "A queue cannot be made shorter than its outstanding buffers, and loses none by the attempt."},
+		suite.Case{Name: "srq/low-watermark", Basis: suite.Manual("dat_srq_set_lw"), Run: connected(8, lowWatermark),
+			Rule: "A low watermark raises one asynchronous event when it is crossed, " +
+				"or is refused by a provider that does not announce watermarks."},
 	)
 }
 
@@ -79,26 +62,20 @@ func announced(t *suite.T) {
 	suite.Equal(t, "max_recv_per_srq is positive", true, a.Limits.MaxRecvPerSRQ > 0)
 }
 
-func countsBuffers(t *suite.T) {
-	p := newPool(t, 8)
-	client, server := p.connect()
+func countsBuffers(p *pool) {
 	p.post(5)
-	counts(t, p.SRQ, 5, 5)
-	p.pass(client, server, 1)
-	p.pass(client, server, 2)
-	counts(t, p.SRQ, 3, 3)
+	counts(p.t, p.SRQ, 5, 5)
+	p.pass(p.client, p.server, 1)
+	p.pass(p.client, p.server, 2)
+	counts(p.t, p.SRQ, 3, 3)
 }
 
-func holdsItsLength(t *suite.T) {
-	p := newPool(t, 8)
-	client, server := p.connect()
-	length := fixture.Get(p.Query())(t).Attr.MaxRecvDTOs
+func holdsItsLength(p *pool) {
+	length := fixture.Get(p.Query())(p.t).Attr.MaxRecvDTOs
 	p.post(length)
-	t.ErrorIs("one buffer too many", p.PostRecv(0, p.a.Buffer(messageSize).All()), dapl.ErrInsufficientResources)
-	for seed := range uint64(length) {
-		p.pass(client, server, seed)
-	}
-	counts(t, p.SRQ, 0, 0)
+	p.t.ErrorIs("one buffer too many", p.PostRecv(0, p.a.Buffer(messageSize).All()), dapl.ErrInsufficientResources)
+	p.passAll(length)
+	counts(p.t, p.SRQ, 0, 0)
 }
 
 func freeInUse(t *suite.T) {
@@ -138,39 +115,121 @@ func createBeyondTheDevice(t *suite.T) {
 	t.NoError("free of the zone", a.PZ.Close())
 }
 
-func resizeGrows(t *suite.T) {
-	p := newPool(t, 4)
-	client, server := p.connect()
+func resizeGrows(p *pool) {
 	p.post(2)
-	t.Must(p.Resize(32))
-	suite.Equal(t, "the reported length is enough", true, fixture.Get(p.Query())(t).Attr.MaxRecvDTOs >= 32)
+	p.t.Must(p.Resize(32))
+	suite.Equal(p.t, "the reported length is enough", true, fixture.Get(p.Query())(p.t).Attr.MaxRecvDTOs >= 32)
 	p.post(30)
-	for seed := range uint64(32) {
-		p.pass(client, server, seed)
-	}
+	p.passAll(32)
 }
 
-func resizeBelowItsBuffers(t *suite.T) {
-	p := newPool(t, 8)
-	client, server := p.connect()
+func resizeBelowItsBuffers(p *pool) {
 	p.post(5)
-	t.ErrorIs("resize", p.Resize(4), dapl.ErrInvalidState)
-	for seed := range uint64(5) {
-		p.pass(client, server, seed)
-	}
+	p.t.ErrorIs("resize", p.Resize(4), dapl.ErrInvalidState)
+	p.passAll(5)
 }
 
-func lowWatermark(t *suite.T) {
-	p := newPool(t, 8)
-	client, server := p.connect()
+func lowWatermark(p *pool) {
 	p.post(3)
 	if err := p.SetLowWatermark(3); err != nil {
-		t.ErrorIs("setting the watermark", err, dapl.ErrModelNotSupported, dapl.ErrNotImplemented)
-		suite.Equal(t, "srq_watermarks_supported", 0, p.a.Provider.SRQWatermarks)
+		p.t.ErrorIs("setting the watermark", err, dapl.ErrModelNotSupported, dapl.ErrNotImplemented)
+		suite.Equal(p.t, "srq_watermarks_supported", 0, p.a.Provider.SRQWatermarks)
 		return
 	}
-	p.pass(client, server, 1)
-	fixture.Same(t, "the event", dapl.AsyncEvent{Handle: p.Handle(), Reason: dapl.ReasonSRQLowWatermarkEvent}, p.a.Async.Next().Async)
-	p.pass(client, server, 2)
+	p.pass(p.client, p.server, 1)
+	want := dapl.AsyncEvent{Handle: p.Handle(), Reason: dapl.ReasonSRQLowWatermarkEvent}
+	fixture.Same(p.t, "the event", want, p.a.Async.Next().Async)
+	p.pass(p.client, p.server, 2)
 	p.a.Async.Empty("after a second message")
+}
+
+const messageSize = 64
+
+// pool is a shared receive queue that knows which buffers it has posted.
+type pool struct {
+	*dapl.SRQ
+	t      *suite.T
+	a      *fixture.Adapter
+	posted map[uint64]*fixture.Buffer
+	cookie uint64
+	// client and server are the connection that a case starts with.
+	client, server *fixture.Endpoint
+}
+
+func newPool(t *suite.T, length int) *pool {
+	a := fixture.Open(t)
+	return &pool{SRQ: a.SRQ(length), t: t, a: a, posted: map[uint64]*fixture.Buffer{}}
+}
+
+// connected runs a case on a pool of that length with one connection.
+func connected(length int, run func(*pool)) func(*suite.T) {
+	return func(t *suite.T) {
+		p := newPool(t, length)
+		p.client, p.server = p.connect()
+		run(p)
+	}
+}
+
+// connect returns an ordinary endpoint that is connected to a new one on the queue.
+func (p *pool) connect() (client, server *fixture.Endpoint) {
+	client, server = p.a.Endpoint(), p.a.Endpoint(fixture.WithSRQ(p.SRQ))
+	fixture.Connect(client, server)
+	return client, server
+}
+
+// dial is connect with the receiver as the active side, which can safely reap a failure.
+func (p *pool) dial() (sender, receiver *fixture.Endpoint) {
+	sender, receiver = p.a.Endpoint(), p.a.Endpoint(fixture.WithSRQ(p.SRQ))
+	fixture.Connect(receiver, sender)
+	return sender, receiver
+}
+
+func (p *pool) post(n int) {
+	for range n {
+		p.cookie++
+		p.posted[p.cookie] = p.a.Buffer(messageSize)
+		p.t.Must(p.PostRecv(p.cookie, p.posted[p.cookie].All()))
+	}
+}
+
+func (p *pool) send(from *fixture.Endpoint, seed uint64) {
+	p.t.Must(from.PostSend(seed, 0, from.Buffer(messageSize).Fill(seed).All()))
+	from.Sent(seed)
+}
+
+// receive takes a completion. It may be that of any posted buffer, which must hold the message.
+func (p *pool) receive(to *fixture.Endpoint, seed uint64) dapl.Event {
+	event := to.Recv.Completion()
+	suite.Require(p.t, "status", dapl.StatusSuccess, event.DTO.Status)
+	buffer := p.posted[event.DTO.Cookie]
+	if buffer == nil {
+		p.t.Fatalf("cookie", "%#x is that of no outstanding buffer", event.DTO.Cookie)
+	}
+	delete(p.posted, event.DTO.Cookie)
+	suite.Equal(p.t, "length", messageSize, event.DTO.Length)
+	buffer.Holds("the buffer that the cookie names", seed)
+	return event
+}
+
+func (p *pool) pass(from, to *fixture.Endpoint, seed uint64) dapl.Event {
+	p.send(from, seed)
+	return p.receive(to, seed)
+}
+
+// counts checks the queue's two counts, each of which a provider may also call unknown.
+func counts(t *suite.T, srq *dapl.SRQ, available, outstanding int) {
+	param := fixture.Get(srq.Query())(t)
+	if param.Available != dapl.ValueUnknown {
+		suite.Equal(t, "available_dto_count", available, param.Available)
+	}
+	if param.Outstanding != dapl.ValueUnknown {
+		suite.Equal(t, "outstanding_dto_count", outstanding, param.Outstanding)
+	}
+}
+
+// passAll uses up n buffers.
+func (p *pool) passAll(n int) {
+	for seed := range uint64(n) {
+		p.pass(p.client, p.server, seed)
+	}
 }

@@ -4,49 +4,44 @@ package thread
 
 import (
 	"context"
+	"os"
+	"sync/atomic"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 const threads = 4
 
 func init() {
 	suite.Register(
-		suite.Case{
-			Name: "thread/software-events", Basis: suite.Manual("dat_evd_post_se"), Run: softwareEvents,
-			Rule: "Events that several threads post to one dispatcher all reach its waiter, each thread's in order.",
-		},
-		suite.Case{
-			Name: "thread/competing-dequeuers", Basis: suite.Manual("dat_evd_dequeue"), Run: competingDequeuers,
-			Rule: "When several threads dequeue from one dispatcher, each completion goes to exactly one.",
-		},
-		suite.Case{
-			Name: "thread/cno-waiters", Basis: suite.Manual("dat_cno_wait"), Run: cnoWaiters,
-			Rule: "Several threads that wait on one CNO and drain its dispatchers, under load, see each completion exactly once.",
-		},
-		suite.Case{
-			Name: "thread/no-lost-wake-up", Basis: suite.Manual("dat_evd_wait"), Run: noLostWakeUp,
-			Rule: "Two threads that wake each other by messages, each in a single long wait, never miss one.",
-		},
-		suite.Case{
-			Name: "thread/post-beside-a-waiter", Basis: suite.Manual("dat_evd_wait"), Run: postBesideAWaiter,
-			Rule: "One thread can post to an endpoint while another takes its completions, and the queue's places are reused.",
-		},
-		suite.Case{
-			Name: "thread/separate-connections", Basis: suite.Robustness, Run: separateConnections,
-			Rule: "Threads that each connect, use and free endpoints of their own on one adapter do not disturb each other.",
-		},
-		suite.Case{
-			Name: "thread/create-and-free", Basis: suite.Robustness, Run: createAndFree,
-			Rule: "Threads that create and free objects of their own on one adapter leave its counts right.",
-		},
-		suite.Case{
-			Name: "thread/concurrent-opens", Basis: suite.Manual("dat_ia_open"), Run: concurrentOpens,
-			Rule: "Several threads can open an adapter at once, and each gets one of its own.",
-		},
+		suite.Case{Name: "thread/software-events", Basis: suite.Manual("dat_evd_post_se"), Run: softwareEvents,
+			Rule: "Events that several threads post to one dispatcher all reach its waiter, each thread's in order."},
+		suite.Case{Name: "thread/competing-dequeuers", Basis: suite.Manual("dat_evd_dequeue"), Run: competingDequeuers,
+			Rule: "When several threads dequeue from one dispatcher, each completion goes to exactly one."},
+		suite.Case{Name: "thread/cno-waiters", Basis: suite.Manual("dat_cno_wait"), Run: cnoWaiters,
+			Rule: "Several threads that wait on one CNO and drain its dispatchers, under load, " +
+				"see each completion exactly once."},
+		suite.Case{Name: "thread/no-lost-wake-up", Basis: suite.Manual("dat_evd_wait"), Run: noLostWakeUp,
+			Rule: "Two threads that wake each other by messages, each in a single long wait, never miss one."},
+		suite.Case{Name: "thread/post-beside-a-waiter", Basis: suite.Manual("dat_evd_wait"), Run: postBesideAWaiter,
+			Rule: "One thread can post to an endpoint while another takes its completions, and the queue's places are reused."},
+		suite.Case{Name: "thread/separate-connections", Basis: suite.Robustness, Run: separateConnections,
+			Rule: "Threads that each connect, use and free endpoints of their own on one adapter do not disturb each other."},
+		suite.Case{Name: "thread/create-and-free", Basis: suite.Robustness, Run: createAndFree,
+			Rule: "Threads that create and free objects of their own on one adapter leave its counts right."},
+		suite.Case{Name: "thread/concurrent-opens", Basis: suite.Manual("dat_ia_open"), Run: concurrentOpens,
+			Rule: "Several threads can open an adapter at once, and each gets one of its own."},
+		suite.Case{Name: "thread/signal-during-a-wait", Basis: suite.Manual("dat_evd_wait"), Run: signalDuringAWait,
+			Rule: "A signal leaves a wait waiting or ends it with DAT_INTERRUPTED_CALL, " +
+				"and either way the next event is delivered."},
+		suite.Case{Name: "thread/idle", Basis: suite.Robustness, Run: idle,
+			Rule: "With a connection up, a listener, and threads blocked in waits, a provider uses next to no processor time."},
 	)
 }
 
@@ -167,8 +162,7 @@ func separateConnections(t *suite.T) {
 		for range 3 {
 			client, server := a.Endpoint(), a.Endpoint()
 			listener.Join(client, server)
-			fixture.Ping(client, server)
-			fixture.Ping(server, client)
+			stage.Works(client, server)
 			fixture.Disconnect(client, server, dapl.Graceful)
 			t.Must(client.Close())
 			t.Must(server.Close())
@@ -204,4 +198,80 @@ func concurrentOpens(t *suite.T) {
 		fixture.Same(t, "the zone's ia_handle", a.IA.Handle(), fixture.Get(a.PZ.Query())(t).IA)
 	}
 	suite.Equal(t, "distinct handles", threads, len(handles))
+}
+
+// stream completes n receives of to, with cookies from first on, and leaves them on its dispatcher.
+func stream(t *suite.T, from, to *fixture.Endpoint, first, n int) {
+	out, in := from.Buffer(8), to.Buffer(8)
+	for i := range n {
+		t.Must(to.PostRecv(uint64(first+i), 0, in.All()))
+	}
+	for i := range uint64(n) {
+		t.Must(from.PostSend(i, 0, out.All()))
+	}
+	for i := range uint64(n) {
+		from.Sent(i)
+	}
+}
+
+// tally counts, across threads, how often each cookie has completed.
+type tally struct {
+	counts []atomic.Int32
+	total  atomic.Int64
+}
+
+func newTally(cookies int) *tally { return &tally{counts: make([]atomic.Int32, cookies)} }
+
+func (s *tally) drain(t *suite.T, q *fixture.Queue) {
+	var event dapl.Event
+	for fixture.Get(q.Poll(&event))(t) {
+		suite.Require(t, "status", dapl.StatusSuccess, event.DTO.Status)
+		if event.DTO.Cookie >= uint64(len(s.counts)) {
+			t.Fatalf("cookie", "%#x was never posted", event.DTO.Cookie)
+		}
+		s.counts[event.DTO.Cookie].Add(1)
+		s.total.Add(1)
+	}
+}
+
+func (s *tally) complete() bool { return s.total.Load() >= int64(len(s.counts)) }
+
+func (s *tally) check(t *suite.T) {
+	for cookie := range s.counts {
+		suite.Equal(t, "completions of one cookie", 1, s.counts[cookie].Load())
+	}
+}
+
+func signalDuringAWait(t *suite.T) {
+	client, server := fixture.Pair(t)
+	var event dapl.Event
+	waiter := fixture.Block(t, func() (err error) {
+		event, _, err = server.Recv.WaitRaw(dapl.Forever, 1)
+		return err
+	})
+	// The Go runtime handles this signal, and makes nothing of a stray one.
+	if err := unix.Tgkill(os.Getpid(), waiter.Thread, unix.SIGURG); err != nil {
+		t.CannotRun(err)
+	}
+	interrupted := !waiter.Stuck()
+	stream(t, client, server, 7, 1)
+	if err := waiter.Result("dat_evd_wait"); interrupted || err != nil {
+		t.ErrorIs("the wait", err, dapl.ErrInterruptedCall)
+		event = server.Recv.Next()
+	}
+	suite.Equal(t, "cookie", 7, event.DTO.Cookie)
+}
+
+func idle(t *suite.T) {
+	client, server := fixture.Pair(t)
+	fixture.Ping(client, server)
+	software := client.Adapter.Queue(4, dapl.StreamSoftware)
+	forMessage, _ := server.Recv.Waiter(1)
+	forSoftware, _ := software.Waiter(1)
+	fixture.Idle(t)
+	client.Conn.Empty("while idle")
+	stream(t, client, server, 0, 1)
+	t.Must(software.PostSoftware(1))
+	t.Must(forMessage.Result("the wait for a message"))
+	t.Must(forSoftware.Result("the wait for a software event"))
 }

@@ -8,7 +8,8 @@ import (
 
 var accessRules = []rule{
 	{name: "least-privileges", run: leastPrivileges,
-		text: "A transfer needs only the privilege that it uses at each end, and may reach the first and last byte of a region."},
+		text: "A transfer needs only the privilege that it uses at each end, " +
+			"and may reach the first and last byte of a region."},
 	{name: "local-privilege", run: localPrivilege,
 		text: "Local memory cannot be used without the local privilege that the transfer needs."},
 	{name: "local-bounds", run: localBounds,
@@ -20,7 +21,8 @@ var accessRules = []rule{
 	{name: "small-key-freed", only: inlinable, run: func(s Subject) { localKeyFreed(s, Small) },
 		text: "The context of a freed LMR cannot be used, however small the transfer."},
 	{name: "remote-privilege", only: oneSided, run: remotePrivilege,
-		text: "The peer's memory cannot be used without the remote privilege that the transfer needs, whatever others it has."},
+		text: "The peer's memory cannot be used without the remote privilege that the transfer needs, " +
+			"whatever others it has."},
 	{name: "remote-bounds", only: oneSided, run: remoteBounds,
 		text: "A remote range that starts before its region, or ends after it, is an error."},
 	{name: "remote-zone", only: oneSided, run: remoteZone,
@@ -65,11 +67,15 @@ func (m *Move) Admitted(v Violation) bool {
 
 // Fails posts a forbidden move, which must be reported and change no memory.
 func (m *Move) Fails(v Violation) {
+	m.rejected(v)
+	m.Unmoved()
+}
+
+func (m *Move) rejected(v Violation) {
 	if m.Admitted(v) {
 		m.Ends(v.Status)
 		m.Broken()
 	}
-	m.Unmoved()
 }
 
 // Spoil frees the region that the move needs: the peer's if it names one, and otherwise its own.
@@ -128,12 +134,8 @@ func localPrivilege(s Subject) {
 func localBounds(s Subject) {
 	for _, shift := range Shifts {
 		m := s.Link().Move(Medium)
-		m.localKey(m.spans[0].Shift(shift), m.NearZone, dapl.PrivAll)
 		// Some of a longer transfer may be done before the device meets the bad byte.
-		if m.Admitted(LocalBounds) {
-			m.Ends(LocalBounds.Status)
-			m.Broken()
-		}
+		m.localKey(m.spans[0].Shift(shift), m.NearZone, dapl.PrivAll).rejected(LocalBounds)
 	}
 }
 

@@ -11,19 +11,20 @@ import (
 )
 
 var dataRules = []rule{
-	{name: "sizes", only: anySize, run: sizes,
+	{name: "sizes", only: anySize, run: linked(sizes),
 		text: "Exactly the bytes asked for are moved, at each size around the inline, MTU, page and 16-bit limits."},
-	{name: "large", only: anySize, run: large,
+	{name: "large", only: anySize, run: linked(large),
 		text: "A transfer of more than a mebibyte arrives whole."},
-	{name: "zero-length", only: anySize, run: zeroLength,
+	{name: "zero-length", only: anySize, run: linked(zeroLength),
 		text: "A transfer without segments, or with an empty one, completes with length 0 and changes no memory."},
 	{name: "segments", only: anySize, run: segments,
 		text: "Uneven segments are taken in the order of the list, not that of their addresses."},
 	{name: "most-segments", only: anySize, run: mostSegments,
-		text: "Every segment of the longest list that the adapter announces is used, for a short transfer as for a long one."},
+		text: "Every segment of the longest list that the adapter announces is used, " +
+			"for a short transfer as for a long one."},
 	{name: "empty-segments", only: anySize, run: emptySegments,
 		text: "An empty segment, wherever it is in the list, neither ends the list nor moves data."},
-	{name: "several-regions", only: anySize, run: severalRegions,
+	{name: "several-regions", only: anySize, run: linked(severalRegions),
 		text: "Each segment is used with its own LMR."},
 	{name: "unaligned", only: anySize, run: unaligned,
 		text: "Neither address needs any alignment, and either range may straddle a page."},
@@ -43,29 +44,27 @@ func Around(limits ...int) []int {
 	return slices.DeleteFunc(slices.Compact(sizes), func(size int) bool { return size < 1 })
 }
 
-func sizes(s Subject) {
-	l := s.Link()
-	inline, mtu := fixture.Snapshot(s.T).Requested.RC.Inline, s.Adapter.MTU()
+func sizes(l Link) {
+	inline, mtu := fixture.Snapshot(l.T).Requested.RC.Inline, l.Adapter.MTU()
 	for _, size := range Around(2, 8, 64, 256, inline, mtu, 2*mtu, os.Getpagesize(), 1<<16) {
-		s.T.Step(fmt.Sprintf("size %d", size))
+		l.T.Step(fmt.Sprintf("size %d", size))
 		l.Move(size).Run()
 	}
 }
 
-func large(s Subject) {
-	l := s.Link()
+func large(l Link) {
 	l.Move(1<<20 + 3).Run()
 	// On hardware this would need more locked memory than is usual.
-	if past24Bits := 1<<24 + 3; s.T.Thorough() && s.T.Provider.Software && past24Bits < int(s.Adapter.Limits.MaxMessageSize) {
+	const past24Bits = 1<<24 + 3
+	if l.T.Thorough() && l.T.Provider.Software && past24Bits < int(l.Adapter.Limits.MaxMessageSize) {
 		l.Move(past24Bits).Run()
 	}
 }
 
-func zeroLength(s Subject) {
-	l := s.Link()
-	s.T.Step("no segments")
+func zeroLength(l Link) {
+	l.T.Step("no segments")
 	l.Scattered(margin).Run()
-	s.T.Step("one empty segment")
+	l.T.Step("one empty segment")
 	l.Move(0).Run()
 	l.Settled()
 }
@@ -122,15 +121,14 @@ func emptySegments(s Subject) {
 	s.Link().runLists([]int{0, 9, 5}, []int{9, 0, 0, 5}, []int{0, 900, 0, 700}, []int{900, 0})
 }
 
-func severalRegions(s Subject) {
-	l := s.Link()
+func severalRegions(l Link) {
 	if l.MaxSegments() < 2 {
-		s.T.Skipf("the device takes only one segment")
+		l.T.Skipf("the device takes only one segment")
 	}
 	m := l.Scattered(margin, Span{margin, Medium}, Span{2 * Medium, Medium})
 	// Each region covers only its own segment, so the other's key is of no use.
 	for i, span := range m.spans {
-		m.Local[i] = s.Alias(m.Here, span, l.NearZone, dapl.PrivAll).Segment(0, span.Length)
+		m.Local[i] = l.Alias(m.Here, span, l.NearZone, dapl.PrivAll).Segment(0, span.Length)
 	}
 	m.Run()
 }
@@ -162,7 +160,7 @@ func betweenProcesses(s Subject) {
 	remote := fixture.Swap(t, "keys", exposed.AllRemote())
 	for _, requester := range []int{fixture.Client, fixture.Server} {
 		if t.Rank() == requester {
-			t.Must(s.Kind.post(e.EP, 2, 0, remote, 0, []dapl.Segment{local.All()}))
+			t.Must(s.Kind.Post(e.EP, 2, 0, remote, 0, local.All()))
 			e.Sent(2)
 		}
 		t.Barrier("moved")

@@ -35,36 +35,19 @@ const (
 
 // The kinds. As a [Move], an atomic operation leaves the word alone, and so acts as a read of it.
 var (
-	Send = Kind{
-		Call: "dat_ep_post_send", Operation: dapl.OpSend,
-		Local: dapl.PrivLocalRead, Remote: dapl.PrivLocalWrite,
-		traits: anySize | consumes | standard | inlinable,
-	}
-	Write = Kind{
-		Call: "dat_ep_post_rdma_write", Operation: dapl.OpRDMAWrite,
-		Local: dapl.PrivLocalRead, Remote: dapl.PrivRemoteWrite,
-		traits: anySize | oneSided | standard | inlinable,
-	}
-	Read = Kind{
-		Call: "dat_ep_post_rdma_read", Operation: dapl.OpRDMARead,
-		Local: dapl.PrivLocalWrite, Remote: dapl.PrivRemoteRead,
-		traits: anySize | oneSided | pulls | standard,
-	}
-	Immediate = Kind{
-		Call: "dat_ib_post_rdma_write_immed", Operation: dapl.OpRDMAWriteImmed, Extension: dapl.ExtRDMAWriteImmed,
-		Local: dapl.PrivLocalRead, Remote: dapl.PrivRemoteWrite,
-		traits: anySize | oneSided | consumes,
-	}
-	FetchAndAdd = Kind{
-		Call: "dat_ib_post_fetch_and_add", Operation: dapl.OpFetchAdd, Extension: dapl.ExtFetchAndAdd,
-		Local: dapl.PrivLocalWrite, Remote: dapl.PrivRemoteAtomic,
-		traits: oneSided | pulls,
-	}
-	CmpAndSwap = Kind{
-		Call: "dat_ib_post_cmp_and_swap", Operation: dapl.OpCmpSwap, Extension: dapl.ExtCmpAndSwap,
-		Local: dapl.PrivLocalWrite, Remote: dapl.PrivRemoteAtomic,
-		traits: oneSided | pulls,
-	}
+	Send = Kind{Call: "dat_ep_post_send", Operation: dapl.OpSend,
+		Local: dapl.PrivLocalRead, Remote: dapl.PrivLocalWrite, traits: anySize | consumes | standard | inlinable}
+	Write = Kind{Call: "dat_ep_post_rdma_write", Operation: dapl.OpRDMAWrite,
+		Local: dapl.PrivLocalRead, Remote: dapl.PrivRemoteWrite, traits: anySize | oneSided | standard | inlinable}
+	Read = Kind{Call: "dat_ep_post_rdma_read", Operation: dapl.OpRDMARead,
+		Local: dapl.PrivLocalWrite, Remote: dapl.PrivRemoteRead, traits: anySize | oneSided | pulls | standard}
+	Immediate = Kind{Call: "dat_ib_post_rdma_write_immed", Operation: dapl.OpRDMAWriteImmed,
+		Extension: dapl.ExtRDMAWriteImmed, Local: dapl.PrivLocalRead, Remote: dapl.PrivRemoteWrite,
+		traits: anySize | oneSided | consumes}
+	FetchAndAdd = Kind{Call: "dat_ib_post_fetch_and_add", Operation: dapl.OpFetchAdd, Extension: dapl.ExtFetchAndAdd,
+		Local: dapl.PrivLocalWrite, Remote: dapl.PrivRemoteAtomic, traits: oneSided | pulls}
+	CmpAndSwap = Kind{Call: "dat_ib_post_cmp_and_swap", Operation: dapl.OpCmpSwap, Extension: dapl.ExtCmpAndSwap,
+		Local: dapl.PrivLocalWrite, Remote: dapl.PrivRemoteAtomic, traits: oneSided | pulls}
 )
 
 // WordSize is the size of an atomic operation.
@@ -100,7 +83,9 @@ func (k Kind) fit(size int) int {
 	return WordSize
 }
 
-func (k Kind) post(ep *dapl.EP, cookie uint64, flags dapl.CompletionFlags, remote dapl.RemoteSegment, immediate uint32, iov []dapl.Segment) error {
+// Post makes the call, with those of the arguments that it takes.
+func (k Kind) Post(ep *dapl.EP, cookie uint64, flags dapl.CompletionFlags, remote dapl.RemoteSegment,
+	immediate uint32, iov ...dapl.Segment) error {
 	switch k.Operation {
 	case dapl.OpRDMAWrite:
 		return ep.PostRDMAWrite(cookie, flags, remote, iov...)

@@ -34,9 +34,10 @@ type Move struct {
 	Landing     []dapl.Segment
 	Here, There *fixture.Buffer
 
-	spans []Span
-	far   Span
-	seed  uint64
+	source, sink *fixture.Buffer
+	spans        []Span
+	far          Span
+	seed         uint64
 }
 
 // Move prepares a transfer of size bytes in one segment.
@@ -66,8 +67,11 @@ func (l Link) Between(here, there *fixture.Buffer, farOffset int, spans ...Span)
 	if !l.Kind.is(oneSided) {
 		m.Landing = []dapl.Segment{there.Segment(m.far.Offset, len(there.Data)-m.far.Offset)}
 	}
-	m.source().Fill(m.seed)
-	m.sink().Clear()
+	if m.source, m.sink = here, there; l.Kind.is(pulls) {
+		m.source, m.sink = there, here
+	}
+	m.source.Fill(m.seed)
+	m.sink.Clear()
 	return m
 }
 
@@ -80,23 +84,9 @@ func (m *Move) With(flags dapl.CompletionFlags) *Move {
 	return m
 }
 
-func (m *Move) source() *fixture.Buffer {
-	if m.Kind.is(pulls) {
-		return m.There
-	}
-	return m.Here
-}
-
-func (m *Move) sink() *fixture.Buffer {
-	if m.Kind.is(pulls) {
-		return m.Here
-	}
-	return m.There
-}
-
 // Payload is the bytes that the move carries.
 func (m *Move) Payload() []byte {
-	pattern := fixture.Pattern(m.seed, len(m.source().Data))
+	pattern := fixture.Pattern(m.seed, len(m.source.Data))
 	if m.Kind.is(pulls) {
 		return pattern[m.far.Offset:][:m.far.Length]
 	}
@@ -118,7 +108,7 @@ func (m *Move) Offer() *Move {
 // Try posts the request alone.
 func (m *Move) Try() error {
 	iov := slices.Clone(m.Local)
-	err := m.Kind.post(m.Near.EP, m.Cookie, m.Flags, m.Remote, m.Immediate, iov)
+	err := m.Kind.Post(m.Near.EP, m.Cookie, m.Flags, m.Remote, m.Immediate, iov...)
 	if m.Adapter.Provider.IOVOwnership == dapl.IOVConsumer {
 		fixture.Same(m.T, "the segment list is unchanged", true, slices.Equal(m.Local, iov))
 		clear(iov) // The provider has announced that it no longer needs the list.
@@ -135,6 +125,12 @@ func (m *Move) Post() *Move {
 // Run posts the move and finishes it.
 func (m *Move) Run() { m.Post().Finish() }
 
+// Deliver posts the request of a move whose receive is posted already, and finishes it.
+func (m *Move) Deliver() {
+	m.T.Must(m.Try())
+	m.Finish()
+}
+
 // Finish is Completed, then Arrived.
 func (m *Move) Finish() {
 	m.Completed()
@@ -143,25 +139,25 @@ func (m *Move) Finish() {
 
 // Completed awaits the request's success, and checks the event.
 func (m *Move) Completed() dapl.Event {
-	event := m.Near.Sent(m.Cookie)
-	fixture.Same(m.T, "the request's length", m.far.Length, int(event.DTO.Length))
-	if m.Kind.is(standard) {
-		suite.Equal(m.T, "the request's event", dapl.EventCompletion, event.Number)
-	} else {
-		Extended(m.T, "the request's", event, m.Kind.Operation, m.Kind.Extension)
-	}
-	return event
+	return m.check("the request's", m.Near.Sent(m.Cookie), m.Kind.Operation, m.Kind.Extension)
 }
 
 // Received awaits the success of the peer's receive, and checks the event.
 func (m *Move) Received() dapl.Event {
-	event := m.Far.Received(m.RecvCookie)
-	fixture.Same(m.T, "the receive's length", m.far.Length, int(event.DTO.Length))
-	if m.Kind.is(standard) {
-		suite.Equal(m.T, "the receive's event", dapl.EventCompletion, event.Number)
-	} else {
-		Extended(m.T, "the receive's", event, dapl.OpRecvImmed, dapl.ExtRDMAWriteImmedData)
+	event := m.check("the receive's", m.Far.Received(m.RecvCookie), dapl.OpRecvImmed, dapl.ExtRDMAWriteImmedData)
+	if !m.Kind.is(standard) {
 		fixture.Same(m.T, "immediate data", m.Immediate, event.Extension.Immediate)
+	}
+	return event
+}
+
+// check takes the operation and the type that the event must have if it is an extension's.
+func (m *Move) check(whose string, event dapl.Event, operation dapl.Operation, kind dapl.ExtensionType) dapl.Event {
+	fixture.Same(m.T, whose+" length", m.far.Length, int(event.DTO.Length))
+	if m.Kind.is(standard) {
+		suite.Equal(m.T, whose+" event", dapl.EventCompletion, event.Number)
+	} else {
+		Extended(m.T, whose, event, operation, kind)
 	}
 	return event
 }
@@ -180,14 +176,14 @@ func (m *Move) Moved() {
 	if m.Kind.is(pulls) {
 		places = m.spans
 	}
-	HoldsScattered(m.T, m.sink(), m.Payload(), places...)
-	m.source().Holds("the source", m.seed)
+	HoldsScattered(m.T, m.sink, m.Payload(), places...)
+	m.source.Holds("the source", m.seed)
 }
 
 // Unmoved fails the case if memory has changed at either end.
 func (m *Move) Unmoved() {
-	m.sink().Untouched("the destination")
-	m.source().Holds("the source", m.seed)
+	m.sink.Untouched("the destination")
+	m.source.Holds("the source", m.seed)
 }
 
 // HoldsScattered fails the case unless the payload fills the spans in order, as far as it goes, and

@@ -7,6 +7,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // rule is a case that is yet to be given an area.
@@ -20,10 +21,12 @@ type rule struct {
 	run   func(Subject)
 }
 
+func linked(run func(Link)) func(Subject) { return func(s Subject) { run(s.Link()) } }
+
 // Register adds a case to the area for each shared rule that applies to its kinds, which must have
 // the same traits. The case checks them one after the other.
 func Register(area string, kinds ...Kind) {
-	for _, r := range slices.Concat(dataRules, completionRules, flagRules, queueRules, stateRules, accessRules) {
+	for _, r := range slices.Concat(dataRules, completionRules, flagRules, stateRules, accessRules) {
 		if !kinds[0].is(r.only) {
 			continue
 		}
@@ -61,6 +64,14 @@ type Link struct {
 // Link opens an adapter and connects two of its endpoints.
 func (k Kind) Link(t *suite.T, near ...fixture.Option) Link { return k.Subject(t).Link(near...) }
 
+// OnSubject makes the body of a case that starts from an open adapter.
+func (k Kind) OnSubject(run func(Subject)) func(*suite.T) {
+	return func(t *suite.T) { run(k.Subject(t)) }
+}
+
+// OnLink makes the body of a case that starts from a connection.
+func (k Kind) OnLink(run func(Link)) func(*suite.T) { return func(t *suite.T) { run(k.Link(t)) } }
+
 // Link connects two new endpoints. The options are for Near.
 func (s Subject) Link(near ...fixture.Option) Link { return s.Unlinked(near, nil).Connect() }
 
@@ -91,17 +102,24 @@ func (l Link) As(kind Kind) Link {
 	return l
 }
 
+// Settled is the function of that name, for the link's ends.
+func (l Link) Settled() { Settled(l.Near, l.Far) }
+
 // Settled fails the case if an event is queued at either end, once a message each way has shown
 // that none is still to come.
-func (l Link) Settled() {
-	fixture.Ping(l.Near, l.Far)
-	fixture.Ping(l.Far, l.Near)
-	for _, e := range []*fixture.Endpoint{l.Near, l.Far} {
+func Settled(near, far *fixture.Endpoint) {
+	stage.Works(near, far)
+	NoEvents(near, far)
+}
+
+// NoEvents fails the case if an event is queued for any of the endpoints.
+func NoEvents(endpoints ...*fixture.Endpoint) {
+	for _, e := range endpoints {
 		e.Request.Empty("a surplus request completion")
 		e.Recv.Empty("a surplus receive completion")
 		e.Conn.Empty("a connection event")
+		e.Adapter.Async.Empty("an asynchronous event")
 	}
-	l.Adapter.Async.Empty("an asynchronous event")
 }
 
 // Side names this rank's part in a connection between two ranks.

@@ -5,17 +5,19 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 var stateRules = []rule{
 	{name: "unconnected", run: unconnected, basis: Send.Basis(),
 		text: "A request is refused with DAT_INVALID_STATE until the endpoint is connected, and is not carried out later."},
-	{name: "disconnected", run: disconnected,
+	{name: "disconnected", run: linked(disconnected),
 		text: "A request on a disconnected endpoint is accepted, and flushed to the request dispatcher."},
-	{name: "flush", run: flush, basis: suite.Manual("dat_ep_disconnect"),
+	{name: "flush", run: linked(flush), basis: suite.Manual("dat_ep_disconnect"),
 		text: "An abrupt disconnect flushes the outstanding requests in order, suppressed ones too, and none has an effect."},
-	{name: "failure-breaks-connection", run: failureBreaksConnection, basis: suite.Robustness,
-		text: "After a failed transfer the later ones are flushed, the connection is reported broken once, and the adapter closes gracefully."},
+	{name: "failure-breaks-connection", run: linked(failureBreaksConnection), basis: suite.Robustness,
+		text: "After a failed transfer the later ones are flushed, the connection is reported broken once, " +
+			"and the adapter closes gracefully."},
 }
 
 func unconnected(s Subject) {
@@ -24,13 +26,9 @@ func unconnected(s Subject) {
 	if !s.T.ErrorIs("a post before the connect", Invalid(m.Try), dapl.ErrInvalidState) {
 		return // It reached the device, which may carry it out later.
 	}
-	listener := s.Adapter.Listen()
-	l.Near.Dial(listener.Target, nil)
-	request := listener.Request()
+	request := stage.Ask(s.Adapter.Listen(), l.Near, nil)
 	s.T.ErrorIs("a post while the connect is pending", m.Try(), dapl.ErrInvalidState)
-	s.T.Must(request.Accept(l.Far.EP, nil))
-	l.Far.Expect(dapl.EventEstablished)
-	l.Near.Expect(dapl.EventEstablished)
+	stage.Accept(request, l.Near, l.Far)
 	l.Settled()
 	m.Unmoved()
 }
@@ -47,26 +45,24 @@ func (m *Move) Ends(status dapl.Status) dapl.Event {
 	return event
 }
 
-func disconnected(s Subject) {
-	l := s.Link()
+func disconnected(l Link) {
 	fixture.Disconnect(l.Near, l.Far, dapl.Graceful)
 	for _, side := range []Link{l, l.Reverse()} {
 		m := side.Move(Small)
-		s.T.Must(m.Try())
+		l.T.Must(m.Try())
 		m.Ends(dapl.StatusFlushed)
 		m.Unmoved()
 		side.Near.Recv.Empty("a receive completion")
 	}
 }
 
-func flush(s Subject) {
-	l := s.Link()
+func flush(l Link) {
 	// The peer posts no receive, so the send holds up all that follows it.
 	moves := []*Move{l.As(Send).Move(Small), l.Move(Medium), l.Move(Small).With(dapl.CompletionSuppress), l.Move(Small)}
 	for _, m := range moves {
-		s.T.Must(m.Try())
+		l.T.Must(m.Try())
 	}
-	s.T.Must(l.Near.Disconnect(dapl.Abrupt))
+	l.T.Must(l.Near.Disconnect(dapl.Abrupt))
 	for _, m := range moves {
 		m.Ends(dapl.StatusFlushed)
 		m.Unmoved()
@@ -78,32 +74,31 @@ func flush(s Subject) {
 
 // failureBreaksConnection fails on the passive side, where the provider also keeps the request. On cma
 // that is a race, which is left to disconnect/broken-server.
-func failureBreaksConnection(s Subject) {
-	l := s.Link()
-	if s.T.Provider.Kind != harness.CMA {
+func failureBreaksConnection(l Link) {
+	if l.T.Provider.Kind != harness.CMA {
 		l = l.Reverse()
 	}
 	good, bad, late := l.Move(Small), l.Move(Medium), l.Move(Small)
 	violation := LocalPrivileges
-	if s.T.Provider.Kind == harness.CMA {
-		s.T.Must(bad.Here.Close()) // A passive peer must see no error of its own, so that it hears of the end.
+	if l.T.Provider.Kind == harness.CMA {
+		l.T.Must(bad.Here.Close()) // A passive peer must see no error of its own, so that it hears of the end.
 	} else {
 		violation = bad.Spoil()
 	}
-	s.T.Must(l.Near.PostRecv(1, 0))
+	l.T.Must(l.Near.PostRecv(1, 0))
 	good.Run()
 	if !bad.Admitted(violation) {
 		return
 	}
-	s.T.Must(late.Try())
+	l.T.Must(late.Try())
 	bad.Ends(violation.Status)
 	late.Ends(dapl.StatusFlushed)
 	late.Unmoved()
 	l.Near.Recv.Finished(1, dapl.StatusFlushed)
 	l.Broken()
-	Told(l.Far)
-	s.Adapter.FreeObjects()
-	s.T.NoError("a graceful close", s.Adapter.IA.CloseWith(dapl.Graceful))
+	AwaitPeerFailure(l.Far)
+	l.Adapter.FreeObjects()
+	l.T.NoError("a graceful close", l.Adapter.IA.CloseWith(dapl.Graceful))
 }
 
 // Broken awaits the end of Near's connection after a failed transfer.
@@ -113,12 +108,13 @@ func (l Link) Broken() {
 	l.Near.Conn.Empty("a second connection event")
 }
 
-// Told awaits the news at a passive endpoint whose peer has reaped a failed transfer. Only then may it
-// reap a failure of its own: cma would free its request on both threads at once. ucm and scm tell no
-// peer, and so have no such race.
-func Told(passive *fixture.Endpoint) {
+// AwaitPeerFailure awaits the news at a passive endpoint whose peer has reaped a failed transfer. Only
+// then may it reap a failure of its own: cma would free its request on both threads at once. ucm and scm
+// tell no peer, and so have no such race.
+func AwaitPeerFailure(passive *fixture.Endpoint) {
 	if passive.Adapter.T.Provider.Kind == harness.CMA {
 		// An asynchronous error ends the connection too, and then no event follows.
-		fixture.Eventually(passive.Adapter.T, "the peer is disconnected", func() bool { return passive.State() == dapl.StateDisconnected })
+		fixture.Eventually(passive.Adapter.T, "the peer is disconnected",
+			func() bool { return passive.State() == dapl.StateDisconnected })
 	}
 }

@@ -4,25 +4,27 @@ import (
 	"fmt"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 func init() {
-	register(
+	rig.RegisterUD(
 		suite.Case{Name: "ud/between-processes", Ranks: 2, Run: betweenProcesses,
 			Rule: "Datagrams pass between processes in both directions."},
-		suite.Case{Name: "ud/many-receivers", Run: manyReceivers,
+		suite.Case{Name: "ud/many-receivers", Run: rig.OnPair(manyReceivers),
 			Rule: "A datagram arrives at the endpoint that its address handle names, and at no other of the adapter."},
 		suite.Case{Name: "ud/many-nodes", Ranks: 4, Run: manyNodes,
 			Rule: "One endpoint reaches each of several peers, and hears from each."},
 		suite.Case{Name: "ud/one-peer-leaves", Basis: suite.Robustness, Ranks: 3, Run: onePeerLeaves,
 			Rule: "When one peer of a datagram endpoint leaves, the endpoint keeps its receives and still reaches the other."},
 		suite.Case{Name: "ud/shared-lid", Ranks: 3, RanksPerNode: 2, Run: sharedLID,
-			Rule: "Freeing the way to one of two peers behind one LID leaves the way to the other, and the first can be resolved anew."},
+			Rule: "Freeing the way to one of two peers behind one LID leaves the way to the other, " +
+				"and the first can be resolved anew."},
 		suite.Case{Name: "ud/peer-restarts", Basis: suite.Robustness, Ranks: 2, Run: peerRestarts,
 			Rule: "A peer that closes its adapter and comes back on the same LID is a new peer, whichever side asks."},
-		suite.Case{Name: "ud/usable-after-cm-free", Run: usableAfterCMFree,
+		suite.Case{Name: "ud/usable-after-cm-free", Run: rig.OnPair(usableAfterCMFree),
 			Only: suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "only ucm has dat_ib_ud_cm_free"},
 			Rule: "An address handle still works after dat_ib_ud_cm_free, and the peer can be resolved again."},
 	)
@@ -40,13 +42,12 @@ func betweenProcesses(t *suite.T) {
 	trade(fixture.ResolveAcross(fixture.Open(t).Datagram()), t.Rank(), 1-t.Rank())
 }
 
-func manyReceivers(t *suite.T) {
-	p := newPair(t)
+func manyReceivers(p rig.Pair) {
 	var routes []*fixture.Route
 	var inboxes []inbox
 	for range 5 {
-		e := p.adapter.Datagram()
-		route, _ := p.listener.Resolve(p.active, e)
+		e := p.Adapter.Datagram()
+		route, _ := p.Listener.Resolve(p.Active, e)
 		routes, inboxes = append(routes, route), append(inboxes, listenFor(e, noteSize))
 	}
 	order := []int{3, 0, 4, 2, 1}
@@ -186,12 +187,10 @@ func peerRestarts(t *suite.T) {
 	}
 }
 
-func usableAfterCMFree(t *suite.T) {
-	p := newPair(t)
+func usableAfterCMFree(p rig.Pair) {
 	for range 3 {
-		forth, back := p.resolve()
-		t.Must(p.active.FreeCM(forth.Event.Extension.CM))
-		forth.Reaches(p.passive)
-		back.Reaches(p.active)
+		forth, back := p.Resolve()
+		p.T.Must(p.Active.FreeCM(forth.Event.Extension.CM))
+		p.Reach(forth, back)
 	}
 }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/rig"
+	"github.com/daplharness/dtestx/internal/cases/transfer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -15,102 +17,97 @@ var impatient = map[string]string{"DAPL_UCM_RETRY": "2", "DAPL_UCM_REP_TIME": "1
 
 func init() {
 	connect := suite.Manual("dat_ep_connect")
-	register(
-		suite.Case{Name: "ud/reject", Run: reject,
-			Rule: "A reject gives the active side DAT_IB_UD_CONNECTION_REJECT_EVENT, and harms neither its earlier resolutions nor its next."},
+	rig.RegisterUD(
+		suite.Case{Name: "ud/reject", Run: rig.OnPair(reject),
+			Rule: "A reject gives the active side DAT_IB_UD_CONNECTION_REJECT_EVENT, " +
+				"and harms neither its earlier resolutions nor its next."},
 		suite.Case{Name: "ud/reject-type", Run: rejectType,
 			Rule: "The event of a reject has the type DAT_IB_UD_CONNECT_REJECT."},
 		suite.Case{Name: "ud/reject-private-data", Basis: suite.Header("dat.h"), Run: rejectPrivateData,
 			Rule: "The private data of a reject reaches the active side."},
 		suite.Case{Name: "ud/no-listener", Run: noListener,
 			Rule: "A request to a qualifier on which nothing listens ends with a UD reject or error event."},
-		suite.Case{Name: "ud/no-listener-spares-routes", Basis: suite.Robustness, Run: noListenerSparesRoutes,
+		suite.Case{Name: "ud/no-listener-spares-routes", Basis: suite.Robustness, Run: rig.Resolved(noListenerSparesRoutes),
 			Rule: "A resolution that finds no listener leaves the endpoint able to reach its other peers, and to resolve more."},
 		suite.Case{Name: "ud/timeout", Basis: connect, Run: timeout,
 			Rule: "A request that nobody answers ends when its timeout expires."},
-		suite.Case{Name: "ud/timeout-cancelled", Basis: connect, Run: timeoutCancelled,
-			Rule: "A resolution with a timeout succeeds if it is answered in time, and its endpoint can be freed before the time is up."},
-		suite.Case{Name: "ud/unanswered", Env: impatient, Run: unanswered,
+		suite.Case{Name: "ud/timeout-cancelled", Basis: connect, Run: rig.OnPair(timeoutCancelled),
+			Rule: "A resolution with a timeout succeeds if it is answered in time, " +
+				"and its endpoint can be freed before the time is up."},
+		suite.Case{Name: "ud/unanswered", Env: impatient, Run: rig.OnPair(unanswered),
 			Only: suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "only ucm resends requests"},
 			Rule: "A request that runs out of retries ends with DAT_IB_UD_CONNECTION_ERROR_EVENT."},
 		suite.Case{Name: "ud/both-listen-one-rejects", Basis: suite.Robustness, Ranks: 2, Run: bothListen,
 			// On a busy machine, a resent request would cross the reject and arrive as a new one.
-			Env:  stage.PatientUCM(),
-			Rule: "When two sides listen and ask each other, a reject by one frees no listener's qualifier, and both can ask again."},
+			Env: stage.PatientUCM(),
+			Rule: "When two sides listen and ask each other, a reject by one frees no listener's qualifier, " +
+				"and both can ask again."},
 	)
 }
 
-func (p pair) rejected(request, answer []byte) dapl.Event {
-	p.t.Must(p.ask(request).Reject(answer))
-	return p.active.Expect(dapl.EventUDReject)
+func rejected(p rig.Pair, request, answer []byte) dapl.Event {
+	p.T.Must(p.Ask(request).Reject(answer))
+	return p.Active.Expect(dapl.EventUDReject)
 }
 
-func reject(t *suite.T) {
-	p := newPair(t)
-	p.rejected(nil, nil)
-	forth, back := p.resolve()
-	p.rejected(nil, nil)
-	forth.Reaches(p.passive)
-	back.Reaches(p.active)
-	p.works()
-	p.active.Conn.Empty("a surplus event")
-	p.passive.Conn.Empty("a surplus event")
+func reject(p rig.Pair) {
+	rejected(p, nil, nil)
+	forth, back := p.Resolve()
+	rejected(p, nil, nil)
+	p.Reach(forth, back)
+	p.Reach(p.Resolve())
+	transfer.NoEvents(p.Active, p.Passive)
 }
 
 func rejectType(t *suite.T) {
-	fixture.Same(t, "extension type", dapl.ExtUDConnectReject, newPair(t).rejected(nil, nil).Extension.Type)
+	fixture.Same(t, "extension type", dapl.ExtUDConnectReject, rejected(rig.NewPair(t), nil, nil).Extension.Type)
 }
 
 func rejectPrivateData(t *suite.T) {
-	event := newPair(t).rejected(note(1), note(2))
+	event := rejected(rig.NewPair(t), note(1), note(2))
 	fixture.SameBytes(t, "private data", note(2), event.Connection.PrivateData)
 }
 
 // askNobody starts a resolution to a qualifier without a listener, and returns how it ended.
-func (p pair) askNobody() dapl.EventNumber {
-	p.active.Dial(fixture.Target{Address: p.adapter.Address, Qualifier: p.t.Qualifier()}, nil)
-	return p.active.Expect(dapl.EventUDReject, dapl.EventUDError, dapl.EventNonPeerRejected, dapl.EventUnreachable).Number
+func askNobody(p rig.Pair) dapl.EventNumber {
+	p.Active.Dial(fixture.Target{Address: p.Adapter.Address, Qualifier: p.T.Qualifier()}, nil)
+	return p.Active.Expect(dapl.EventUDReject, dapl.EventUDError, dapl.EventNonPeerRejected, dapl.EventUnreachable).Number
 }
 
 func noListener(t *suite.T) {
-	if number := newPair(t).askNobody(); number != dapl.EventUDError {
+	if number := askNobody(rig.NewPair(t)); number != dapl.EventUDError {
 		suite.Equal(t, "event", dapl.EventUDReject, number)
 	}
 }
 
-func noListenerSparesRoutes(t *suite.T) {
-	p := newPair(t)
-	forth, back := p.resolve()
-	p.askNobody()
-	t.Step("after the failure")
-	forth.Reaches(p.passive)
-	back.Reaches(p.active)
-	p.works()
+func noListenerSparesRoutes(p rig.Pair) {
+	askNobody(p)
+	p.T.Step("after the failure")
+	p.Reach(p.Forth, p.Back)
+	p.Reach(p.Resolve())
 }
 
 func timeout(t *suite.T) {
 	const limit = 10 * time.Millisecond
-	p := newPair(t)
+	p := rig.NewPair(t)
 	began := time.Now()
-	t.Must(p.active.Connect(p.adapter.Address, p.listener.Target.Qualifier, limit, nil))
-	p.active.Conn.Within(50*limit).Expect(dapl.EventUDError, dapl.EventTimedOut, dapl.EventUnreachable)
+	t.Must(p.Active.Connect(p.Adapter.Address, p.Listener.Target.Qualifier, limit, nil))
+	p.Active.Conn.Within(50*limit).Expect(dapl.EventUDError, dapl.EventTimedOut, dapl.EventUnreachable)
 	if took := time.Since(began); took < limit {
 		t.Errorf("the event came early", "after %v of %v", took, limit)
 	}
 }
 
-func timeoutCancelled(t *suite.T) {
-	p := newPair(t)
-	t.Must(p.active.Connect(p.adapter.Address, p.listener.Target.Qualifier, time.Hour, nil))
-	p.listener.Answer(p.passive)
-	p.active.Resolved().Reaches(p.passive)
-	t.Must(p.active.Close())
+func timeoutCancelled(p rig.Pair) {
+	p.T.Must(p.Active.Connect(p.Adapter.Address, p.Listener.Target.Qualifier, time.Hour, nil))
+	p.Listener.Answer(p.Passive)
+	p.Active.Resolved().Reaches(p.Passive)
+	p.T.Must(p.Active.Close())
 }
 
-func unanswered(t *suite.T) {
-	p := newPair(t)
-	p.active.Dial(p.listener.Target, nil)
-	suite.Equal(t, "event", dapl.EventUDError, p.active.Conn.Next().Number)
+func unanswered(p rig.Pair) {
+	p.Active.Dial(p.Listener.Target, nil)
+	suite.Equal(p.T, "event", dapl.EventUDError, p.Active.Conn.Next().Number)
 }
 
 func bothListen(t *suite.T) {
@@ -121,12 +118,11 @@ func bothListen(t *suite.T) {
 	request := listener.DatagramRequest()
 	if t.Rank() == fixture.Server {
 		t.Must(request.Reject(nil))
-		e.Resolved()
 	} else {
 		e.Expect(dapl.EventUDReject)
 		t.Must(request.Accept(e.EP, nil))
-		e.Resolved()
 	}
+	e.Resolved()
 	t.Barrier("one rejected")
 	t.Step("asking again")
 	e.Dial(peer, nil)

@@ -5,36 +5,42 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/cases/transfer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
-	register(
-		suite.Case{Name: "ud/request-event", Run: requestEvent,
-			Rule: "A datagram endpoint's request names the service point, its qualifier and its address, and has the type DAT_IB_UD_CONNECT_REQUEST."},
-		suite.Case{Name: "ud/established-events", Run: establishedEvents,
-			Rule: "Once a request is accepted, and no sooner, each side gets an event of its own type with the way to the other."},
+	rig.RegisterUD(
+		suite.Case{Name: "ud/request-event", Run: rig.OnPair(requestEvent),
+			Rule: "A datagram endpoint's request names the service point, its qualifier and its address, " +
+				"and has the type DAT_IB_UD_CONNECT_REQUEST."},
+		suite.Case{Name: "ud/established-events", Run: rig.OnPair(establishedEvents),
+			Rule: "Once a request is accepted, and no sooner, each side gets an event of its own type with " +
+				"the way to the other."},
 		suite.Case{Name: "ud/remote-address", Ranks: 2, Run: remoteAddress,
 			Rule: "The address in an address handle is that of the peer's adapter."},
-		suite.Case{Name: "ud/cm-context", Run: cmContext,
+		suite.Case{Name: "ud/cm-context", Run: rig.OnPair(cmContext),
 			Rule: "The context of each established event is a CM handle of its own."},
-		suite.Case{Name: "ud/request-private-data", Basis: suite.Manual("dat_ep_connect"), Run: requestPrivateData,
+		suite.Case{Name: "ud/request-private-data", Basis: suite.Manual("dat_ep_connect"),
+			Run:  rig.OnPair(requestPrivateData),
 			Rule: "A request carries private data of every legal length."},
-		suite.Case{Name: "ud/accept-private-data", Basis: suite.Manual("dat_cr_accept"), Run: acceptPrivateData,
+		suite.Case{Name: "ud/accept-private-data", Basis: suite.Manual("dat_cr_accept"), Run: rig.OnPair(acceptPrivateData),
 			Rule: "The private data of an accept reaches the active side, at every legal length."},
-		suite.Case{Name: "ud/accept-private-length", Basis: suite.Manual("dat_evd_wait"), Run: acceptPrivateLength,
+		suite.Case{Name: "ud/accept-private-length", Basis: suite.Manual("dat_evd_wait"),
+			Run:  rig.OnPair(acceptPrivateLength),
 			Rule: "The active side is told the length of the accept's private data, whatever that of its request was."},
-		suite.Case{Name: "ud/repeated", Basis: suite.Robustness, Run: repeated,
+		suite.Case{Name: "ud/repeated", Basis: suite.Robustness, Run: rig.OnPair(repeated),
 			Rule: "Resolving the same endpoint again gives a new request each time, and every address handle goes on working."},
-		suite.Case{Name: "ud/answers-out-of-order", Run: answersOutOfOrder,
+		suite.Case{Name: "ud/answers-out-of-order", Run: rig.OnPair(answersOutOfOrder),
 			Rule: "Requests of one endpoint can be answered in any order, and each answer leads to the endpoint that gave it."},
 		suite.Case{Name: "ud/burst", Basis: suite.Robustness, Run: burst,
 			Rule: "Each of many resolutions that are started at once gives one request, and one event at each side."},
 		suite.Case{Name: "ud/self", Run: self,
 			Rule: "An endpoint can resolve itself, and send to itself."},
-		suite.Case{Name: "ud/listener-freed", Basis: suite.Manual("dat_psp_free"), Run: listenerFreed,
+		suite.Case{Name: "ud/listener-freed", Basis: suite.Manual("dat_psp_free"), Run: rig.Resolved(listenerFreed),
 			Rule: "Address handles outlive the service point through which they were resolved."},
 		suite.Case{Name: "ud/free-on-established", Basis: suite.Robustness, Run: freeOnEstablished,
 			Env:  map[string]string{"DAPL_DBG_TYPE": "3"},
@@ -42,19 +48,16 @@ func init() {
 	)
 }
 
-func requestEvent(t *suite.T) {
-	p := newPair(t)
-	second := p.adapter.ListenOn(t.Qualifier(), p.listener.Requests)
-	for _, listener := range []*fixture.Listener{second, p.listener} {
-		p.active.Dial(listener.Target, nil)
+func requestEvent(p rig.Pair) {
+	second := p.Adapter.ListenOn(p.T.Qualifier(), p.Listener.Requests)
+	for _, listener := range []*fixture.Listener{second, p.Listener} {
+		p.Active.Dial(listener.Target, nil)
 		event := listener.Requests.Expect(dapl.EventUDRequest)
-		fixture.Same(t, "sp_handle", listener.Handle(), event.Request.ServicePoint)
-		fixture.Same(t, "conn_qual", listener.Target.Qualifier, event.Request.Qualifier)
-		fixture.Same(t, "local_ia_address", p.adapter.Address, event.Request.LocalAddress)
-		extension(t, "the request's", event, dapl.ExtUDConnectRequest)
-		t.Must(event.Request.CR.Accept(p.passive.EP, nil))
-		p.active.Resolved()
-		p.passive.Resolved()
+		fixture.Same(p.T, "sp_handle", listener.Handle(), event.Request.ServicePoint)
+		fixture.Same(p.T, "conn_qual", listener.Target.Qualifier, event.Request.Qualifier)
+		fixture.Same(p.T, "local_ia_address", p.Adapter.Address, event.Request.LocalAddress)
+		extension(p.T, "the request's", event, dapl.ExtUDConnectRequest)
+		answer(p, event.Request.CR, nil)
 	}
 }
 
@@ -63,17 +66,15 @@ func extension(t *suite.T, whose string, event dapl.Event, kind dapl.ExtensionTy
 	suite.Equal(t, whose+" extension status", dapl.ExtOpSuccess, event.Extension.Status)
 }
 
-func establishedEvents(t *suite.T) {
-	p := newPair(t)
-	request := p.ask(nil)
-	p.active.Conn.Empty("an event before the accept")
-	t.Must(request.Accept(p.passive.EP, nil))
-	forth, back := p.active.Resolved(), p.passive.Resolved()
-	extension(t, "the active side's", forth.Event, dapl.ExtUDRemoteAH)
-	extension(t, "the passive side's", back.Event, dapl.ExtUDPassiveRemoteAH)
-	suite.Require(t, "both events have an address handle", true, forth.AH.AH != 0 && back.AH.AH != 0)
-	back.Reaches(p.active)
-	forth.Reaches(p.passive)
+func establishedEvents(p rig.Pair) {
+	request := p.Ask(nil)
+	p.Active.Conn.Empty("an event before the accept")
+	p.T.Must(request.Accept(p.Passive.EP, nil))
+	forth, back := p.Active.Resolved(), p.Passive.Resolved()
+	extension(p.T, "the active side's", forth.Event, dapl.ExtUDRemoteAH)
+	extension(p.T, "the passive side's", back.Event, dapl.ExtUDPassiveRemoteAH)
+	suite.Require(p.T, "both events have an address handle", true, forth.AH.AH != 0 && back.AH.AH != 0)
+	p.Reach(forth, back)
 }
 
 func remoteAddress(t *suite.T) {
@@ -88,14 +89,13 @@ func remoteAddress(t *suite.T) {
 	fixture.SameBytes(t, "the LID, QP number and GID", want[lid:afterGID], got[lid:afterGID])
 }
 
-func cmContext(t *suite.T) {
-	p := newPair(t)
+func cmContext(p rig.Pair) {
 	seen := map[dapl.CM]bool{0: true}
 	for range 4 {
-		forth, back := p.resolve()
+		forth, back := p.Resolve()
 		for _, cm := range []dapl.CM{forth.Event.Extension.CM, back.Event.Extension.CM} {
 			if seen[cm] {
-				t.Errorf("context", "%#x is zero, or that of another resolution", cm)
+				p.T.Errorf("context", "%#x is zero, or that of another resolution", cm)
 			}
 			seen[cm] = true
 		}
@@ -104,67 +104,58 @@ func cmContext(t *suite.T) {
 
 // eachLength calls check with private data of every legal length, the longest first, so that what
 // one leaves behind shows in the next.
-func (p pair) eachLength(check func(data []byte)) {
-	for size := p.adapter.Provider.MaxPrivateDataSize; size >= 0; size-- {
-		data := fixture.Pattern(uint64(size), size)
-		if size > 1 {
-			data[size/2] = 0 // It is no string.
-		}
-		check(data)
+func eachLength(p rig.Pair, check func(data []byte)) {
+	for size := p.Adapter.Provider.MaxPrivateDataSize; size >= 0; size-- {
+		check(stage.PrivateData(size))
 	}
 }
 
 // answer accepts the request, and returns the active side's event.
-func (p pair) answer(request *dapl.CR, privateData []byte) dapl.ConnectionEvent {
-	p.t.Must(request.Accept(p.passive.EP, privateData))
-	p.passive.Resolved()
-	return p.active.Resolved().Event.Connection
+func answer(p rig.Pair, request *dapl.CR, privateData []byte) dapl.ConnectionEvent {
+	p.T.Must(request.Accept(p.Passive.EP, privateData))
+	p.Passive.Resolved()
+	return p.Active.Resolved().Event.Connection
 }
 
-func requestPrivateData(t *suite.T) {
-	p := newPair(t)
-	p.eachLength(func(data []byte) {
-		request := p.ask(data)
-		fixture.SameBytes(t, "private data", data, fixture.Get(request.Query())(t).PrivateData)
-		p.answer(request, nil)
+func requestPrivateData(p rig.Pair) {
+	eachLength(p, func(data []byte) {
+		request := p.Ask(data)
+		fixture.SameBytes(p.T, "private data", data, fixture.Get(request.Query())(p.T).PrivateData)
+		answer(p, request, nil)
 	})
 }
 
-func acceptPrivateData(t *suite.T) {
-	p := newPair(t)
-	p.eachLength(func(data []byte) {
-		fixture.SameBytes(t, "private data", data, p.answer(p.ask(make([]byte, len(data))), data).PrivateData)
+func acceptPrivateData(p rig.Pair) {
+	eachLength(p, func(data []byte) {
+		fixture.SameBytes(p.T, "private data", data, answer(p, p.Ask(make([]byte, len(data))), data).PrivateData)
 	})
 }
 
-func acceptPrivateLength(t *suite.T) {
-	p := newPair(t)
-	suite.Equal(t, "size of an answer of 20 to a request of 5", 20, p.answer(p.ask(note(1)[:5]), note(2)[:20]).PrivateDataSize)
-	suite.Equal(t, "size of an answer of 0 to a request of 9", 0, p.answer(p.ask(note(1)[:9]), nil).PrivateDataSize)
+func acceptPrivateLength(p rig.Pair) {
+	suite.Equal(p.T, "size of an answer of 20 to a request of 5", 20,
+		answer(p, p.Ask(note(1)[:5]), note(2)[:20]).PrivateDataSize)
+	suite.Equal(p.T, "size of an answer of 0 to a request of 9", 0,
+		answer(p, p.Ask(note(1)[:9]), nil).PrivateDataSize)
 }
 
-func repeated(t *suite.T) {
-	p := newPair(t)
-	var routes [][2]*fixture.Route
-	for range 8 {
-		forth, back := p.resolve()
-		routes = append(routes, [2]*fixture.Route{forth, back})
+func repeated(p rig.Pair) {
+	var forth, back [8]*fixture.Route
+	for i := range forth {
+		forth[i], back[i] = p.Resolve()
 	}
-	for _, both := range routes {
-		both[0].Reaches(p.passive)
-		both[1].Reaches(p.active)
+	for i := range forth {
+		p.Reach(forth[i], back[i])
 	}
-	p.listener.Requests.Empty("a surplus request")
+	p.Listener.Requests.Empty("a surplus request")
 }
 
-func answersOutOfOrder(t *suite.T) {
-	p := newPair(t)
-	requests := []*dapl.CR{p.ask(nil), p.ask(nil), p.ask(nil)}
+func answersOutOfOrder(p rig.Pair) {
+	requests := []*dapl.CR{p.Ask(nil), p.Ask(nil), p.Ask(nil)}
 	for _, i := range []int{1, 2, 0} {
-		e := p.adapter.Datagram()
-		t.Must(requests[i].Accept(e.EP, nil))
-		e.Resolved().Reaches(p.active)
-		p.active.Resolved().Reaches(e)
+		e := p.Adapter.Datagram()
+		p.T.Must(requests[i].Accept(e.EP, nil))
+		e.Resolved().Reaches(p.Active)
+		p.Active.Resolved().Reaches(e)
 	}
 }
 
@@ -175,12 +166,13 @@ func burst(t *suite.T) {
 	}
 	a := fixture.Open(t)
 	roomy := func() fixture.Option { return fixture.WithQueues(nil, nil, a.Queue(count+1, dapl.StreamConnection)) }
-	p := pair{t, a, a.Datagram(roomy()), a.Datagram(roomy()), a.ListenOn(t.Qualifier(), a.Queue(count+1, dapl.StreamCR))}
+	p := rig.Pair{T: t, Adapter: a, Active: a.Datagram(roomy()), Passive: a.Datagram(roomy()),
+		Listener: a.ListenOn(t.Qualifier(), a.Queue(count+1, dapl.StreamCR))}
 	asked, answered := map[string]bool{}, map[string]bool{}
 	for i := range count {
 		name := fmt.Sprintf("%04d", i)
 		asked[name], answered[name] = true, true
-		p.active.Dial(p.listener.Target, []byte(name))
+		p.Active.Dial(p.Listener.Target, []byte(name))
 	}
 	once := func(what string, awaited map[string]bool, name []byte) {
 		if !awaited[string(name)] {
@@ -189,22 +181,20 @@ func burst(t *suite.T) {
 		delete(awaited, string(name))
 	}
 	for range count {
-		request := p.listener.DatagramRequest()
+		request := p.Listener.DatagramRequest()
 		name := fixture.Get(request.Query())(t).PrivateData
 		once("a request", asked, name)
-		t.Must(request.Accept(p.passive.EP, name))
+		t.Must(request.Accept(p.Passive.EP, name))
 	}
 	for i := range count {
-		forth, back := p.active.Resolved(), p.passive.Resolved()
+		forth, back := p.Active.Resolved(), p.Passive.Resolved()
 		once("an answer", answered, forth.Event.Connection.PrivateData)
 		if i%20 == 0 {
-			forth.Reaches(p.passive)
-			back.Reaches(p.active)
+			p.Reach(forth, back)
 		}
 	}
-	p.listener.Requests.Empty("a surplus request")
-	p.active.Conn.Empty("a surplus event")
-	p.passive.Conn.Empty("a surplus event")
+	p.Listener.Requests.Empty("a surplus request")
+	transfer.NoEvents(p.Active, p.Passive)
 }
 
 func self(t *suite.T) {
@@ -214,12 +204,9 @@ func self(t *suite.T) {
 	second.Reaches(e)
 }
 
-func listenerFreed(t *suite.T) {
-	p := newPair(t)
-	forth, back := p.resolve()
-	t.Must(p.listener.Close())
-	forth.Reaches(p.passive)
-	back.Reaches(p.active)
+func listenerFreed(p rig.Pair) {
+	p.T.Must(p.Listener.Close())
+	p.Reach(p.Forth, p.Back)
 }
 
 func freeOnEstablished(t *suite.T) {

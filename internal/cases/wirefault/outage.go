@@ -3,6 +3,7 @@ package wirefault
 import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -11,20 +12,17 @@ import (
 
 // outage cuts the client off from the server.
 type outage struct {
-	name, told string
-	begin, end func(fabric) error
+	name, while string
+	begin, end  func(fabric) error
 }
 
 var outages = []outage{
-	{
-		"port-down", "its port is down",
-		func(f fabric) error { return f.PortDown(fixture.Client) }, func(f fabric) error { return f.PortUp(fixture.Client) },
-	},
-	{
-		"partition", "the fabric is partitioned",
+	{"port-down", "its port is down",
+		func(f fabric) error { return f.PortDown(fixture.Client) },
+		func(f fabric) error { return f.PortUp(fixture.Client) }},
+	{"partition", "the fabric is partitioned",
 		func(f fabric) error { return f.Partition(fixture.Client, fixture.Server) },
-		func(f fabric) error { return f.Heal(fixture.Client, fixture.Server) },
-	},
+		func(f fabric) error { return f.Heal(fixture.Client, fixture.Server) }},
 }
 
 func init() {
@@ -34,28 +32,28 @@ func init() {
 		suite.Case{Name: "fault/port-up-event", Basis: suite.Header("dat.h"), Needs: suite.Software, Run: portUpEvent,
 			Rule: "A port that comes back raises no error event, and carries new connections."},
 	)
-	ownTimeout := suite.Only{Kinds: []harness.Kind{harness.UCM, harness.SCM}, Because: "cma leaves the transport's timeout to the kernel"}
-	hasty := impatient(dreqTimer)
+	ownTimeout := suite.Only{Kinds: []harness.Kind{harness.UCM, harness.SCM},
+		Because: "cma leaves the transport's timeout to the kernel"}
+	hasty := rig.Impatient(rig.DREQTimer)
 	hasty["DAPL_ACK_TIMER"], hasty["DAPL_UCM_DREQ_RETRY"] = "10", "1"
 	for _, o := range outages {
-		register := func(what string, service service, only suite.Only, env map[string]string, rule string, run func(*side, outage)) {
-			suite.Register(suite.Case{
-				Name: "fault/" + o.name + "-" + what, Rule: rule, Basis: suite.Robustness, Ranks: 2, Needs: service.needs(), Only: only, Env: env,
-				// Only a port's event tells the two apart, so the default run has each case with one of them.
-				Thorough: (o.name == "port-down") != (what == "send-waits" || what == "datagram"),
-				Run:      func(t *suite.T) { run(newSide(t, service), o) },
-			})
+		register := func(what string, service rig.Service, only suite.Only, env map[string]string,
+			rule string, run func(*side, outage)) {
+			c := declare(o.name+"-"+what, service, env, func(s *side) { run(s, o) }, rule)
+			// Only a port's event tells the two apart, so the default run has each case with one of them.
+			c.Only, c.Thorough = only, (o.name == "port-down") != (what == "send-waits" || what == "datagram")
+			suite.Register(c)
 		}
-		register("send-waits", rc, suite.Only{}, impatient(),
-			"A send that is posted while "+o.told+" arrives once that ends.", sendWaits)
-		register("send-fails", rc, ownTimeout, hasty,
-			"A send fails with DAT_DTO_ERR_TRANSPORT if "+o.told+" for too long; afterwards new connections work.", sendFails)
-		register("datagram", ud, suite.Only{}, impatient(),
-			"A datagram is lost while "+o.told+", and its address handle works afterwards.", datagramLost)
-		register("connect", rc, onlyUCM, impatient(reqTimer),
-			"A connect that starts while "+o.told+" succeeds once that ends.", connectWaits)
-		register("disconnect", rc, suite.Only{}, hasty,
-			"A disconnect ends in one event, and flushes, though "+o.told+".", disconnectCutOff)
+		register("send-waits", rig.RC, suite.Only{}, rig.Impatient(),
+			"A send that is posted while "+o.while+" arrives once that ends.", sendWaits)
+		register("send-fails", rig.RC, ownTimeout, hasty,
+			"A send fails with DAT_DTO_ERR_TRANSPORT if "+o.while+" for too long; afterwards new connections work.", sendFails)
+		register("datagram", rig.UD, suite.Only{}, rig.Impatient(),
+			"A datagram is lost while "+o.while+", and its address handle works afterwards.", datagramLost)
+		register("connect", rig.RC, onlyUCM, rig.Impatient(rig.REQTimer),
+			"A connect that starts while "+o.while+" succeeds once that ends.", connectWaits)
+		register("disconnect", rig.RC, suite.Only{}, hasty,
+			"A disconnect ends in one event, and flushes, though "+o.while+".", disconnectCutOff)
 	}
 }
 
@@ -83,84 +81,74 @@ func portUpEvent(t *suite.T) {
 
 // during runs work on the client while it is cut off.
 func (o outage) during(s *side, work func()) {
-	s.t.Barrier("before the outage")
-	if s.client() {
-		s.t.Step("during the outage")
+	s.T.Barrier("before the outage")
+	if s.IsClient() {
+		s.T.Step("during the outage")
 		s.must(o.begin(s.fabric))
 		work()
 		s.must(o.end(s.fabric))
 	}
-	s.t.Barrier("after the outage")
-	s.t.Step("after the outage")
+	s.T.Barrier("after the outage")
+	s.T.Step("after the outage")
 }
 
 func sendWaits(s *side, o outage) {
-	const size, cookie = 32, 1
-	s.connect()
-	buffer := s.e.Buffer(size)
-	if !s.client() {
-		s.t.Must(s.e.PostRecv(cookie, 0, buffer.All()))
-	}
+	s.Connect()
+	send, finish := s.oneMessage()
 	o.during(s, func() {
-		s.t.Must(s.e.PostSend(cookie, 0, buffer.Fill(1).All()))
-		s.e.Request.Quiet("a completion", shortTimer)
+		send()
+		s.EP.Request.Quiet("a completion", rig.ShortTimer)
 	})
-	if s.client() {
-		s.e.Sent(cookie)
-	} else {
-		s.e.Received(cookie)
-		buffer.Holds("the message", 1)
-	}
+	finish()
 	s.talk()
-	s.part()
+	s.Disconnect()
 }
 
 func sendFails(s *side, o outage) {
-	s.connect()
+	s.Connect()
 	o.during(s, func() {
-		stage.PostReceives(s.e, 1)
-		s.t.Must(s.e.PostSend(1, 0, s.e.Buffer(32).All()))
-		s.e.Request.Finished(1, dapl.StatusTransport)
-		broke(s.e, 1)
+		stage.PostReceives(s.EP, 1)
+		s.T.Must(s.EP.PostSend(1, 0, s.EP.Buffer(32).All()))
+		s.EP.Request.Finished(1, dapl.StatusTransport)
+		broke(s.EP, 1)
 	})
-	s.e = s.a.Endpoint()
-	s.connect()
+	s.NewEndpoint()
+	s.Connect()
 	s.talk()
-	s.part()
+	s.Disconnect()
 }
 
 func datagramLost(s *side, o outage) {
-	s.connect()
-	o.during(s, func() { s.route.Send(1, s.e.Buffer(8).All()) })
+	s.Connect()
+	o.during(s, func() { s.Route.Send(1, s.EP.Buffer(8).All()) })
 	s.talk()
 }
 
 func connectWaits(s *side, o outage) {
 	s.keepTicking()
 	o.during(s, func() {
-		s.begin()
-		fixture.Eventually(s.t, "the REQ is repeated", func() bool { return len(s.sent(fixture.Client, cmtrace.REQ)) > 1 })
+		s.Begin()
+		fixture.Eventually(s.T, "the REQ is repeated", func() bool { return len(s.sent(fixture.Client, cmtrace.REQ)) > 1 })
 	})
-	if !s.client() {
-		s.begin()
+	if !s.IsClient() {
+		s.Begin()
 	}
-	s.established()
+	s.Established()
 	s.nothingMore()
 	s.talk()
-	s.part()
+	s.Disconnect()
 }
 
 func disconnectCutOff(s *side, o outage) {
-	const receives = 2
-	s.connect()
-	stage.PostReceives(s.e, receives)
+	s.Connect()
+	stage.PostReceives(s.EP, rig.Receives)
 	leave := func() {
-		s.t.Must(s.e.Disconnect(dapl.Graceful))
-		s.e.Expect(dapl.EventDisconnected)
-		stage.Flushed(s.e, s.e.Recv, receives)
+		s.T.Must(s.EP.Disconnect(dapl.Graceful))
+		s.EP.Expect(dapl.EventDisconnected)
+		stage.Flushed(s.EP, s.EP.Recv, rig.Receives)
 	}
 	o.during(s, leave)
-	if !s.client() {
+	if !s.IsClient() {
 		leave()
 	}
 	s.nothingMore()

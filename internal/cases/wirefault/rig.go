@@ -4,12 +4,10 @@ package wirefault
 
 import (
 	"errors"
-	"maps"
-	"strconv"
-	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/preload/softib"
@@ -18,30 +16,15 @@ import (
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
-var onlyUCM = suite.Only{Kinds: []harness.Kind{harness.UCM}, Because: "other providers' connection messages do not cross the fabric"}
+var onlyUCM = suite.Only{Kinds: []harness.Kind{harness.UCM},
+	Because: "other providers' connection messages do not cross the fabric"}
 
-// The settings that say how long ucm waits before it first repeats a message.
-const (
-	reqTimer  = "DAPL_UCM_REP_TIME"
-	repTimer  = "DAPL_UCM_RTU_TIME"
-	dreqTimer = "DAPL_UCM_DREP_TIME"
-)
-
-// shortTimer is the value of a timer that a case needs to expire. Each later wait is twice as long.
-const shortTimer = 10 * time.Millisecond
-
-// impatient returns settings under which only those timers expire, and ucm never gives up. A busy
-// machine can then add resends of the messages that the case is about, but no other.
-func impatient(timers ...string) map[string]string {
-	env := stage.PatientUCM()
-	maps.Copy(env, map[string]string{"DAPL_UCM_TIMER": "5", "DAPL_UCM_RETRY": "20", "DAPL_UCM_DREQ_RETRY": "20"})
-	for _, timer := range timers {
-		env[timer] = milliseconds(shortTimer)
-	}
-	return env
+// declare returns a case of two ranks on ucm.
+func declare(name string, service rig.Service, env map[string]string, run func(*side), rule string) suite.Case {
+	return suite.Case{Name: "fault/" + name, Rule: rule, Basis: suite.Robustness, Ranks: 2, Only: onlyUCM, Env: env,
+		Needs: suite.Software | service.Needs(),
+		Run:   func(t *suite.T) { run(&side{fabric: openFabric(t), Side: rig.Open(t, service)}) }}
 }
-
-func milliseconds(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) }
 
 // fabric is the case's own fabric.
 type fabric struct {
@@ -85,33 +68,24 @@ func (f fabric) sent(from int, op cmtrace.Op) []cmtrace.Message {
 	return messages
 }
 
-// side is one of the two ranks of a case. The server listens from the start.
+// side is a rank that can steer the fabric.
 type side struct {
 	fabric
-	service  service
-	a        *fixture.Adapter
-	e        *fixture.Endpoint
-	listener *fixture.Listener
-	target   fixture.Target
-	route    *fixture.Route
+	*rig.Side
 }
 
-func newSide(t *suite.T, service service) *side {
-	s := &side{fabric: openFabric(t), service: service, a: fixture.Open(t)}
-	s.e = service.endpoint(s.a)
-	s.listener, s.target = s.a.ListenAcross()
-	return s
+func (s *side) talk() {
+	s.T.Step("transfer")
+	s.Talk()
 }
-
-func (s *side) client() bool { return s.t.Rank() == fixture.Client }
 
 // steer changes the fabric once both ranks are there, and before either goes on.
 func (s *side) steer(change func()) {
-	s.t.Barrier("before the fabric changes")
-	if s.client() {
+	s.T.Barrier("before the fabric changes")
+	if s.IsClient() {
 		change()
 	}
-	s.t.Barrier("the fabric has changed")
+	s.T.Barrier("the fabric has changed")
 }
 
 func (s *side) arm(spec string) { s.steer(func() { s.inject(spec) }) }
@@ -121,15 +95,15 @@ func (s *side) disarm() { s.steer(func() { s.must(s.Disarm()) }) }
 // keepTicking leaves a connection in time-wait on the client, so that ucm looks at its timers at every
 // tick. Otherwise it may overlook a new request, which fault/drop-req-alone is about.
 func (s *side) keepTicking() {
-	if s.client() && s.t.Provider.Kind == harness.UCM {
-		client, server := s.a.Pair(fixture.WithDepth(1))
+	if s.IsClient() && s.T.Provider.Kind == harness.UCM {
+		client, server := s.Adapter.Pair(fixture.WithDepth(1))
 		fixture.Disconnect(client, server, dapl.Graceful)
 	}
 }
 
 // nowhere is a qualifier of the server on which nothing listens.
 func (s *side) nowhere() fixture.Target {
-	return fixture.Target{Address: s.target.Address, Qualifier: s.t.Qualifier()}
+	return fixture.Target{Address: s.Target.Address, Qualifier: s.T.Qualifier()}
 }
 
 // settle ends the faults, and returns once both sides have dealt with every message so far and with
@@ -137,27 +111,41 @@ func (s *side) nowhere() fixture.Target {
 func (s *side) settle() {
 	const roundTrips = 2
 	s.disarm()
-	if s.client() {
+	if s.IsClient() {
 		for range roundTrips {
-			stage.Refused(s.a, s.nowhere())
+			stage.Refused(s.Adapter, s.nowhere())
 		}
 	}
-	s.t.Barrier("settled")
+	s.T.Barrier("settled")
 }
 
 // nothingMore fails the case if either side has an event that it has not taken, or is about to.
 func (s *side) nothingMore() {
-	s.t.Step("afterwards")
+	s.T.Step("afterwards")
 	s.settle()
-	s.e.Conn.Empty("a further event")
-	if s.client() {
+	s.EP.Conn.Empty("a further event")
+	if s.IsClient() {
 		return
 	}
-	if event, err := s.listener.Requests.Dequeue(); err == nil {
-		s.t.Errorf(secondRequest, "the client asked once")
-		s.t.Must(event.Request.CR.Reject(nil))
+	if event, err := s.Listener.Requests.Dequeue(); err == nil {
+		s.T.Errorf(secondRequest, "the client asked once")
+		s.T.Must(event.Request.CR.Reject(nil))
 	}
 }
 
 // secondRequest is the failure of a listener that reports one request twice.
 const secondRequest = "a second request"
+
+// oneMessage posts the server's receive. It returns the client's post, and each side's wait for its completion.
+func (s *side) oneMessage() (send, finish func()) {
+	const cookie = 1
+	buffer := s.EP.Buffer(32)
+	if s.IsClient() {
+		return func() { s.T.Must(s.EP.PostSend(cookie, 0, buffer.Fill(1).All())) }, func() { s.EP.Sent(cookie) }
+	}
+	s.T.Must(s.EP.PostRecv(cookie, 0, buffer.All()))
+	return nil, func() {
+		s.EP.Received(cookie)
+		buffer.Holds("the message", 1)
+	}
+}

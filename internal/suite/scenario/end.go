@@ -84,20 +84,26 @@ func (e *end) allow(event dapl.Event, awaited string, allowed ...dapl.EventNumbe
 	return event
 }
 
+func (e *end) newEVD(streams dapl.EVDFlags) *dapl.EVD {
+	return made(e.p.adapter.IA.CreateEVD(queueLength, streams, nil))(e)
+}
+
+func (e *end) newEP(events *dapl.EVD, attr dapl.EPAttr) *dapl.EP {
+	return made(e.p.adapter.IA.CreateEP(
+		dapl.EPConfig{PZ: e.p.adapter.PZ, RecvEVD: e.received, RequestEVD: e.posted, ConnectEVD: events, Attr: &attr}))(e)
+}
+
 func (e *end) create() {
-	ia, pz := e.p.adapter.IA, e.p.adapter.PZ
-	e.events = made(ia.CreateEVD(queueLength, dapl.StreamConnection, nil))(e)
-	e.posted = made(ia.CreateEVD(queueLength, dapl.StreamDTO, nil))(e)
-	e.received = made(ia.CreateEVD(queueLength, dapl.StreamDTO, nil))(e)
+	e.events, e.posted, e.received = e.newEVD(dapl.StreamConnection), e.newEVD(dapl.StreamDTO), e.newEVD(dapl.StreamDTO)
 	attr := e.p.adapter.EPAttr()
 	attr.MaxRecvDTOs, attr.MaxRequestDTOs = 2*MaxTransfers, 2*MaxTransfers
 	if e.UD {
 		attr.Service, attr.MaxMessageSize = dapl.ServiceUD, MaxDatagram+dapl.GRHSize
 	}
-	e.ep = made(ia.CreateEP(dapl.EPConfig{PZ: pz, RecvEVD: e.received, RequestEVD: e.posted, ConnectEVD: e.events, Attr: &attr}))(e)
+	e.ep = e.newEP(e.events, attr)
 	e.prepareMemory()
 	if e.serves {
-		e.requests = made(ia.CreateEVD(queueLength, dapl.StreamCR, nil))(e)
+		e.requests = e.newEVD(dapl.StreamCR)
 		e.listen()
 	}
 }

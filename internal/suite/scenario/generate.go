@@ -53,7 +53,8 @@ func (g generator) fault(messages []string, among int) string {
 }
 
 func (g generator) session(clients, starts int, ud bool) Session {
-	s := Session{Client: g.upTo(clients), Start: g.IntN(starts), UD: ud && g.oneIn(3), Private: g.IntN(MaxPrivate + 1), Reject: g.oneIn(8)}
+	s := Session{Client: g.upTo(clients), Start: g.IntN(starts), UD: ud && g.oneIn(3),
+		Private: g.IntN(MaxPrivate + 1), Reject: g.oneIn(8)}
 	if s.Reject {
 		return s
 	}

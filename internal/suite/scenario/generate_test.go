@@ -20,8 +20,10 @@ var wide = Scope{Clients: 3, Sessions: 12, UD: true, DataFaults: true, CMFaults:
 
 func drawScenario(t *rapid.T, mostSessions int) (Scenario, Scope) {
 	scope := Scope{
-		Clients: rapid.IntRange(1, MaxClients).Draw(t, "clients"), Sessions: rapid.IntRange(1, mostSessions).Draw(t, "sessions"),
-		UD: rapid.Bool().Draw(t, "ud"), DataFaults: rapid.Bool().Draw(t, "data faults"), CMFaults: rapid.Bool().Draw(t, "CM faults"),
+		Clients:  rapid.IntRange(1, MaxClients).Draw(t, "clients"),
+		Sessions: rapid.IntRange(1, mostSessions).Draw(t, "sessions"),
+		UD:       rapid.Bool().Draw(t, "ud"), DataFaults: rapid.Bool().Draw(t, "data faults"),
+		CMFaults: rapid.Bool().Draw(t, "CM faults"),
 	}
 	return Generate(rapid.Uint64().Draw(t, "seed"), rapid.Uint64().Draw(t, "number"), scope), scope
 }

@@ -75,7 +75,8 @@ func (w *growthWatch) judge(t *suite.T) {
 // and the runner judges the verbs objects.
 func judgeResidue(t *suite.T) {
 	t.Step("close")
-	for what, count := range holdings(t, func(held ledger.Holding) bool { return !held.Resource.IsObject() && held.Made.During != "dat_ia_open" }) {
+	judged := func(held ledger.Holding) bool { return !held.Resource.IsObject() && held.Made.During != "dat_ia_open" }
+	for what, count := range holdings(t, judged) {
 		t.Errorf(what+" outlive the adapter", "%d of them", count)
 	}
 }

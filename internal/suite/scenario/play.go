@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
@@ -114,7 +115,8 @@ func (p *player) tick(tick int, live []*end) {
 
 // can reports whether the provider has an operation. One that it lacks is left out.
 func (p *player) can(op Op) bool {
-	attribute, extended := map[Op]string{Immediate: dapl.AttrImmedData, FetchAdd: dapl.AttrFetchAndAdd, CmpSwap: dapl.AttrCmpAndSwap}[op]
+	attribute, extended := map[Op]string{Immediate: dapl.AttrImmedData,
+		FetchAdd: dapl.AttrFetchAndAdd, CmpSwap: dapl.AttrCmpAndSwap}[op]
 	return !extended || p.adapter.Provider.Specific.True(attribute)
 }
 
@@ -127,3 +129,30 @@ func (e *end) role() string { return pick(e.UD, "UD ", "RC ") + pick(e.serves, "
 
 // what names a check for a signature. It holds nothing that shrinking could change.
 func (e *end) what(check string) string { return e.role() + ", " + e.step + ": " + check }
+
+// hazards is what a scenario's faults may do, and so what the player must be ready for.
+type hazards struct {
+	// mayBreak is an error completion, and mayLose a datagram that is lost, late or repeated.
+	mayBreak, mayLose bool
+	// These are ucm's messages.
+	mayLoseRequest, mayLoseReject, mayLoseDisconnect bool
+}
+
+// hazardsOf takes a valid scenario.
+func hazardsOf(s Scenario) hazards {
+	plan, _ := fault.Parse(s.Fault())
+	var h hazards
+	for _, wire := range plan.Wire {
+		outage := wire.Action == fault.PortDown || wire.Action == fault.Partition
+		hits := func(message, class fault.Message) bool {
+			return outage || slices.Contains([]fault.Message{message, class, fault.Any}, wire.Message)
+		}
+		loses := outage || wire.Action == fault.Drop || wire.Action == fault.ErrorCompletion
+		h.mayBreak = h.mayBreak || hits(fault.Data, fault.Data) && (outage || wire.Action == fault.ErrorCompletion)
+		h.mayLose = h.mayLose || hits(fault.Data, fault.Data)
+		h.mayLoseRequest = h.mayLoseRequest || loses && hits(fault.REQ, fault.CM)
+		h.mayLoseReject = h.mayLoseReject || loses && hits(fault.REJ, fault.CM)
+		h.mayLoseDisconnect = h.mayLoseDisconnect || loses && hits(fault.DREQ, fault.CM)
+	}
+	return h
+}

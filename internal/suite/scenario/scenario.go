@@ -7,6 +7,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -103,7 +104,8 @@ func (o Op) consumesReceive() bool { return o == Send || o == Immediate }
 
 // Validate says why a scenario from a file cannot be played.
 func (s Scenario) Validate() error {
-	if err := within("clients", s.Clients, 1, MaxClients, within("cycles", s.Cycles, 1, MaxCycles, within("sessions", len(s.Sessions), 1, MaxSessions, nil))); err != nil {
+	if err := cmp.Or(within("clients", s.Clients, 1, MaxClients), within("cycles", s.Cycles, 1, MaxCycles),
+		within("sessions", len(s.Sessions), 1, MaxSessions)); err != nil {
 		return err
 	}
 	if plan, err := fault.Parse(s.Fault()); err != nil {
@@ -120,10 +122,8 @@ func (s Scenario) Validate() error {
 }
 
 func (s Session) validate(clients int) error {
-	err := within("client", s.Client, 1, clients, nil)
-	err = within("start", s.Start, 0, MaxStart, err)
-	err = within("private", s.Private, 0, MaxPrivate, err)
-	err = within("transfers", len(s.Transfers), 0, MaxTransfers, err)
+	err := cmp.Or(within("client", s.Client, 1, clients), within("start", s.Start, 0, MaxStart),
+		within("private", s.Private, 0, MaxPrivate), within("transfers", len(s.Transfers), 0, MaxTransfers))
 	if !slices.Contains(endings, s.End) {
 		return fmt.Errorf("unknown end %q", s.End)
 	}
@@ -140,21 +140,21 @@ func (s Session) validate(clients int) error {
 		case !slices.Contains(ops, transfer.Op) || s.UD && transfer.Op != Send:
 			return fmt.Errorf("the op %q is not possible here", transfer.Op)
 		case transfer.Op.atomic():
-			err = within("an atomic's bytes", transfer.Bytes, wordSize, wordSize, err)
+			err = cmp.Or(err, within("an atomic's bytes", transfer.Bytes, wordSize, wordSize))
 		case s.UD:
-			err = within("a datagram's bytes", transfer.Bytes, 1, MaxDatagram, err)
+			err = cmp.Or(err, within("a datagram's bytes", transfer.Bytes, 1, MaxDatagram))
 		}
-		err = within("segments", transfer.Segments, 1, min(MaxSegments, transfer.Bytes), within("bytes", transfer.Bytes, 1, MaxBytes, err))
+		err = cmp.Or(err, within("bytes", transfer.Bytes, 1, MaxBytes),
+			within("segments", transfer.Segments, 1, min(MaxSegments, transfer.Bytes)))
 	}
 	return err
 }
 
-// within returns earlier if that is an error, so that checks can be chained.
-func within(what string, value, least, most int, earlier error) error {
-	if earlier == nil && (value < least || value > most) {
+func within(what string, value, least, most int) error {
+	if value < least || value > most {
 		return fmt.Errorf("%s is %d; it must be from %d to %d", what, value, least, most)
 	}
-	return earlier
+	return nil
 }
 
 // Fault is all the faults as one specification.
@@ -192,7 +192,7 @@ func (s Session) String() string {
 		steps = append(steps, fmt.Sprintf("%s %s %d B", pick(t.FromServer, "server", "client"), t.Op, t.Bytes))
 	}
 	if !s.UD {
-		steps = append(steps, pick(s.End == ClientDisconnects, "client disconnects", string(s.End))+pick(s.Hasty, " without waiting", ""))
+		steps = append(steps, cmp.Or(string(s.End), "client disconnects")+pick(s.Hasty, " without waiting", ""))
 	}
 	return strings.Join(steps, ", ")
 }

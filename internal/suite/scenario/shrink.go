@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"iter"
 	"reflect"
 	"slices"
 
@@ -13,20 +12,19 @@ import (
 func Shrink(s Scenario, fails func(Scenario) bool) Scenario {
 	for progress := true; progress; {
 		progress = false
-		for _, simplify := range []func(Scenario) iter.Seq[Scenario]{fewerCycles, fewerSessions, fewerFaults, fewerTransfers, plainer} {
-			for smaller := true; smaller; {
-				smaller = false
-				for candidate := range simplify(s) {
-					if candidate = candidate.compact(); !reflect.DeepEqual(candidate, s) && fails(candidate) {
-						s, smaller, progress = candidate, true, true
-						break
-					}
+		for _, simplify := range simplifications {
+			for candidates := simplify(s); len(candidates) > 0; {
+				candidate := candidates[0].compact()
+				if candidates = candidates[1:]; !reflect.DeepEqual(candidate, s) && fails(candidate) {
+					s, candidates, progress = candidate, simplify(candidate), true
 				}
 			}
 		}
 	}
 	return s
 }
+
+var simplifications = []func(Scenario) []Scenario{fewerCycles, fewerSessions, fewerFaults, fewerTransfers, plainer}
 
 // compact renumbers the clients that have sessions, and moves the first session to tick 0.
 func (s Scenario) compact() Scenario {
@@ -44,90 +42,65 @@ func (s Scenario) compact() Scenario {
 	return s
 }
 
-// without yields items less one run of them: all, each half, each quarter, and so on to each one.
-func without[V any](items []V) iter.Seq[[]V] {
-	return func(yield func([]V) bool) {
-		for size := len(items); size > 0; size /= 2 {
-			for from := 0; from < len(items); from += size {
-				if !yield(slices.Concat(items[:from], items[min(from+size, len(items)):])) {
-					return
-				}
-			}
+// without lists items less one run of them: all, each half, each quarter, and so on to each one.
+func without[V any](items []V) (lists [][]V) {
+	for size := len(items); size > 0; size /= 2 {
+		for from := 0; from < len(items); from += size {
+			lists = append(lists, slices.Concat(items[:from], items[min(from+size, len(items)):]))
 		}
 	}
+	return lists
 }
 
-func fewerCycles(s Scenario) iter.Seq[Scenario] {
-	return func(yield func(Scenario) bool) {
-		for _, s.Cycles = range []int{1, min(s.Cycles, MinWatchedCycles), (s.Cycles + 1) / 2} {
-			if !yield(s) {
-				return
-			}
-		}
+func fewerCycles(s Scenario) (simpler []Scenario) {
+	for _, s.Cycles = range []int{1, min(s.Cycles, MinWatchedCycles), (s.Cycles + 1) / 2} {
+		simpler = append(simpler, s)
 	}
+	return simpler
 }
 
-func fewerSessions(s Scenario) iter.Seq[Scenario] {
-	return func(yield func(Scenario) bool) {
-		for s.Sessions = range without(s.Sessions) {
-			if len(s.Sessions) > 0 && !yield(s) {
-				return
-			}
-		}
+func fewerSessions(s Scenario) (simpler []Scenario) {
+	for _, s.Sessions = range without(s.Sessions)[1:] {
+		simpler = append(simpler, s)
 	}
+	return simpler
 }
 
 // fewerFaults also moves the faults to the first match, without which no earlier session could go.
-func fewerFaults(s Scenario) iter.Seq[Scenario] {
-	return func(yield func(Scenario) bool) {
-		first := s
-		first.Faults = nil
-		for _, spec := range s.Faults {
-			first.Faults = append(first.Faults, atFirstMatch(spec))
-		}
-		for s.Faults = range without(s.Faults) {
-			if !yield(s) {
-				return
-			}
-		}
-		for _, session := range first.Sessions {
-			alone := first
-			alone.Sessions = []Session{session}
-			if len(first.Faults) > 0 && !yield(alone) {
-				return
-			}
-		}
+func fewerFaults(s Scenario) (simpler []Scenario) {
+	var first []string
+	for _, spec := range s.Faults {
+		first = append(first, atFirstMatch(spec))
 	}
+	for _, s.Faults = range without(s.Faults) {
+		simpler = append(simpler, s)
+	}
+	for _, session := range pick(len(first) > 0, s.Sessions, nil) {
+		s.Faults, s.Sessions = first, []Session{session}
+		simpler = append(simpler, s)
+	}
+	return simpler
 }
 
-func fewerTransfers(s Scenario) iter.Seq[Scenario] {
-	return func(yield func(Scenario) bool) {
-		for i, session := range s.Sessions {
-			for session.Transfers = range without(session.Transfers) {
-				if !yield(s.with(i, session)) {
-					return
-				}
-			}
+func fewerTransfers(s Scenario) (simpler []Scenario) {
+	for i, session := range s.Sessions {
+		for _, session.Transfers = range without(session.Transfers) {
+			simpler = append(simpler, s.with(i, session))
 		}
 	}
+	return simpler
 }
 
-func plainer(s Scenario) iter.Seq[Scenario] {
-	return func(yield func(Scenario) bool) {
-		for i := range s.Sessions {
-			for _, change := range []func(*Session){
-				func(s *Session) { s.Start, s.Client, s.Private = 0, 1, 0 },
-				func(s *Session) { s.Hasty, s.EarlyFree = false, false },
-				func(s *Session) { s.End = ClientDisconnects },
-				(*Session).shortenTransfers,
-			} {
-				session := s.Sessions[i]
-				if change(&session); !yield(s.with(i, session)) {
-					return
-				}
-			}
-		}
+func plainer(s Scenario) (simpler []Scenario) {
+	for i, session := range s.Sessions {
+		early, calm, usual, short := session, session, session, session
+		early.Start, early.Client, early.Private = 0, 1, 0
+		calm.Hasty, calm.EarlyFree = false, false
+		usual.End = ClientDisconnects
+		short.shortenTransfers()
+		simpler = append(simpler, s.with(i, early), s.with(i, calm), s.with(i, usual), s.with(i, short))
 	}
+	return simpler
 }
 
 func (s *Session) shortenTransfers() {

@@ -50,11 +50,13 @@ func TestShrinkEndsWhateverFails(t *testing.T) {
 }
 
 func TestShrinkMovesAFaultToTheSessionThatIsLeft(t *testing.T) {
-	s := Scenario{Clients: 2, Cycles: 1, Faults: []string{"delay:req:1", "drop:rtu:3"}, Sessions: []Session{{Client: 1}, {Client: 1}, {Client: 2, Start: 4}}}
+	s := Scenario{Clients: 2, Cycles: 1, Faults: []string{"delay:req:1", "drop:rtu:3"},
+		Sessions: []Session{{Client: 1}, {Client: 1}, {Client: 2, Start: 4}}}
 	shrunk := Shrink(s, func(c Scenario) bool {
 		return strings.Contains(c.Fault(), "drop:rtu:1") || strings.Contains(c.Fault(), "drop:rtu:3") && len(c.Sessions) == 3
 	})
-	assert.Equal(t, Scenario{Clients: 1, Cycles: 1, Faults: []string{"drop:rtu:1"}, Sessions: []Session{{Client: 1}}}, shrunk)
+	want := Scenario{Clients: 1, Cycles: 1, Faults: []string{"drop:rtu:1"}, Sessions: []Session{{Client: 1}}}
+	assert.Equal(t, want, shrunk)
 }
 
 func TestShrinkKeepsTheCyclesThatGrowthNeeds(t *testing.T) {

@@ -51,10 +51,7 @@ func (e *end) prepareMemory() {
 	size := e.offset(len(e.Transfers)) + guardSize
 	e.memory = made(e.p.adapter.IA.AllocLMR(e.p.adapter.PZ, size, e.p.adapter.AllPrivileges()))(e)
 	e.own.Memory = e.memory.Remote(0, size)
-	memory := e.memory.Bytes()
-	for i := range memory {
-		memory[i] = fixture.Blank
-	}
+	copy(e.memory.Bytes(), slices.Repeat([]byte{fixture.Blank}, size))
 	for i, t := range e.Transfers {
 		if e.sources(t) {
 			copy(e.region(i), e.payload(i))
@@ -114,14 +111,14 @@ func (e *end) post(i int) error {
 }
 
 // complete awaits the completion of the first of pending, and takes that off.
-func (e *end) complete(evd *dapl.EVD, pending *[]uint64, awaited string, mayFail bool) (event dapl.Event, succeeded bool) {
-	event = e.expect(evd, awaited, dapl.EventCompletion, dapl.EventIBCompletion)
+func (e *end) complete(evd *dapl.EVD, pending *[]uint64, awaited string, mayFail bool) (dapl.Event, bool) {
+	event := e.expect(evd, awaited, dapl.EventCompletion, dapl.EventIBCompletion)
 	if event.DTO.Cookie != (*pending)[0] {
 		problem := pick(slices.Contains(*pending, event.DTO.Cookie), "out of order", "for a cookie that is not outstanding")
 		e.p.Fatalf(e.what("a "+awaited+" "+problem), "session %d: %v, where %#x was due", e.id+1, event, (*pending)[0])
 	}
 	*pending = (*pending)[1:]
-	succeeded = event.DTO.Status == dapl.StatusSuccess
+	succeeded := event.DTO.Status == dapl.StatusSuccess
 	if !succeeded && !mayFail {
 		e.p.Fatalf(e.what("a "+awaited+" with "+event.DTO.Status.String()), "session %d: %v", e.id+1, event)
 	}
@@ -158,7 +155,8 @@ func (e *end) collectReceive(ending bool) {
 // holds checks a transfer's region, and the guard behind it.
 func (e *end) holds(i int, want []byte) {
 	want = append(want, slices.Repeat([]byte{fixture.Blank}, guardSize)...)
-	fixture.SameBytes(e.p.T, e.what("the data of a "+string(e.Transfers[i].Op)), want, e.memory.Bytes()[e.offset(i):][:len(want)])
+	got := e.memory.Bytes()[e.offset(i):][:len(want)]
+	fixture.SameBytes(e.p.T, e.what("the data of a "+string(e.Transfers[i].Op)), want, got)
 }
 
 // verify checks what the peer's successful transfers did on this side.
