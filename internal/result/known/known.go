@@ -21,7 +21,7 @@ const (
 	Version = 2
 	// MaxFileSize is the size of the largest file that Load reads.
 	MaxFileSize = 4 << 20
-	// Off is given to Load in place of a file to leave out the built-in findings.
+	// Off is given to Load in place of a file to leave out the built-in findings. The built-in offers stay.
 	Off = "off"
 )
 
@@ -64,15 +64,19 @@ type Match struct {
 // Everywhere reports whether the match excuses its signature in any case.
 func (m Match) Everywhere() bool { return m.Case == "" }
 
-// Set is the findings in force.
+// Set is the findings in force, and what each kind of provider offers.
 type Set struct {
 	findings []*Finding
+	offers   []offerTable
 	files    []string
 }
 
 // Load returns the built-in findings with each file laid over them in turn.
 func Load(files ...string) (*Set, error) {
 	set := &Set{}
+	if err := set.addFile("offers.toml", builtinOffers); err != nil {
+		return nil, err
+	}
 	if !slices.Contains(files, Off) {
 		if err := set.addFolder(builtin, "builtin"); err != nil {
 			return nil, err
@@ -86,11 +90,7 @@ func Load(files ...string) (*Set, error) {
 		if err != nil {
 			return nil, err
 		}
-		entries, err := parse(file, text)
-		if err != nil {
-			return nil, err
-		}
-		if err := set.addLayer(entries); err != nil {
+		if err := set.addFile(file, text); err != nil {
 			return nil, err
 		}
 		set.files = append(set.files, file)
@@ -101,6 +101,15 @@ func Load(files ...string) (*Set, error) {
 // Findings returns the findings in the order of their ids, the retired ones too.
 func (s *Set) Findings() []*Finding {
 	return slices.SortedFunc(slices.Values(s.findings), func(a, b *Finding) int { return strings.Compare(a.ID, b.ID) })
+}
+
+func (s *Set) addFile(name string, text []byte) error {
+	parsed, err := parse(name, text)
+	if err != nil {
+		return err
+	}
+	s.offers = append(s.offers, parsed.Offer...)
+	return s.addLayer(parsed.Finding)
 }
 
 // addFolder adds all of a folder's files as one layer, so that their order does not matter.
@@ -115,11 +124,11 @@ func (s *Set) addFolder(files fs.FS, folder string) error {
 		if err != nil {
 			return err
 		}
-		entries, err := parse(name, text)
+		parsed, err := parse(name, text)
 		if err != nil {
 			return err
 		}
-		layer = append(layer, entries...)
+		layer, s.offers = append(layer, parsed.Finding...), append(s.offers, parsed.Offer...)
 	}
 	return s.addLayer(layer)
 }

@@ -13,6 +13,13 @@ import (
 	"github.com/daplharness/dtestx/internal/result"
 )
 
+// contents are those of one file.
+type contents struct {
+	Version int          `toml:"version"`
+	Finding []entry      `toml:"finding"`
+	Offer   []offerTable `toml:"offer"`
+}
+
 // entry is a [[finding]] table. Its own case and signature are short for a single match, and its
 // other terms are the defaults of its matches.
 type entry struct {
@@ -51,7 +58,7 @@ func (l *list) UnmarshalTOML(value any) error {
 
 var slug = regexp.MustCompile(`^[a-z0-9]+([-_][a-z0-9]+)*$`)
 
-func parse(file string, text []byte) ([]entry, error) {
+func parse(file string, text []byte) (*contents, error) {
 	// The version comes first and alone: in a later one any other key may have another type.
 	var head struct{ Version *int }
 	if _, err := toml.Decode(string(text), &head); err != nil {
@@ -64,10 +71,7 @@ func parse(file string, text []byte) ([]entry, error) {
 		return nil, fmt.Errorf("%s has version %d, and this dtestx reads up to %d: use a newer dtestx",
 			file, *head.Version, Version)
 	}
-	var document struct {
-		Version int     `toml:"version"`
-		Finding []entry `toml:"finding"`
-	}
+	var document contents
 	meta, err := toml.Decode(string(text), &document)
 	if err != nil {
 		return nil, explain(file, text, err)
@@ -87,17 +91,22 @@ func parse(file string, text []byte) ([]entry, error) {
 			return nil, err
 		}
 	}
-	return document.Finding, nil
+	for i := range document.Offer {
+		if err := document.Offer[i].settle(); err != nil {
+			return nil, fmt.Errorf("%s: offer number %d: %w", file, i+1, err)
+		}
+	}
+	return &document, nil
 }
 
 // sinceVersion2 are the keys that version 1 lacks.
-var sinceVersion2 = []string{"class", "retired", "everywhere", "rate"}
+var sinceVersion2 = []string{"class", "retired", "everywhere", "rate", "offer"}
 
 func checkKeys(meta toml.MetaData, version int) error {
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
 		return fmt.Errorf("unknown key %q; a [[finding]] has id, title, reason, class, reproduce, withdrawn, retired "+
-			"and match, and it or a match has providers, case, everywhere, signature, ceiling, intermittent and rate",
-			unknown[0].String())
+			"and match, and it or a match has providers, case, everywhere, signature, ceiling, intermittent and rate; "+
+			"an [[offer]] has providers, has, lacks, as_the_device and at_least", unknown[0].String())
 	}
 	for _, key := range meta.Keys() {
 		if version < 2 && slices.Contains(sinceVersion2, key[len(key)-1]) {
