@@ -72,10 +72,11 @@ func stockTools() []tool {
 }
 
 // sides is a tool whose server and client differ in their flags. The client must print pattern.
+// It starts first, so that a flaw in testenv.ListenFirst does not hide behind a head start.
 func sides(line, serverFlags, clientFlags, pattern string) tool {
 	return tool{line, func(t *testing.T) {
-		server := start(t, line+" "+serverFlags)
-		start(t, line+" "+clientFlags).passes(pattern)
+		client, server := start(t, line+" "+clientFlags), start(t, line+" "+serverFlags)
+		client.passes(pattern)
 		server.passes("")
 		require.NotContains(t, server.output(), "invalid data")
 	}}
@@ -105,8 +106,8 @@ func repeated(times int, once tool) tool {
 // daplTool is one of DAPL's own tools. Both sides must print pattern.
 func daplTool(line, pattern string) tool {
 	return tool{strings.TrimPrefix(line, "/usr/bin/"), func(t *testing.T) {
-		server := start(t, line)
-		start(t, line+" -h 127.0.0.1").passes(pattern)
+		client, server := start(t, line+" -h 127.0.0.1"), start(t, line)
+		client.passes(pattern)
 		server.passes(pattern)
 	}}
 }

@@ -8,6 +8,7 @@
  */
 #include <dat2/udat.h>
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <rdma/rdma_cma.h>
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -85,16 +86,15 @@ static void hold(bool (*listening)(const char *, unsigned long), const char *lay
 	}
 }
 
-/* The tools meet over their first TCP connection. Later ones are scm's, behind dat_ep_connect. */
+/* The tools meet over a blocking TCP socket. scm's do not block, and come behind dat_ep_connect. */
 int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
-	static atomic_flag met = ATOMIC_FLAG_INIT;
 	const struct sockaddr_in *to = address.__sockaddr_in__;
 	int type = 0;
 
 	getsockopt(fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)});
 	if (type == SOCK_STREAM && (to->sin_family == AF_INET || to->sin_family == AF_INET6) &&
-	    !atomic_flag_test_and_set(&met))
+	    !(fcntl(fd, F_GETFL) & O_NONBLOCK))
 		hold(listed, "TCP", ntohs(to->sin_port));
 	return REAL(connect)(fd, address, size);
 }
