@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/daplharness/dtestx/internal/base/textfile"
 	"github.com/daplharness/dtestx/internal/suite/scenario"
@@ -67,5 +68,7 @@ func ReadReplay(path string) (Replay, error) {
 	if err != nil {
 		return replay, fmt.Errorf("%s is not a usable replay: %w", path, err)
 	}
+	// A page or a mail that the file was pasted from may have added blanks, or changed them.
+	replay.Signature = strings.TrimSpace(strings.ReplaceAll(replay.Signature, "\u00a0", " "))
 	return replay, nil
 }

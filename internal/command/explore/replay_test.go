@@ -38,7 +38,8 @@ func TestVersion1StaysReadable(t *testing.T) {
 			{Client: 2, Start: 1, Reject: true},
 		}},
 	}
-	for _, text := range []string{storedText(t), "\ufeff" + strings.ReplaceAll(storedText(t), "\n", "\r\n")} {
+	pasted := strings.Replace(storedText(t), `"play: RC`, "\" play:\u00a0RC", 1)
+	for _, text := range []string{storedText(t), pasted, "\ufeff" + strings.ReplaceAll(storedText(t), "\n", "\r\n")} {
 		got, err := ReadReplay(fileOf(t, text))
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
