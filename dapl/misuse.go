@@ -6,6 +6,8 @@ import "C"
 import (
 	"cmp"
 	"fmt"
+	"reflect"
+	"strings"
 	"time"
 )
 
@@ -33,42 +35,22 @@ func (Misuse) QueryIntoNull(o Object) error { return rawQuery(o, 1, false) }
 // QueryWithMask calls the object's query function with any mask, and discards the result.
 func (Misuse) QueryWithMask(o Object, mask uint64) error { return rawQuery(o, mask, true) }
 
+var handleTypes = map[reflect.Type]HandleType{
+	reflect.TypeFor[*IA](): TypeIA, reflect.TypeFor[*PZ](): TypePZ, reflect.TypeFor[*EVD](): TypeEVD,
+	reflect.TypeFor[*CNO](): TypeCNO, reflect.TypeFor[*EP](): TypeEP, reflect.TypeFor[*PSP](): TypePSP,
+	reflect.TypeFor[*RSP](): TypeRSP, reflect.TypeFor[*CR](): TypeCR, reflect.TypeFor[*LMR](): TypeLMR,
+	reflect.TypeFor[*RMR](): TypeRMR, reflect.TypeFor[*SRQ](): TypeSRQ,
+}
+
 func rawQuery(o Object, mask uint64, withResult bool) error {
-	kind, function := queryFunction(o)
-	if function == "" {
+	kind, ok := handleTypes[reflect.TypeOf(o)]
+	if !ok {
 		return fmt.Errorf("dapl: Misuse queries the package's own objects, not a %T", o)
 	}
+	function := "dat_" + strings.ToLower(reflect.TypeOf(o).Elem().Name()) + "_query"
 	return callOn(o, function, func() C.DAT_RETURN {
 		return C.dapl_go_query(C.DAT_HANDLE_TYPE(kind), handleOf(o), C.uint64_t(mask), C._Bool(withResult))
 	})
-}
-
-func queryFunction(o Object) (HandleType, string) {
-	switch o.(type) {
-	case *IA:
-		return TypeIA, "dat_ia_query"
-	case *PZ:
-		return TypePZ, "dat_pz_query"
-	case *EVD:
-		return TypeEVD, "dat_evd_query"
-	case *CNO:
-		return TypeCNO, "dat_cno_query"
-	case *EP:
-		return TypeEP, "dat_ep_query"
-	case *PSP:
-		return TypePSP, "dat_psp_query"
-	case *RSP:
-		return TypeRSP, "dat_rsp_query"
-	case *CR:
-		return TypeCR, "dat_cr_query"
-	case *LMR:
-		return TypeLMR, "dat_lmr_query"
-	case *RMR:
-		return TypeRMR, "dat_rmr_query"
-	case *SRQ:
-		return TypeSRQ, "dat_srq_query"
-	}
-	return 0, ""
 }
 
 func nullCall(o Object, function string, call C.enum_null_call) error {

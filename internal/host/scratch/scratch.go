@@ -58,7 +58,7 @@ func New(kind string) (*Dir, error) {
 	}
 	sweepOnce.Do(func() { Sweep(root) })
 	// A sweep must not see the folder between its creation and its lock.
-	guard, err := openLocked(root, unix.LOCK_SH)
+	guard, err := Lock(root, unix.LOCK_SH)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func New(kind string) (*Dir, error) {
 	if err != nil {
 		return nil, err
 	}
-	lock, err := openLocked(path, unix.LOCK_SH)
+	lock, err := Lock(path, unix.LOCK_SH)
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(path))
 	}
@@ -87,7 +87,7 @@ func (d *Dir) Close() error {
 // Sweep removes the folders below root on which no process holds a lock. Any process may keep a
 // folder alive by holding a shared flock on it.
 func Sweep(root string) {
-	guard, err := openLocked(root, unix.LOCK_EX|unix.LOCK_NB)
+	guard, err := Lock(root, unix.LOCK_EX|unix.LOCK_NB)
 	if err != nil {
 		return // Another process is at work here; a later run sweeps.
 	}
@@ -98,7 +98,7 @@ func Sweep(root string) {
 			continue
 		}
 		path := filepath.Join(root, entry.Name())
-		if orphan, err := openLocked(path, unix.LOCK_EX|unix.LOCK_NB); err == nil {
+		if orphan, err := Lock(path, unix.LOCK_EX|unix.LOCK_NB); err == nil {
 			_ = os.RemoveAll(path)
 			_ = orphan.Close()
 		}
@@ -121,16 +121,14 @@ func MakePrivate(dir string) error {
 	return nil
 }
 
-func openLocked(path string, how int) (*os.File, error) {
+// Lock opens a folder and takes a flock of the kind how on it, which lasts until the file is closed.
+func Lock(path string, how int) (*os.File, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	for {
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
 		err = unix.Flock(int(file.Fd()), how)
-		if !errors.Is(err, unix.EINTR) {
-			break
-		}
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), file.Close())

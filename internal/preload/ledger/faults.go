@@ -124,21 +124,12 @@ func Arm(f Fault) (*Armed, error) {
 	return &Armed{control: c, slot: slot}, nil
 }
 
-// Count says what has become of the fault so far.
-func (a *Armed) Count() FaultCount { return a.inspect(false) }
-
 // Disarm ends the fault and says what became of it. It is idempotent.
 func (a *Armed) Disarm() FaultCount {
-	count := a.inspect(true)
-	a.final = &count
-	return count
-}
-
-func (a *Armed) inspect(disarm bool) FaultCount {
-	if a.final != nil {
-		return *a.final
+	if a.final == nil {
+		var raw C.struct_fault
+		C.inspect(a.control, a.slot, 1, &raw)
+		a.final = new(faultCountOf(raw))
 	}
-	var raw C.struct_fault
-	C.inspect(a.control, a.slot, C.int(flag(disarm)), &raw)
-	return faultCountOf(raw)
+	return *a.final
 }

@@ -34,12 +34,6 @@ var control = sync.OnceValues(func() (*C.struct_control, error) {
 	return c, nil
 })
 
-// Loaded reports whether this process runs under the ledger.
-func Loaded() bool {
-	_, err := control()
-	return err == nil
-}
-
 // Snapshot returns what this process holds now. It is a harness.Snapshotter.
 func Snapshot() (harness.Snapshot, error) {
 	c, err := control()

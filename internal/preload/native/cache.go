@@ -51,14 +51,3 @@ func prepareCache(dir string) error {
 	}
 	return nil
 }
-
-// lockDir waits for an exclusive lock. Where the file system has no locks it goes on without
-// one, which costs only repeated work: files appear by rename.
-func lockDir(dir string) (unlock func(), err error) {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	_ = unix.Flock(int(file.Fd()), unix.LOCK_EX)
-	return func() { _ = file.Close() }, nil
-}

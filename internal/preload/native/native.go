@@ -14,6 +14,10 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/daplharness/dtestx/internal/host/scratch"
 )
 
 // Folders of Library.Files.
@@ -77,12 +81,11 @@ func (l *Library) install() (string, error) {
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	// Workers of one job start together: the lock lets one of them do the work.
-	unlock, err := lockDir(dir)
-	if err != nil {
-		return "", err
+	// Workers of one job start together: the lock lets one of them do the work. Where the file system
+	// has no locks, that work is only repeated, since files appear by rename.
+	if lock, err := scratch.Lock(dir, unix.LOCK_EX); err == nil {
+		defer func() { _ = lock.Close() }()
 	}
-	defer unlock()
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}

@@ -27,7 +27,7 @@ func Default() (*Fabric, error) {
 	}
 	scratch.Sweep(root)
 	// The lock on the root keeps sweeps, and other processes that make or remove the fabric, away.
-	guard, err := lockFolder(root, unix.LOCK_EX)
+	guard, err := scratch.Lock(root, unix.LOCK_EX)
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func Default() (*Fabric, error) {
 	if err := scratch.MakePrivate(dir); err != nil {
 		return nil, err
 	}
-	hold, err := lockFolder(dir, unix.LOCK_SH)
+	hold, err := scratch.Lock(dir, unix.LOCK_SH)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func Default() (*Fabric, error) {
 }
 
 func removeIfLast(hold *os.File) error {
-	guard, err := lockFolder(filepath.Dir(hold.Name()), unix.LOCK_EX)
+	guard, err := scratch.Lock(filepath.Dir(hold.Name()), unix.LOCK_EX)
 	if err != nil {
 		return err
 	}
@@ -65,18 +65,4 @@ func removeIfLast(hold *os.File) error {
 		return nil
 	}
 	return os.RemoveAll(hold.Name())
-}
-
-func lockFolder(path string, how int) (*os.File, error) {
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		err = unix.Flock(int(folder.Fd()), how)
-	}
-	if err != nil {
-		return nil, errors.Join(fmt.Errorf("lock %s: %w", path, err), folder.Close())
-	}
-	return folder, nil
 }

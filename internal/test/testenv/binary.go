@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sys/unix"
 
+	"github.com/daplharness/dtestx/internal/host/scratch"
 	"github.com/daplharness/dtestx/internal/preload/native"
 )
 
@@ -55,12 +56,11 @@ var buildBinary = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	// Test packages run side by side. One links the binary, and the rest find it up to date.
-	lock, err := os.Open(dir)
+	lock, err := scratch.Lock(dir, unix.LOCK_EX)
 	if err != nil {
 		return "", err
 	}
 	defer func() { _ = lock.Close() }()
-	_ = unix.Flock(int(lock.Fd()), unix.LOCK_EX)
 	path := filepath.Join(dir, "dtestx")
 	build := exec.Command("go", "build", "-o", path, "./dtestx")
 	build.Dir, build.Env = root, append(os.Environ(), "LD_PRELOAD=")
