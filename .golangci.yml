@@ -6,6 +6,7 @@ linters:
   enable:
     - depguard
     - errorlint
+    - lll
     - misspell
     - revive
     - unconvert
@@ -15,6 +16,8 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    lll:
+      line-length: 120
     revive:
       rules:
         - name: exported
@@ -26,25 +29,125 @@ linters:
         - name: unreachable-code
     depguard:
       rules:
-        bindings-stand-alone:
-          files: ["**/dapl/*.go", "**/ucm/*.go", "**/harness/*.go", "!$test"]
+        # Imports point down the list in docs/architecture.md.
+        public:
+          files: ["**/dapl/*.go", "**/ucm/*.go", "**/link/*.go", "**/atomics/*.go", "**/ud/*.go", "**/harness/*.go",
+            "!**/internal/**", "!$test"]
           list-mode: lax
-          allow:
-            - github.com/daplharness/dtestx/internal/base/loadhook
+          allow: [github.com/daplharness/dtestx/internal/base]
           deny:
             - pkg: github.com/daplharness/dtestx/internal
-              desc: the bottom layer imports nothing from above
-        cases-know-no-processes:
-          files: ["**/internal/cases/**", "**/internal/suite/fixture/**", "**/atomics/*.go", "**/ud/*.go", "!$test"]
+        cli:
+          files: ["**/internal/cli/**", "!$test"]
           deny:
-            - pkg: github.com/daplharness/dtestx/internal/proc/launch
-              desc: a case knows nothing of processes
-            - pkg: github.com/daplharness/dtestx/internal/command/check
-              desc: a case knows nothing of the runner
-            - pkg: github.com/daplharness/dtestx/internal/result/report
-              desc: a case knows nothing of output
+            - pkg: github.com/daplharness/dtestx/internal/test
+        command:
+          files: ["**/internal/command/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/test
             - pkg: github.com/urfave/cli
-              desc: a case knows nothing of flags
+        cases:
+          files: ["**/internal/cases/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/judge
+            - pkg: github.com/daplharness/dtestx/internal/session
+            - pkg: github.com/daplharness/dtestx/internal/proc
+            - pkg: github.com/daplharness/dtestx/internal/result
+            - pkg: github.com/daplharness/dtestx/internal/test
+            - pkg: github.com/urfave/cli
+        suite:
+          files: ["**/internal/suite/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/cases
+            - pkg: github.com/daplharness/dtestx/internal/judge
+            - pkg: github.com/daplharness/dtestx/internal/session
+            - pkg: github.com/daplharness/dtestx/internal/proc/launch
+            - pkg: github.com/daplharness/dtestx/internal/proc/remote
+            - pkg: github.com/daplharness/dtestx/internal/result/report
+            - pkg: github.com/daplharness/dtestx/internal/test
+            - pkg: github.com/urfave/cli
+        judge:
+          files: ["**/internal/judge/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/cases
+            - pkg: github.com/daplharness/dtestx/internal/suite
+            - pkg: github.com/daplharness/dtestx/internal/test
+        session:
+          files: ["**/internal/session/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/cases
+            - pkg: github.com/daplharness/dtestx/internal/suite
+            - pkg: github.com/daplharness/dtestx/internal/judge
+            - pkg: github.com/daplharness/dtestx/internal/test
+        proc:
+          files: ["**/internal/proc/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/cases
+            - pkg: github.com/daplharness/dtestx/internal/suite
+            - pkg: github.com/daplharness/dtestx/internal/judge
+            - pkg: github.com/daplharness/dtestx/internal/session
+            - pkg: github.com/daplharness/dtestx/internal/test
+        preload:
+          files: ["**/internal/preload/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/cases
+            - pkg: github.com/daplharness/dtestx/internal/suite
+            - pkg: github.com/daplharness/dtestx/internal/judge
+            - pkg: github.com/daplharness/dtestx/internal/session
+            - pkg: github.com/daplharness/dtestx/internal/proc
+            - pkg: github.com/daplharness/dtestx/internal/test
+        host:
+          files: ["**/internal/host/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/cases
+            - pkg: github.com/daplharness/dtestx/internal/suite
+            - pkg: github.com/daplharness/dtestx/internal/judge
+            - pkg: github.com/daplharness/dtestx/internal/session
+            - pkg: github.com/daplharness/dtestx/internal/proc
+            - pkg: github.com/daplharness/dtestx/internal/preload
+            - pkg: github.com/daplharness/dtestx/internal/test
+        result:
+          files: ["**/internal/result/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/cases
+            - pkg: github.com/daplharness/dtestx/internal/suite
+            - pkg: github.com/daplharness/dtestx/internal/judge
+            - pkg: github.com/daplharness/dtestx/internal/session
+            - pkg: github.com/daplharness/dtestx/internal/proc
+            - pkg: github.com/daplharness/dtestx/internal/preload
+            - pkg: github.com/daplharness/dtestx/internal/host
+            - pkg: github.com/daplharness/dtestx/internal/test
+        base:
+          files: ["**/internal/base/**", "!$test"]
+          deny:
+            - pkg: github.com/daplharness/dtestx/internal/cli
+            - pkg: github.com/daplharness/dtestx/internal/command
+            - pkg: github.com/daplharness/dtestx/internal/cases
+            - pkg: github.com/daplharness/dtestx/internal/suite
+            - pkg: github.com/daplharness/dtestx/internal/judge
+            - pkg: github.com/daplharness/dtestx/internal/session
+            - pkg: github.com/daplharness/dtestx/internal/proc
+            - pkg: github.com/daplharness/dtestx/internal/preload
+            - pkg: github.com/daplharness/dtestx/internal/host
+            - pkg: github.com/daplharness/dtestx/internal/result
+            - pkg: github.com/daplharness/dtestx/internal/test
 formatters:
   enable:
     - gofmt

@@ -7,7 +7,7 @@ set -euo pipefail
 
 module=github.com/daplharness/dtestx
 read -ra check_flags <<<"${CHECK_FLAGS:-}"
-read -ra ways <<<"${WAYS:-deb make_install go_install library}"
+read -ra ways <<<"${WAYS:-deb make_install go_install library own_cases}"
 checkout=$PWD
 as_root=(sudo) as_user=()
 if ((EUID == 0)); then
@@ -91,6 +91,18 @@ try_library() {
 	user go -C consumer build
 	user go install "$module/dtestx@latest"
 	user "$home/go/bin/dtestx" sim -- consumer/consumer soft-ucm
+}
+
+# A vendor's module, whose main is the example of harness/check.
+try_own_cases() {
+	user mkdir acme
+	sed 's/^package .*/package main/; s/^func ExampleMain/func main/' "$checkout/harness/check/example_test.go" |
+		user tee acme/main.go >/dev/null
+	user go -C acme mod init example.com/acme
+	user go -C acme get "$module/harness/check@latest"
+	user go -C acme build
+	user acme/acme check --run '^(acme|pz)/' --junit acme.xml
+	grep -q 'one-domain-a-zone' acme.xml
 }
 
 prepare

@@ -8,12 +8,8 @@ import (
 	"net"
 	"strconv"
 	"time"
-)
 
-// The pause between attempts to reach a server doubles from firstPause to longestPause.
-const (
-	firstPause   = 5 * time.Millisecond
-	longestPause = 200 * time.Millisecond
+	"github.com/daplharness/dtestx/internal/base/meet"
 )
 
 // Dialer is the client's side of the exchange.
@@ -73,40 +69,22 @@ func (d Dialer) connect(ctx context.Context) (net.Conn, error) {
 	address := net.JoinHostPort(d.Host, strconv.Itoa(d.Port))
 	patient, cancel := context.WithTimeout(ctx, d.Patience)
 	defer cancel()
-	var last error
-	for pause := firstPause; patient.Err() == nil; pause = min(2*pause, longestPause) {
-		conn, err := new(net.Dialer).DialContext(patient, "tcp", address)
-		if err == nil {
-			return conn, nil
-		}
-		if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
-			return nil, fmt.Errorf("cannot find the server's host %q: %s", d.Host, lookup.Err)
-		}
-		if last == nil && d.OnRetry != nil {
-			d.OnRetry(cause(err))
-		}
-		// The attempt that patience cuts short says less than the one before it.
-		if operation, ok := errors.AsType[*net.OpError](err); last == nil || ok && !operation.Timeout() {
-			last = err
-		}
-		select {
-		case <-time.After(pause):
-		case <-patient.Done():
-		}
+	caller := meet.Caller{Addresses: []string{address}}
+	if d.OnRetry != nil {
+		caller.OnRetry = func(reason error) { d.OnRetry(cause(reason)) }
 	}
-	if ctx.Err() != nil {
+	conn, err := caller.Call(patient)
+	switch lookup, ok := errors.AsType[*net.DNSError](err); {
+	case err == nil:
+		return conn, nil
+	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
+	case ok && lookup.IsNotFound:
+		return nil, fmt.Errorf("cannot find the server's host %q: %s", d.Host, lookup.Err)
 	}
-	return nil, unreachable(address, d.Patience, last)
-}
-
-func unreachable(address string, waited time.Duration, last error) error {
-	if last == nil {
-		last = context.DeadlineExceeded
+	if tried, ok := errors.AsType[*net.OpError](err); ok && tried.Addr != nil && tried.Addr.String() != address {
+		address += " (" + tried.Addr.String() + ")"
 	}
-	if operation, ok := errors.AsType[*net.OpError](last); ok && operation.Addr != nil && operation.Addr.String() != address {
-		address += " (" + operation.Addr.String() + ")"
-	}
-	return fmt.Errorf("no server at TCP %s after trying for %v: %w; this must be an address of the server's host, which need not be its adapter's",
-		address, waited, cause(last))
+	return nil, fmt.Errorf("no server at TCP %s after trying for %v: %w; this must be an address of the server's host, "+
+		"which need not be its adapter's", address, d.Patience, cause(err))
 }

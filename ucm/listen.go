@@ -6,9 +6,10 @@ import (
 	"fmt"
 	"net"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
+
+	"github.com/daplharness/dtestx/internal/base/meet"
 )
 
 // maxPending is how many connections a server talks to at once. Further ones wait in the backlog.
@@ -48,13 +49,6 @@ func (l *Listener) Close() error {
 	return nil
 }
 
-// attempt is how the exchange on one connection ended.
-type attempt struct {
-	conn net.Conn
-	peer *Peer
-	err  error
-}
-
 // Accept sends local to whoever connects, returns the first to give a valid reply, and closes the
 // listener. A connection that gives none within timeout is dropped, and holds up no other.
 func (l *Listener) Accept(ctx context.Context, local Message, timeout time.Duration) (*Peer, error) {
@@ -63,64 +57,26 @@ func (l *Listener) Accept(ctx context.Context, local Message, timeout time.Durat
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	context.AfterFunc(ctx, func() { _ = l.Close() })
-	attempts := make(chan attempt)
-	go func() {
-		defer close(attempts)
-		l.greetAll(ctx, cancel, greeting, timeout, attempts)
-	}()
-
 	var chosen *Peer
-	for next := range attempts {
-		if next.err == nil && chosen == nil {
-			if next.err = next.peer.choose(); next.err == nil {
-				chosen = next.peer
-				cancel(nil)
-				continue
-			}
-		}
-		if l.OnDrop != nil && ctx.Err() == nil {
-			l.OnDrop(next.conn.RemoteAddr(), next.err)
-		}
-		_ = next.conn.Close()
-	}
-	if chosen == nil {
-		return nil, context.Cause(ctx)
-	}
-	return chosen, nil
-}
-
-// greetAll returns when the listener has been closed and every attempt has been delivered.
-func (l *Listener) greetAll(ctx context.Context, stop context.CancelCauseFunc, greeting []byte, timeout time.Duration, attempts chan<- attempt) {
-	var greeters sync.WaitGroup
-	defer greeters.Wait()
-	slots := make(chan struct{}, maxPending)
-	for {
-		slots <- struct{}{}
-		conn, err := l.socket.Accept()
-		if err != nil {
-			stop(fmt.Errorf("accept on %s: %w", l.Addr(), cause(err)))
-			return
-		}
-		greeters.Go(func() {
-			peer, err := converse(ctx, conn, timeout, func() (Message, error) {
+	err = meet.Host[*Peer]{
+		AtOnce: maxPending, OnDrop: l.OnDrop,
+		Greet: func(ctx context.Context, conn net.Conn) (*Peer, error) {
+			return converse(ctx, conn, timeout, func() (Message, error) {
 				if _, err := conn.Write(greeting); err != nil {
 					return Message{}, cause(err)
 				}
 				return receive(conn, Client)
 			})
-			attempts <- attempt{conn, peer, err}
-			<-slots
-		})
+		},
+		Take: func(peer *Peer) (last bool, err error) {
+			if chosen = peer; !peer.IsC() {
+				_, err = peer.Conn.Write([]byte{welcome})
+			}
+			return true, err
+		},
+	}.Receive(ctx, l.socket)
+	if err != nil {
+		return nil, err
 	}
-}
-
-func (p *Peer) choose() error {
-	if p.IsC() {
-		return nil
-	}
-	_, err := p.Conn.Write([]byte{welcome})
-	return err
+	return chosen, nil
 }

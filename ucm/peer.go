@@ -9,6 +9,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/daplharness/dtestx/internal/base/meet"
 )
 
 // DefaultPort is the C tool's TCP port.
@@ -31,20 +33,17 @@ func (p *Peer) IsC() bool { return p.Version == 0 }
 
 // converse runs talk with a deadline on conn, which the end of ctx brings forward.
 func converse(ctx context.Context, conn net.Conn, timeout time.Duration, talk func() (Message, error)) (*Peer, error) {
-	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
+	peer := &Peer{Conn: conn}
+	err := meet.Within(ctx, conn, timeout, func() (err error) {
+		if peer.Message, err = talk(); errors.Is(err, ErrSilent) {
+			return fmt.Errorf("%w after waiting %v", err, timeout)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
-	stop := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })
-	message, err := talk()
-	switch {
-	case !stop():
-		return nil, context.Cause(ctx)
-	case errors.Is(err, ErrSilent):
-		return nil, fmt.Errorf("%w after waiting %v", err, timeout)
-	case err != nil:
-		return nil, err
-	}
-	return &Peer{Message: message, Conn: conn}, conn.SetDeadline(time.Time{})
+	return peer, nil
 }
 
 func receive(conn net.Conn, from Role) (Message, error) {

@@ -40,29 +40,58 @@ type Resolver struct {
 	Timeout time.Duration
 	// OnEvent, if set, sees each event before it is handled.
 	OnEvent func(dapl.Event)
+	// OnOutcome, if set, hears how each route ended, and how long after its connect. A route that fails
+	// then stops no other. A refusal does not say whose it is, so such a route ends with Timeout.
+	OnOutcome func(route Route, took time.Duration, err error)
 
 	endpoints map[dapl.Handle]*dapl.EP
-	// connecting counts the unanswered connects of each route, and outstanding those of all.
-	connecting  map[tableKey]int
+	// connecting has the unanswered connects of each route, and outstanding counts those of all.
+	connecting  map[tableKey][]attempt
 	outstanding int
+	// refusal is the latest event that was neither a request nor an address handle.
+	refusal error
 	// accepting counts the accepts on each endpoint that are not yet established.
 	accepting map[*dapl.EP]int
 	accepted  int
 }
 
-// Resolve returns when the table has an address handle for every route.
+type attempt struct {
+	Route
+	started time.Time
+}
+
+// Resolve returns when the table has an address handle for every route, but those that OnOutcome
+// was told have failed.
 func (r *Resolver) Resolve(ctx context.Context, routes ...Route) error {
 	for len(routes) > 0 || r.outstanding > 0 {
 		for ; len(routes) > 0 && r.outstanding < MaxOutstanding; routes = routes[1:] {
-			if err := r.connect(routes[0]); err != nil {
+			if err := r.connect(routes[0]); err != nil && r.OnOutcome != nil {
+				r.OnOutcome(routes[0], 0, err)
+			} else if err != nil {
 				return err
 			}
 		}
-		if err := r.handleNext(ctx, "an address handle"); err != nil {
+		if r.outstanding == 0 {
+			break
+		}
+		if err := r.handleNext(ctx, "an address handle"); errors.Is(err, link.ErrTimeout) && r.OnOutcome != nil {
+			r.giveUp(errors.Join(err, r.refusal))
+		} else if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// giveUp fails the routes that are outstanding. Their keys stay, for answers that come too late.
+func (r *Resolver) giveUp(cause error) {
+	for key, attempts := range r.connecting {
+		for _, failed := range attempts {
+			r.OnOutcome(failed.Route, time.Since(failed.started), cause)
+		}
+		r.connecting[key] = nil
+	}
+	r.outstanding = 0
 }
 
 // Serve answers requests until Accepted has reached total.
@@ -80,7 +109,8 @@ func (r *Resolver) Accepted() int { return r.accepted }
 
 func (r *Resolver) know(ep *dapl.EP) {
 	if r.endpoints == nil {
-		r.endpoints, r.connecting, r.accepting = map[dapl.Handle]*dapl.EP{}, map[tableKey]int{}, map[*dapl.EP]int{}
+		r.endpoints, r.accepting = map[dapl.Handle]*dapl.EP{}, map[*dapl.EP]int{}
+		r.connecting = map[tableKey][]attempt{}
 	}
 	r.endpoints[ep.Handle()] = ep
 }
@@ -91,7 +121,8 @@ func (r *Resolver) connect(route Route) error {
 	if err := route.From.Connect(route.To, route.Qualifier, dapl.Forever, link.IndexData(route.Index)); err != nil {
 		return err
 	}
-	r.connecting[tableKey{route.From, route.Index}]++
+	key := tableKey{route.From, route.Index}
+	r.connecting[key] = append(r.connecting[key], attempt{route, time.Now()})
 	r.outstanding++
 	return nil
 }
@@ -101,6 +132,13 @@ func (r *Resolver) handleNext(ctx context.Context, awaited string) error {
 	if err != nil {
 		return err
 	}
+	return r.handle(event, awaited)
+}
+
+// Handle deals with an event that the caller took from Events while it waited for something else.
+func (r *Resolver) Handle(event dapl.Event) error { return r.handle(event, "a request") }
+
+func (r *Resolver) handle(event dapl.Event, awaited string) error {
 	if r.OnEvent != nil {
 		r.OnEvent(event)
 	}
@@ -112,7 +150,10 @@ func (r *Resolver) handleNext(ctx context.Context, awaited string) error {
 	case dapl.EventRequest:
 		return errors.Join(ErrConnectedPeer, event.Request.CR.Reject(nil))
 	}
-	return link.Unexpected(event, awaited)
+	if r.refusal = link.Unexpected(event, awaited); r.OnOutcome == nil {
+		return r.refusal
+	}
+	return nil
 }
 
 func (r *Resolver) accept(request *dapl.CR) error {
@@ -153,10 +194,16 @@ func (r *Resolver) established(event dapl.Event) error {
 		return err
 	}
 	key := tableKey{ep, index}
-	if r.connecting[key] == 0 {
+	attempts, asked := r.connecting[key]
+	switch {
+	case !asked:
 		return fmt.Errorf("an endpoint got an address handle for index %d, which it was not resolving", index)
+	case len(attempts) == 0:
+		return r.Table.Discard(ep, extension)
+	case r.OnOutcome != nil:
+		r.OnOutcome(attempts[0].Route, time.Since(attempts[0].started), nil)
 	}
-	if r.connecting[key]--; r.connecting[key] == 0 {
+	if r.connecting[key] = attempts[1:]; len(attempts) == 1 {
 		delete(r.connecting, key)
 	}
 	r.outstanding--

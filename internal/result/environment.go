@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -77,15 +79,21 @@ func (e Environment) Provider(name string) (ProviderInfo, bool) {
 	return ProviderInfo{}, false
 }
 
-// Settings picks the DAPL_* variables out of an environment in which the last value wins.
-func Settings(environ []string) map[string]string {
-	settings := map[string]string{}
-	for _, entry := range environ {
-		if name, value, ok := strings.Cut(entry, "="); ok && strings.HasPrefix(name, "DAPL_") {
-			settings[name] = value
-		}
+// AddProvider lists a provider, and reports whether that is news: each build is listed once for each host.
+func (e *Environment) AddProvider(info ProviderInfo) bool {
+	listed := slices.ContainsFunc(e.Providers, func(p ProviderInfo) bool {
+		return p.SameBuild(info) && p.Host == info.Host
+	})
+	if !listed {
+		e.Providers = append(e.Providers, info)
 	}
-	return settings
+	return !listed
+}
+
+// SameBuild reports whether two descriptions differ in nothing but the host and its settings.
+func (p ProviderInfo) SameBuild(other ProviderInfo) bool {
+	p.Host, p.Settings, other.Host, other.Settings = "", nil, "", nil
+	return reflect.DeepEqual(p, other)
 }
 
 func uname() (host, kernel, arch string) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 )
 
 // NoRank stands for the rank of something that is not one rank's.
@@ -28,15 +29,14 @@ type Failure struct {
 	Finding string `json:"finding,omitempty"`
 }
 
-// address takes a hexadecimal number for a pointer if it is as long as those of a 64-bit heap,
-// stack or library.
-var address = regexp.MustCompile(`\b0x[0-9a-f]{10,12}\b`)
+// volatile matches what differs between runs: addresses, durations and long numbers.
+var volatile = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b(0x[0-9a-f]{9,}|\d{5,}|(\d+m)?\d+(\.\d+)?(ns|µs|ms|s))\b`)
+})
 
-// Sign makes the signature "step: what: actual" on one line, without the parts that are empty.
-// The caller leaves out ids and anything else that varies; pointers become "ADDR".
-func Sign(step, what, actual string) string {
-	return address.ReplaceAllString(joinLine(step, what, actual), "ADDR")
-}
+// Sign makes a signature, such as "step: what: actual", from the parts that are not empty. What
+// differs between runs becomes "#".
+func Sign(parts ...string) string { return volatile().ReplaceAllString(joinLine(parts...), "#") }
 
 // String describes the failure on one line.
 func (f Failure) String() string {

@@ -15,7 +15,7 @@ func TestConcludeTakesTheWorstFailure(t *testing.T) {
 	assert.Equal(t, Crash, c.Verdict)
 	assert.Equal(t, "free: crash: SIGSEGV at 0x7f0123456789", c.Reason)
 	assert.Equal(t, "send: length: 4", c.Failures[0].Signature)
-	assert.Equal(t, "free: crash: SIGSEGV at ADDR", c.Failures[1].Signature)
+	assert.Equal(t, "free: crash: SIGSEGV at #", c.Failures[1].Signature)
 }
 
 func TestWhichVerdictsFailARun(t *testing.T) {

@@ -1,7 +1,10 @@
 // Package result is the model of which every report is a view, and its JSON form.
 package result
 
-import "time"
+import (
+	"os"
+	"time"
+)
 
 // Schema is the version of the JSON format. Adding a key does not change it.
 const Schema = 1
@@ -29,7 +32,16 @@ type Run[R any] struct {
 
 // Start begins the record of a run of command on this machine, by this version of dtestx.
 func Start[R any](command, version string) *Run[R] {
-	return &Run[R]{Schema: Schema, Command: command, Started: time.Now(), Environment: Collect(version), Results: []R{}}
+	return &Run[R]{
+		Schema: Schema, Command: command, Arguments: os.Args[1:], Started: time.Now(),
+		Environment: Collect(version), Results: []R{},
+	}
+}
+
+// WithResults is the same run with other results, such as the cases among a command's own.
+func WithResults[R, S any](r *Run[R], results []S) *Run[S] {
+	return &Run[S]{r.Schema, r.Command, r.Arguments, r.Started, r.Seconds, r.Seed, r.Strict, r.Partial, r.Stopped,
+		r.Environment, results}
 }
 
 // Finish records how long the run took. A non-nil stopped marks it partial and says why.

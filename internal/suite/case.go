@@ -49,7 +49,10 @@ type Case struct {
 	// LeavesOpen says that the case ends with its adapter open on purpose, so that what is left
 	// is no leak. Misuse of verbs objects still counts.
 	LeavesOpen bool
-	Run        func(t *T)
+	// LikePair marks a test that `dtestx pair` runs too. Its crashes and hangs are signed as there,
+	// without the step.
+	LikePair bool
+	Run      func(t *T)
 }
 
 // Need is a set of things without which a case is skipped before it starts.

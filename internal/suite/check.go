@@ -4,6 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 // maxFailures is how many distinct failures a rank reports before it stops.
@@ -14,7 +17,7 @@ const maxFailures = 40
 func Equal[V comparable](t *T, what string, want, got V) bool {
 	if want != got {
 		actual := fmt.Sprint(got)
-		t.fail(Failure{What: what, Expected: fmt.Sprint(want), Actual: actual}, "got "+actual)
+		t.fail(result.Failure{What: what, Expected: fmt.Sprint(want), Actual: actual}, "got "+actual)
 	}
 	return want == got
 }
@@ -23,21 +26,21 @@ func Equal[V comparable](t *T, what string, want, got V) bool {
 func Require[V comparable](t *T, what string, want, got V) {
 	if want != got {
 		actual := fmt.Sprint(got)
-		t.fail(Failure{What: what, Expected: fmt.Sprint(want), Actual: actual, Fatal: true}, "got "+actual)
+		t.fatal(result.Failure{What: what, Expected: fmt.Sprint(want), Actual: actual}, "got "+actual)
 	}
 }
 
 // Must stops the case if err is not nil. The error's text is part of the signature.
 func (t *T) Must(err error) {
 	if err != nil {
-		t.fail(Failure{Expected: "success", Actual: err.Error(), Fatal: true}, err.Error())
+		t.fatal(result.Failure{Expected: "success", Actual: err.Error()}, err.Error())
 	}
 }
 
 // NoError fails the case if err is not nil, and goes on.
 func (t *T) NoError(what string, err error) bool {
 	if err != nil {
-		t.fail(Failure{What: what, Expected: "success", Actual: err.Error()}, err.Error())
+		t.fail(result.Failure{What: what, Expected: "success", Actual: err.Error()}, err.Error())
 	}
 	return err == nil
 }
@@ -58,36 +61,36 @@ func (t *T) ErrorIs(what string, err error, allowed ...error) bool {
 	if err != nil {
 		actual = err.Error()
 	}
-	t.fail(Failure{What: what, Expected: expected, Actual: actual}, "got "+actual)
+	t.fail(result.Failure{What: what, Expected: expected, Actual: actual}, "got "+actual)
 	return false
 }
 
 // Mismatch fails the case and goes on. Only the step and what make the signature, so expected
 // and actual may hold values that differ between runs.
 func (t *T) Mismatch(what, expected, actual string) {
-	t.fail(Failure{What: what, Expected: expected, Actual: actual}, "")
+	t.fail(result.Failure{What: what, Expected: expected, Actual: actual}, "")
 }
 
 // Errorf fails the case and goes on. The formatted detail is not part of the signature.
 func (t *T) Errorf(what, format string, args ...any) {
-	t.fail(Failure{What: what, Actual: fmt.Sprintf(format, args...)}, "")
+	t.fail(result.Failure{What: what, Actual: fmt.Sprintf(format, args...)}, "")
 }
 
 // Fatalf is Errorf, but stops the case.
 func (t *T) Fatalf(what, format string, args ...any) {
-	t.fail(Failure{What: what, Actual: fmt.Sprintf(format, args...), Fatal: true}, "")
+	t.fatal(result.Failure{What: what, Actual: fmt.Sprintf(format, args...)}, "")
 }
 
 // Leak fails the case for a leak of that amount, and goes on. A known finding sets a ceiling on it.
 func (t *T) Leak(what string, amount float64) {
-	t.fail(Failure{What: what, Expected: "0", Actual: fmt.Sprint(amount), Amount: amount}, "")
+	t.fail(result.Failure{What: what, Expected: "0", Actual: fmt.Sprint(amount), Amount: amount}, "")
 }
 
 // Skipf stops the case on every rank, because of what the device or the set-up lacks, or what
 // this kind of provider never had. Failures before it still count.
 func (t *T) Skipf(format string, args ...any) {
 	reason := fmt.Sprintf(format, args...)
-	t.host.Report(Event{Skip: reason})
+	t.host.Emit(Event{Skip: reason})
 	t.halt(fmt.Errorf("%w: skipped: %s", errStopped, reason))
 }
 
@@ -102,25 +105,34 @@ func (t *T) Returns(what string, limit time.Duration, call func()) {
 	case <-done:
 	case <-t.Within(limit).Done():
 		if t.ctx.Err() == nil {
-			t.host.Report(Event{Hung: what})
+			t.host.Hang(what)
 			<-t.ctx.Done() // The runner takes this process's stacks first.
 		}
 	}
 	t.haltIfStopped()
 }
 
-func (t *T) fail(failure Failure, actual string) {
+func (t *T) fail(failure result.Failure, actual string) {
+	t.report(worker.Failure{Failure: failure}, actual)
+}
+
+func (t *T) fatal(failure result.Failure, actual string) {
+	t.report(worker.Failure{Failure: failure, Fatal: true}, actual)
+}
+
+// report signs a failure with that form of its actual value.
+func (t *T) report(failure worker.Failure, actual string) {
 	// Once the case is stopped, waits end early and peers vanish: nothing seen now means anything.
 	t.haltIfStopped()
 	t.mu.Lock()
 	failure.Step = t.step
-	failure.Signature = Signature(failure.Step, failure.What, actual)
+	failure.Signature = result.Sign(failure.Step, failure.What, actual)
 	repeated := t.reported[failure.Signature]
 	t.reported[failure.Signature] = true
 	failure.Fatal = failure.Fatal || len(t.reported) >= maxFailures
 	t.mu.Unlock()
 	if !repeated || failure.Fatal || failure.Amount != 0 {
-		t.host.Report(Event{Failure: &failure})
+		t.host.Report(failure)
 	}
 	if failure.Fatal {
 		t.halt(fmt.Errorf("%w: %s", errStopped, failure.Signature))

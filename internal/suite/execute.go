@@ -6,12 +6,16 @@ import (
 	"runtime"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/proc/worker"
 )
 
 // Host is the process in which a rank runs.
 type Host interface {
 	harness.Group
-	Report(Event)
+	Step(name string)
+	Report(worker.Failure)
+	Emit(Event)
+	Hang(call string)
 	Logf(format string, args ...any)
 	Die()
 	Freeze()
@@ -31,7 +35,7 @@ type Settings struct {
 var errStopped = errors.New("the case stopped")
 
 // Execute runs one rank of a case, and says whether it ran to its end, clean-up included. All
-// else goes to host.Report. An error means that no verdict was reached.
+// else goes to the host. An error means that no verdict was reached.
 func Execute(c Case, host Host, provider harness.Provider, settings Settings) (completed bool, err error) {
 	t := &T{
 		Provider: provider, host: host, settings: settings,

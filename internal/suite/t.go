@@ -77,7 +77,7 @@ func (t *T) Step(name string) {
 	defer t.mu.Unlock()
 	if name != t.step {
 		t.step = name
-		t.host.Report(Event{Step: &name})
+		t.host.Step(name)
 	}
 }
 
@@ -140,10 +140,10 @@ func (t *T) Input() []byte { return t.settings.Input }
 func (t *T) Iteration() int { return t.settings.Iteration }
 
 // EndSweep makes this run of a Sweep the last.
-func (t *T) EndSweep() { t.host.Report(Event{SweepEnd: true}) }
+func (t *T) EndSweep() { t.host.Emit(Event{SweepEnd: true}) }
 
 // Figure records a resource measurement, which `dtestx diff` compares between runs. It must be
 // the same in every run of an unchanged provider, and less must be better.
 func (t *T) Figure(name string, value float64) {
-	t.host.Report(Event{Figure: &Figure{Name: name, Value: value}})
+	t.host.Emit(Event{Figure: &Figure{Name: name, Value: value}})
 }

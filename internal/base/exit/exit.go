@@ -42,6 +42,14 @@ func Quiet(status int) error {
 	return &Error{Status: status}
 }
 
+// FailedIf is Quiet(Failed) if failed is true, and otherwise nil.
+func FailedIf(failed bool) error {
+	if failed {
+		return Quiet(Failed)
+	}
+	return nil
+}
+
 // Failf reports that a test ran and failed.
 func Failf(format string, args ...any) error {
 	return &Error{Status: Failed, Cause: fmt.Errorf(format, args...)}

@@ -3,6 +3,7 @@
 package getopt
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,10 +49,22 @@ func (l Line) Last(names ...string) string {
 	return ""
 }
 
+// Value returns the last value that a flag was given, or "".
+func (l Line) Value(name string) (value string) {
+	for _, option := range l.Options {
+		if option.Name == name {
+			value = option.Value
+		}
+	}
+	return value
+}
+
 // Parse reads args. Short flags may be grouped (-um) and joined to their values (-U8), and flags
 // may follow operands. With commandFollows, the first operand starts a command line of its own.
+// The error is the first mistake; the line holds all that could be read, also after it.
 func Parse(flags []cli.Flag, args []string, commandFollows bool) (Line, error) {
 	p := parser{flags: flags, rest: args}
+	var first error
 	for len(p.rest) > 0 {
 		word := p.take()
 		var err error
@@ -67,11 +80,9 @@ func Parse(flags []cli.Flag, args []string, commandFollows bool) (Line, error) {
 		default:
 			p.line.Operands = append(p.line.Operands, word)
 		}
-		if err != nil {
-			return p.line, err
-		}
+		first = cmp.Or(first, err)
 	}
-	return p.line, nil
+	return p.line, first
 }
 
 type parser struct {

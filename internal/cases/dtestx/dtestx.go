@@ -25,18 +25,18 @@ const (
 func init() {
 	basis := suite.Header("dat_ib_extensions.h")
 	suite.Register(
-		suite.Case{Name: "dtestx/connected", Ranks: 2, Basis: basis, Run: Connected(defaultBytes),
+		suite.Case{Name: "dtestx/connected", LikePair: true, Ranks: 2, Basis: basis, Run: Connected(defaultBytes),
 			Rule: "Write with immediate data, compare-and-swap and fetch-and-add work in both directions on one connection, " +
 				"with every bit in use."},
-		suite.Case{Name: "dtestx/connected-large", Ranks: 2, Basis: basis, Run: Connected(oddLarge),
+		suite.Case{Name: "dtestx/connected-large", LikePair: true, Ranks: 2, Basis: basis, Run: Connected(oddLarge),
 			Rule: "A write with immediate data of many packets delivers every byte, and none past its end."},
-		suite.Case{Name: "dtestx/ud", Ranks: 2, Needs: suite.UD, Basis: basis,
+		suite.Case{Name: "dtestx/ud", LikePair: true, Ranks: 2, Needs: suite.UD, Basis: basis,
 			Run:  Datagrams(ud.Options{Endpoints: 4, Bytes: defaultBytes}),
 			Rule: "Two UD endpoints can resolve each other repeatedly, free the duplicates, and still exchange datagrams."},
-		suite.Case{Name: "dtestx/ud-multi", Ranks: 2, Needs: suite.UD, Basis: basis,
+		suite.Case{Name: "dtestx/ud-multi", LikePair: true, Ranks: 2, Needs: suite.UD, Basis: basis,
 			Run:  Datagrams(ud.Options{Endpoints: 4, Multi: true, Bytes: defaultBytes}),
 			Rule: "Each address handle leads to the UD endpoint that accepted its request, and to no other."},
-		suite.Case{Name: "dtestx/ud-many", Ranks: 2, Needs: suite.UD, Basis: basis,
+		suite.Case{Name: "dtestx/ud-many", LikePair: true, Ranks: 2, Needs: suite.UD, Basis: basis,
 			Run:  Datagrams(ud.Options{Endpoints: 200, Multi: true, Bytes: defaultBytes}),
 			Rule: "With 64 resolutions outstanding in each direction, every one completes once and leads to its own endpoint."},
 	)

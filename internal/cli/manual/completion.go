@@ -80,7 +80,8 @@ func Zsh(app *cli.App, name string) string {
 		} else if c.Operands != "" {
 			operands = ` '*: :_files'`
 		}
-		fmt.Fprintf(&cases, "%s)\n\tshift words\n\t((CURRENT--))\n\t_arguments -S%s%s\n\t;;\n", c.Name, zshFlags(c.Flags), operands)
+		fmt.Fprintf(&cases, "%s)\n\tshift words\n\t((CURRENT--))\n\t_arguments -S%s%s\n\t;;\n", c.Name, zshFlags(c.Flags),
+			operands)
 	}
 	return fmt.Sprintf(zshScript, name, listProviders, &described, &cases, zshFlags(commands[0].Flags))
 }

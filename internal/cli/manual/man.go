@@ -28,7 +28,8 @@ Where the preloaded libraries are unpacked. The default is ~/.cache.
 // Man is the man page of app, installed under name.
 func Man(app *cli.App, name, version string) string {
 	var page strings.Builder
-	fmt.Fprintf(&page, ".TH %s 1 \"\" \"%s %s\"\n.SH NAME\n%[2]s \\- %[4]s\n", roff(strings.ToUpper(name)), roff(name), roff(version), roff(app.Usage))
+	fmt.Fprintf(&page, ".TH %s 1 \"\" \"%s %s\"\n.SH NAME\n%[2]s \\- %[4]s\n", roff(strings.ToUpper(name)), roff(name),
+		roff(version), roff(app.Usage))
 	fmt.Fprintf(&page, ".SH SYNOPSIS\n.B %s\n[\\-s|\\-c] [flags]\n.br\n.B %[1]s\nCOMMAND [flags]\n", roff(name))
 	for i, c := range commandsOf(app) {
 		if i == 1 {
@@ -37,11 +38,13 @@ func Man(app *cli.App, name, version string) string {
 		if c.Name == "" {
 			page.WriteString(".SH DESCRIPTION\n")
 		} else {
-			fmt.Fprintf(&page, ".SS %s\n%s.\n", roff(strings.TrimSpace(fmt.Sprint(name, " ", c.Name, " [flags] ", c.Operands))), roff(capital(c.Usage)))
+			fmt.Fprintf(&page, ".SS %s\n%s.\n", roff(strings.TrimSpace(fmt.Sprint(name, " ", c.Name, " [flags] ", c.Operands))),
+				roff(capital(c.Usage)))
 		}
 		writeProse(&page, Rename(c.Description, name))
 		for _, f := range c.Flags {
-			fmt.Fprintf(&page, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", roff(strings.Join(f.Spellings, ", ")), roff(f.Value), roff(f.Usage))
+			fmt.Fprintf(&page, ".TP\n\\fB%s\\fR \\fI%s\\fR\n%s", roff(strings.Join(f.Spellings, ", ")), roff(f.Value),
+				roff(f.Usage))
 			if f.Default != "" {
 				fmt.Fprintf(&page, " (default: %s)", roff(f.Default))
 			}
@@ -73,7 +76,8 @@ func writeProse(page *strings.Builder, text string) {
 	}
 }
 
-var roffEscaper = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "`", `\(ga`, "^", `\(ha`, "\n", " ")
+var roffEscaper = strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "`", `\(ga`, "^", `\(ha`, "\n",
+	" ")
 
 // roff makes text literal, also at the start of a line.
 func roff(text string) string {

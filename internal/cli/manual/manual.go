@@ -25,7 +25,8 @@ type command struct {
 
 // commandsOf returns the program itself, and then its visible commands.
 func commandsOf(app *cli.App) []command {
-	commands := []command{{Usage: app.Usage, Description: app.Description, Flags: flagsOf(app.VisibleFlags(), cli.VersionFlag)}}
+	commands := []command{{Usage: app.Usage, Description: app.Description,
+		Flags: flagsOf(app.VisibleFlags(), cli.VersionFlag)}}
 	for _, c := range app.VisibleCommands() {
 		commands = append(commands, command{c.Name, c.Usage, c.ArgsUsage, c.Description, flagsOf(c.VisibleFlags())})
 	}

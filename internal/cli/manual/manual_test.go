@@ -22,7 +22,8 @@ func testApp() *cli.App {
 				Name: "check", Usage: "run the suite's cases",
 				Description: ".deb files too.\n\nExamples:\n   dtestx check --run 'a\\b'",
 				Flags: []cli.Flag{
-					&cli.StringFlag{Name: "provider", Aliases: []string{"P"}, Usage: "the provider's `NAME`: [any]", Value: "soft-ucm"},
+					&cli.StringFlag{Name: "provider", Aliases: []string{"P"}, Usage: "the provider's `NAME`: [any]",
+						Value: "soft-ucm"},
 					&cli.BoolFlag{Name: "fail-fast", Usage: "stop early"},
 				},
 			},
@@ -34,7 +35,8 @@ func testApp() *cli.App {
 func run(t *testing.T, text, program string, args ...string) string {
 	dir := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "document"), []byte(text), 0o600))
-	require.NoError(t, os.WriteFile(filepath.Join(dir, "dat.conf"), []byte("# no u2.0\nrack-u u2.0 x\n$(id) u2.0\n"), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "dat.conf"), []byte("# no u2.0\nrack-u u2.0 x\n$(id) u2.0\n"),
+		0o600))
 	var warnings strings.Builder
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stderr, cmd.Env = dir, &warnings, append(os.Environ(), "DAT_OVERRIDE=dat.conf", "LC_ALL=C")
@@ -46,7 +48,8 @@ func run(t *testing.T, text, program string, args ...string) string {
 
 func TestManPageRendersWithItsTextIntact(t *testing.T) {
 	page := run(t, Man(testApp(), "dtestx-go", "1.2"), "groff", "-man", "-ww", "-Tascii", "-P-cbou", "document")
-	for _, want := range []string{"dtestx-go - test things", ".deb files too.", `dtestx-go check --run 'a\b'`, "--provider, -P NAME", "soft-ucm"} {
+	for _, want := range []string{"dtestx-go - test things", ".deb files too.", `dtestx-go check --run 'a\b'`,
+		"--provider, -P NAME", "soft-ucm"} {
 		assert.Contains(t, page, want)
 	}
 	assert.NotContains(t, page, "secret")
@@ -59,7 +62,8 @@ func TestBashCompletes(t *testing.T) {
 		"check --f":   "--fail-fast",
 		"check -P ''": "soft-ucm soft-scm soft-cma rack-u",
 	} {
-		script := "source ./document; COMP_WORDS=(dtestx-go " + line + `); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _dtestx_go; echo "${COMPREPLY[*]}"`
+		script := "source ./document; COMP_WORDS=(dtestx-go " + line +
+			`); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); _dtestx_go; echo "${COMPREPLY[*]}"`
 		assert.Equal(t, want+"\n", run(t, Bash(testApp(), "dtestx-go"), "bash", "-c", script), line)
 	}
 }

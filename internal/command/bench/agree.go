@@ -1,12 +1,12 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"os"
 
 	"github.com/daplharness/dtestx/internal/command/bench/measure"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -16,6 +16,7 @@ const protocolVersion = 1
 
 // card is how a side introduces itself.
 type card struct {
+	session.Ground
 	Version int            `json:"version"`
 	Plan    measure.Plan   `json:"plan"`
 	Limits  measure.Limits `json:"limits"`
@@ -24,22 +25,21 @@ type card struct {
 }
 
 // agree settles the client's plan. Either side may refuse it, and both then give the reason.
-func (s *session) agree(ctx context.Context) (agreed opening, err error) {
-	own := card{Version: protocolVersion, Plan: s.Plan, Limits: measure.LimitsOf(s.link.Attributes)}
+func (s side) agree() (agreed opening, err error) {
+	own := card{s.Ground(), protocolVersion, s.params.Plan, measure.LimitsOf(s.Link.Attributes), ""}
 	if own.Place, err = s.place(); err != nil {
 		return agreed, err
 	}
-	if err := s.link.Join(ctx, s.group); err != nil {
+	if err := s.Link.Join(s.Context(), s.Group); err != nil {
 		return agreed, err
 	}
-	theirs, err := measure.Swap(ctx, s.link, "benchmark plan", own)
-	if err != nil {
+	if agreed.Cards, err = session.Agree(s.Session, "benchmark plan", own); err != nil {
 		return agreed, err
 	}
+	theirs := agreed.Cards[s.Role.Other()]
 	if theirs.Version != own.Version {
 		return agreed, link.Unfitf("the peer's benchmark protocol has version %d, and ours %d", theirs.Version, own.Version)
 	}
-	agreed.Cards[s.role], agreed.Cards[s.role.Other()] = own, theirs
 	plan := agreed.Cards[ucm.Client].Plan
 	if err := plan.Validate(); err != nil {
 		return agreed, link.Unfitf("the client's plan: %w", err)
@@ -51,30 +51,30 @@ func (s *session) agree(ctx context.Context) (agreed opening, err error) {
 	if err := s.checkFit(agreed.Plan, own.Limits); err != nil {
 		return agreed, &link.UnfitError{Reason: err}
 	}
-	return agreed, s.link.Sync(ctx, "agreed", 0)
+	return agreed, s.Link.Sync(s.Context(), "agreed", 0)
 }
 
-func (s *session) checkFit(plan measure.Plan, limits measure.Limits) error {
-	if err := limits.Check(plan, s.role); err != nil {
+func (s side) checkFit(plan measure.Plan, limits measure.Limits) error {
+	if err := limits.Check(plan, s.Role); err != nil {
 		return err
 	}
-	if err := diagnose.Ready(s.rank.Provider, plan.UD); err != nil {
+	if err := diagnose.Ready(s.Provider, plan.UD); err != nil {
 		return err
 	}
-	if s.rank.Provider.Software || mayLockAnything() {
+	if s.Provider.Software || mayLockAnything() {
 		return nil
 	}
-	return diagnose.Memlock(uint64(plan.Registered(s.role)))
+	return diagnose.Memlock(uint64(plan.Registered(s.Role)))
 }
 
-func (s *session) place() (string, error) {
-	address, err := s.link.Address()
+func (s side) place() (string, error) {
+	address, err := s.Link.Address()
 	if err != nil {
 		return "", err
 	}
 	host, _ := os.Hostname() // It only labels the output.
-	place := fmt.Sprintf("%v, %s on %s", address, s.rank.Provider.Name, host)
-	if cpu, pinned := s.CPUs[s.role]; pinned {
+	place := fmt.Sprintf("%v, %s on %s", address, s.Provider.Name, host)
+	if cpu, pinned := s.params.CPUs[s.Role]; pinned {
 		place += fmt.Sprintf(", CPU %d", cpu)
 	}
 	return place, nil

@@ -33,7 +33,8 @@ func results(t *testing.T, path string) []Result {
 
 func TestEachTestOnEachProvider(t *testing.T) {
 	t.Parallel()
-	lines := append(measure.Names(), "send-bw -c UD -s 4096", "send-lat -c UD -e -r 1", "write-bw -b -q 2 -e", "atomic-bw -A CMP_AND_SWAP -b")
+	lines := append(measure.Names(), "send-bw -c UD -s 4096", "send-lat -c UD -e -r 1", "write-bw -b -q 2 -e",
+		"atomic-bw -A CMP_AND_SWAP -b")
 	for _, provider := range []string{"soft-ucm", "soft-scm", "soft-cma"} {
 		for _, line := range lines {
 			t.Run(provider+" "+line, func(t *testing.T) {
@@ -57,7 +58,8 @@ func TestEachTestOnEachProvider(t *testing.T) {
 func TestSweepKeepsEverySampleAndIsGated(t *testing.T) {
 	t.Parallel()
 	path, page := filepath.Join(t.TempDir(), "run.json"), filepath.Join(t.TempDir(), "run.html")
-	ran := pair(t, "send-bw -c ud --profile small --min-size 128 -n 10 --count 2 --report_gbits --min-bw 1e9 --json "+path+" --html "+page)
+	ran := pair(t, "send-bw -c ud --profile small --min-size 128 -n 10 --count 2 --report_gbits "+
+		"--min-bw 1e9 --json "+path+" --html "+page)
 	assert.Equal(t, 1, ran.Status, "%v", ran)
 	assert.Contains(t, ran.Stderr, "Gb/s is below --min-bw")
 	assert.Regexp(t, `(?s)Server : LID.*Client : LID.*BW average\[Gb/sec\].*Medians of 2 samples`, ran.Stdout)
@@ -123,7 +125,8 @@ func TestPlantedBugsFail(t *testing.T) {
 			}
 			ran := planted("corrupt", line)
 			assert.Equal(t, 1, ran.Status, "%v", ran)
-			assert.Regexp(t, `data corruption in transfer [78] of endpoint 0: (byte \d+ of 1000|the fetched word) is`, ran.Stderr)
+			assert.Regexp(t, `data corruption in transfer [78] of endpoint 0: (byte \d+ of 1000|the fetched word) is`,
+				ran.Stderr)
 		}
 	}
 	assert.Zero(t, planted("corrupt", "write-bw -s 1000").Status, "only --verify reads the data")

@@ -12,6 +12,7 @@ import (
 	"github.com/daplharness/dtestx/internal/command/bench/measure"
 	"github.com/daplharness/dtestx/internal/command/diff"
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 // Criteria say when a difference counts: if it is both large and unlikely to be chance.
@@ -47,7 +48,8 @@ func Decode(file *result.File) (*result.Run[Result], error) {
 			samples = []Figures{r.Figures}
 		}
 		if r.Test.Kind() == 0 || r.Bytes < 0 || len(samples) > measure.MaxCount || seen[key{r.Provider, r.subject()}] {
-			return nil, fmt.Errorf("%s: result %d is a duplicate, or not one that bench writes (its test is %.40q)", file.Path, i+1, r.Test)
+			return nil, fmt.Errorf("%s: result %d is a duplicate, or not one that bench writes (its test is %.40q)", file.Path,
+				i+1, r.Test)
 		}
 		seen[key{r.Provider, r.subject()}], r.Samples = true, nil
 		h := headlineOf(r.Test)
@@ -99,7 +101,8 @@ func (c *Comparison) Inconclusive() error {
 	if len(c.untested) == 0 || c.Regressions() > 0 {
 		return nil
 	}
-	return fmt.Errorf("too few samples to tell a slowdown from chance, so run both with a higher --count (5 is enough at the default --alpha): %s",
+	return fmt.Errorf("too few samples to tell a slowdown from chance, so run both with a higher --count "+
+		"(5 is enough at the default --alpha): %s",
 		strings.Join(c.untested, "; "))
 }
 
@@ -177,4 +180,20 @@ func find(results []Result, subject string) *Result {
 		return &results[i]
 	}
 	return nil
+}
+
+// Comparison is Compare for the diff command. It plots both runs in plot's HTML file.
+func (c Criteria) Comparison(plot report.Files) diff.Comparison {
+	return func(before, after *result.File, selection diff.Selection) (*diff.Report, error) {
+		was, oldErr := Decode(before)
+		is, newErr := Decode(after)
+		if err := cmp.Or(oldErr, newErr); err != nil {
+			return nil, err
+		}
+		compared, err := Compare(was, is, selection, c)
+		if err != nil {
+			return nil, err
+		}
+		return &compared.Report, cmp.Or(plot.WriteViews(report.Views{HTML: compared.WriteHTML}), compared.Inconclusive())
+	}
 }

@@ -41,7 +41,8 @@ func diffOf(t *testing.T, before, after *result.Run[Result], flags ...string) te
 
 func TestDiffOfStoredSamples(t *testing.T) {
 	t.Parallel()
-	usual, higher, lower := []float64{98, 99, 100, 101, 102}, []float64{118, 119, 120, 121, 122}, []float64{81, 82, 83, 84, 85}
+	usual, higher, lower := []float64{98, 99, 100, 101, 102}, []float64{118, 119, 120, 121, 122},
+		[]float64{81, 82, 83, 84, 85}
 	for _, c := range []struct {
 		test   measure.Test
 		after  []float64
@@ -80,6 +81,7 @@ func TestDiffPlotsBothRunsAndMissesNoSize(t *testing.T) {
 
 	html, err := os.ReadFile(page)
 	require.NoError(t, err)
-	assert.Regexp(t, `(?s)class="curve old"><polyline points="86,316 864,38.6 ".*class="curve new"><polyline points="86,316 "`, string(html))
+	assert.Regexp(t, `(?s)class="curve old"><polyline points="86,316 864,38.6 ".*`+
+		`class="curve new"><polyline points="86,316 "`, string(html))
 	assert.NotContains(t, string(html), "<b>")
 }

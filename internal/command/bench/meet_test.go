@@ -71,7 +71,8 @@ func TestServerTakesTheClientsPlan(t *testing.T) {
 	for _, provider := range []string{"soft-ucm", "soft-cma"} {
 		ours, theirs := filepath.Join(t.TempDir(), "server.json"), filepath.Join(t.TempDir(), "client.json")
 		s := startServer(t, "-P "+provider+" --json "+ours)
-		ran := testenv.Run(t, s.client(t, "send-bw -b -q2 -n 20 --min-size 1K --max-size 3K --count 2 --verify -P "+provider+" --json "+theirs))
+		ran := testenv.Run(t, s.client(t, "send-bw -b -q2 -n 20 --min-size 1K --max-size 3K --count 2 "+
+			"--verify -P "+provider+" --json "+theirs))
 		require.Zero(t, ran.Status, "%v", ran)
 		status, output := s.end()
 		require.Zero(t, status, output)

@@ -55,7 +55,8 @@ func (c *Comparison) WriteHTML(w io.Writer) error {
 	} else if c.Inconclusive() != nil {
 		page.Outcome, page.As = "too few samples", result.Known
 	}
-	page.Summary = fmt.Sprintf("%d changed, %d unchanged. The details below are those of the new run.", len(c.Changes), c.Unchanged)
+	page.Summary = fmt.Sprintf("%d changed, %d unchanged. The details below are those of the new run.", len(c.Changes),
+		c.Unchanged)
 	return writePage(w, c.after, page, body{
 		Notes: c.Notes, Changes: c.Changes, Sections: sections(false, labelled{"old", c.olds}, labelled{"new", c.news}),
 	})
@@ -84,7 +85,8 @@ func newSection(like *Result, gbits bool, runs []labelled) section {
 		}
 		first := run.results[0]
 		t := figureTable{Caption: strings.TrimPrefix(fmt.Sprintf("%s: %s, %s, %s; medians of %s", run.name,
-			first.Provider, first.Settings.manner(), first.Settings.queues(), report.Plural(len(first.Samples), "sample")), ": ")}
+			first.Provider, first.Settings.manner(), first.Settings.queues(), report.Plural(len(first.Samples), "sample")),
+			": ")}
 		for _, r := range run.results {
 			t.Rows = append(t.Rows, layout.cells(r.Bytes, &r.Figures))
 		}

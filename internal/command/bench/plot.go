@@ -59,7 +59,8 @@ func newPlot(h headline, runs []labelled) plot {
 			return (plotLeft + plotRight) / 2
 		}
 		const inset = 16
-		return scale(log(float64(size)), log(float64(sizes[0])), log(float64(sizes[len(sizes)-1])), plotLeft+inset, plotRight-inset)
+		return scale(log(float64(size)), log(float64(sizes[0])), log(float64(sizes[len(sizes)-1])), plotLeft+inset,
+			plotRight-inset)
 	}
 	for _, size := range sizes {
 		p.XTicks = append(p.XTicks, tick{x(size), sizeLabel(size)})

@@ -2,10 +2,12 @@ package check
 
 import (
 	"cmp"
-	"fmt"
+	"context"
 	"slices"
+	"time"
 
-	"github.com/daplharness/dtestx/internal/judge/balance"
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/judge"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/worker"
@@ -15,47 +17,45 @@ import (
 
 // attempt is all that is known of one run of a case.
 type attempt struct {
-	*launch.Outcome[bool]
-
-	ranks      []rankEvents
+	launch.Facts
+	failures   []result.Failure
 	figures    map[string]float64
 	skip       string
 	sweepEnded bool
 }
 
-// rankEvents is what one rank reported.
-type rankEvents struct {
-	step     string
-	stuckIn  string
-	failures []suite.Failure
+// attempt runs the case in fresh processes.
+func (t trial) attempt(ctx context.Context) (*attempt, error) {
+	run := &attempt{figures: map[string]float64{}}
+	spec := launch.Spec{
+		Targets: t.subject.Targets, Ranks: t.c.Ranks, Verbose: t.conditions.Verbose, OnNote: run.record,
+		Env:    settingsOf(t.c.Env, t.subject.Targets[0].Provider, t.conditions),
+		Fabric: launch.FabricSpec{Options: t.conditions.Fabric, Private: t.c.Needs&suite.Software != 0 || t.conditions.Trace},
+		Audit:  true, CallFaults: t.conditions.CallFaults,
+		Timeout: time.Duration(float64(t.c.Timeout) * t.settings.TimeoutScale),
+	}
+	spec.Fabric.Seed, spec.Fabric.Trace = t.settings.Seed, true
+	outcome, err := launch.Run(ctx, caseJob, spec, caseParams{Case: t.c.Name, Settings: t.settings})
+	if err != nil {
+		return nil, err
+	}
+	run.Facts = outcome.Facts
+	run.failures, err = judge.Failures(run.Facts, judge.Rules{
+		Skipped: run.skip != "", LeavesOpen: t.c.LeavesOpen, MayOpenNothing: true,
+		OptionalFaults: t.c.OptionalFaults, SignSteps: !t.c.LikePair,
+	})
+	if err != nil {
+		return nil, exit.CannotRunf("%s on %s: %v", t.c.Name, t.subject.Name, err)
+	}
+	return run, nil
 }
 
-func (a *attempt) record(rank int, event suite.Event) {
-	events := &a.ranks[rank]
-	switch {
-	case event.Step != nil:
-		events.step = *event.Step
-	case event.Failure != nil:
-		events.failures = append(events.failures, *event.Failure)
-	case event.Figure != nil:
+func (a *attempt) record(_ int, note worker.Note) {
+	event, _ := worker.EventOf[suite.Event](note)
+	if event.Figure != nil {
 		a.figures[event.Figure.Name] += event.Figure.Value
-	case event.Hung != "":
-		events.stuckIn = event.Hung
-	case event.Skip != "":
-		a.skip = cmp.Or(a.skip, event.Skip)
-	case event.SweepEnd:
-		a.sweepEnded = true
 	}
-}
-
-// completed reports whether every rank ran to its end, or met the fate that the case planned.
-func (a *attempt) completed() bool {
-	for rank, report := range a.Ranks {
-		if !a.Results[rank] && report.Fate != worker.Killed && report.Fate != worker.Frozen {
-			return false
-		}
-	}
-	return slices.Contains(a.Results, true)
+	a.skip, a.sweepEnded = cmp.Or(a.skip, event.Skip), a.sweepEnded || event.SweepEnd
 }
 
 func (a *attempt) anyFaultFired() bool {
@@ -65,26 +65,4 @@ func (a *attempt) anyFaultFired() bool {
 		}
 	}
 	return len(a.Unfired()) < len(a.Faults)
-}
-
-// logs describes each rank. Without output it leaves out their commands and what they printed.
-func (a *attempt) logs(output bool) []result.RankLog {
-	logs := make([]result.RankLog, len(a.Ranks))
-	for rank, report := range a.Ranks {
-		logs[rank] = result.RankLog{Rank: rank, Host: report.Host, Settings: report.Settings}
-		if !output {
-			continue
-		}
-		judged := balance.Of(report.Records)
-		logs[rank].Command, logs[rank].Output = report.Command, report.Output
-		for _, note := range judged.Notes {
-			logs[rank].Output += fmt.Sprintf("ledger: %s\n", note)
-		}
-		for _, row := range judged.Table {
-			logs[rank].Ledger = append(logs[rank].Ledger, result.Resource{
-				Kind: string(row.Resource), Made: int(row.Made), Freed: int(row.Freed), Peak: int(row.Peak), Left: int(row.Live),
-			})
-		}
-	}
-	return logs
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/suite"
 )
@@ -15,29 +16,24 @@ type caseParams struct {
 	Settings suite.Settings `json:"settings"`
 }
 
-// caseJob's result is true if the rank ran to its end, clean-up included.
-var caseJob = worker.Define("case", func(_ context.Context, rank *worker.Rank, params caseParams) (bool, error) {
+var caseJob = worker.Define("case", func(_ context.Context, rank *worker.Rank, params caseParams) (struct{}, error) {
 	c, found := suite.Find(params.Case)
 	if !found {
-		return false, fmt.Errorf("this binary has no case %q", params.Case)
+		return struct{}{}, fmt.Errorf("this binary has no case %q", params.Case)
 	}
-	return suite.Execute(c, caseHost{Group: rank.Group, rank: rank}, rank.Provider, params.Settings)
+	completed, err := suite.Execute(c, caseHost{rank.Group, rank}, rank.Provider, params.Settings)
+	if err == nil && !completed {
+		err = exit.Quiet(exit.Failed) // The judge has been told why.
+	}
+	return struct{}{}, err
 })
 
 // caseHost is the suite.Host of a worker.
 type caseHost struct {
 	harness.Group
-	rank *worker.Rank
+	*workerRank
 }
 
-func (h caseHost) Report(event suite.Event) {
-	worker.Emit(h.rank, event)
-	if event.Hung != "" {
-		h.rank.Hang()
-	}
-}
+type workerRank = worker.Rank
 
-func (h caseHost) Logf(format string, args ...any) { h.rank.Log.Infof(format, args...) }
-func (h caseHost) Die()                            { h.rank.Die() }
-func (h caseHost) Freeze()                         { h.rank.Freeze() }
-func (h caseHost) Thaw(rank int)                   { h.rank.Thaw(rank) }
+func (h caseHost) Emit(event suite.Event) { worker.Emit(h.workerRank, event) }

@@ -68,7 +68,8 @@ func TestMain(m *testing.M) {
 			t.Errorf("wrong", "")
 			t.Skipf("too late")
 		}},
-		suite.Case{Name: "planted/other-kind", Only: suite.Only{Kinds: []harness.Kind{harness.CMA}, Because: "cma alone has it"}},
+		suite.Case{Name: "planted/other-kind",
+			Only: suite.Only{Kinds: []harness.Kind{harness.CMA}, Because: "cma alone has it"}},
 		suite.Case{Name: "planted/left-open", Run: func(t *suite.T) { open(t) }},
 		suite.Case{Name: "planted/idle-fault", Fault: "drop:rtu:1", Run: func(*suite.T) {}},
 		suite.Case{Name: "planted/peer-faults", Ranks: 3, Run: peerFaults},

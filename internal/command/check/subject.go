@@ -3,16 +3,14 @@ package check
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
-	"github.com/daplharness/dtestx/internal/judge/balance"
+	"github.com/daplharness/dtestx/internal/judge"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/result"
@@ -37,18 +35,17 @@ type Subject struct {
 }
 
 type probeResult struct {
-	Info        result.ProviderInfo `json:"info"`
-	Unfit       string              `json:"unfit"`
-	NoDatagrams string              `json:"no_datagrams"`
+	Unfit       string `json:"unfit"`
+	NoDatagrams string `json:"no_datagrams"`
 }
 
 // probeJob only opens the provider. Whatever else may be wrong with it is for a case to find.
 var probeJob = worker.Define("probe", func(_ context.Context, rank *worker.Rank, _ struct{}) (probeResult, error) {
 	rank.LeavesOpen = true
-	if _, err := dapl.Open(rank.Provider.Name); err != nil {
-		return probeResult{}, diagnose.Open(rank.Provider, err)
+	if _, err := rank.Open(); err != nil {
+		return probeResult{}, err
 	}
-	found := probeResult{Info: rank.Describe(), Unfit: exit.Message(diagnose.Ready(rank.Provider, false))}
+	found := probeResult{Unfit: exit.Message(diagnose.Ready(rank.Provider, false))}
 	found.NoDatagrams, _, _ = strings.Cut(exit.Message(diagnose.Ready(rank.Provider, true)), "\n")
 	return found, nil
 })
@@ -56,28 +53,22 @@ var probeJob = worker.Define("probe", func(_ context.Context, rank *worker.Rank,
 // Probe opens a provider on each of its targets. Any failure means that the suite cannot run.
 func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions) (*Subject, error) {
 	subject := &Subject{Name: targets[0].Name, Targets: targets}
-	spec := launch.Spec{Targets: targets, Ranks: len(targets), Verbose: conditions.Verbose, Audit: true, Timeout: probeTimeout}
-	spec.Fabric.Profile = conditions.Fabric.Profile
+	spec := launch.Spec{Targets: targets, Ranks: len(targets), Audit: true, Timeout: probeTimeout}
+	spec.Verbose, spec.Fabric.Profile = conditions.Verbose, conditions.Fabric.Profile
 	outcome, err := launch.Run(ctx, probeJob, spec, struct{}{})
 	if err != nil {
 		return nil, err
 	}
-	if err := outcome.Err(); err != nil {
-		var output strings.Builder
-		for _, rank := range outcome.Ranks {
-			output.WriteString(rank.Output)
-		}
-		if exit.Status(err) != exit.CannotRun { // It crashed or hung, and so has not said what it was doing.
-			err = fmt.Errorf("cannot open %s: %w", subject.Name, err)
-		}
-		return nil, exit.CannotRunf("%s", strings.TrimSpace(fmt.Sprintf("%v\n%s", err, &output)))
+	if err := judge.Err(outcome.Facts, judge.Rules{OnlyEndings: true}); exit.Status(err) == exit.Failed {
+		// It crashed or hung, and so has not said what it was doing.
+		return nil, exit.CannotRunf("cannot open %s: %v", subject.Name, err)
+	} else if err != nil {
+		return nil, err
 	}
 	for rank, found := range outcome.Results {
-		if !balance.Of(outcome.Ranks[rank].Records).SawDevice() {
-			return nil, exit.CannotRunf("%s opened, but the ledger saw no device in use, so it cannot vouch for this provider", found.Info.Name)
-		}
-		subject.Info = append(subject.Info, found.Info)
-		subject.Unfit, subject.noDatagrams = cmp.Or(subject.Unfit, found.Unfit), cmp.Or(subject.noDatagrams, found.NoDatagrams)
+		subject.Info = append(subject.Info, *outcome.Ranks[rank].Provider)
+		subject.Unfit = cmp.Or(subject.Unfit, found.Unfit)
+		subject.noDatagrams = cmp.Or(subject.noDatagrams, found.NoDatagrams)
 	}
 	return subject, nil
 }

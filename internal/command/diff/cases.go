@@ -66,7 +66,8 @@ func index(run *result.Run[result.Case], selected *regexp.Regexp) map[string]map
 
 func (r *Report) addProvider(provider string, olds, news map[string]result.Case) {
 	if len(news) == 0 && len(olds) > 1 {
-		r.Changes = append(r.Changes, Change{Gone, provider, "all " + report.Plural(len(olds), "case"), "the new run has no result for this provider"})
+		r.Changes = append(r.Changes, Change{Gone, provider, "all " + report.Plural(len(olds), "case"),
+			"the new run has no result for this provider"})
 		return
 	}
 	names := slices.AppendSeq(slices.Collect(maps.Keys(olds)), maps.Keys(news))
@@ -148,9 +149,11 @@ func (s *shift) failures(was, is result.Case) {
 	for _, failure := range is.Failures {
 		amount, seen := amounts[identity(failure)]
 		switch {
-		case slices.ContainsFunc(was.Findings, func(f result.Finding) bool { return f.ID == failure.Finding && f.Intermittent }):
+		case slices.ContainsFunc(was.Findings,
+			func(f result.Finding) bool { return f.ID == failure.Finding && f.Intermittent }):
 			// A race that was already known may fire in one run and not in the other.
-		case !seen && !slices.ContainsFunc(was.Failures, func(f result.Failure) bool { return f.Signature == failure.Signature }):
+		case !seen && !slices.ContainsFunc(was.Failures,
+			func(f result.Failure) bool { return f.Signature == failure.Signature }):
 			s.add(Worse, "new failure: %s", failure.Signature)
 		case seen && failure.Amount > amount:
 			s.add(Worse, "%s grew from %v to %v", failure.Signature, amount, failure.Amount)

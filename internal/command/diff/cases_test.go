@@ -54,7 +54,8 @@ func TestChangesUnderOneVerdict(t *testing.T) {
 		return result.Case{Verdict: result.Fail, Failures: []result.Failure{{Signature: signature}}}
 	}
 	known := func(id, signature string, amount float64, intermittent bool) result.Case {
-		c := result.Case{Verdict: result.Known, Findings: []result.Finding{{ID: id, Intermittent: intermittent, Fired: signature != ""}}}
+		c := result.Case{Verdict: result.Known,
+			Findings: []result.Finding{{ID: id, Intermittent: intermittent, Fired: signature != ""}}}
 		if signature != "" {
 			c.Failures = []result.Failure{{Signature: signature, Amount: amount, Finding: id}}
 		}

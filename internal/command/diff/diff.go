@@ -74,7 +74,8 @@ func (r *Report) WriteText(w io.Writer) error {
 			}
 		}
 		if len(lines) > 0 {
-			fmt.Fprintf(&out, "\n%s\n%s\n", palette.Paint(section.colour, strings.ToUpper(string(section.trend))), strings.Join(lines, "\n"))
+			fmt.Fprintf(&out, "\n%s\n%s\n", palette.Paint(section.colour, strings.ToUpper(string(section.trend))),
+				strings.Join(lines, "\n"))
 			tally = append(tally, fmt.Sprintf("%d %s", len(lines), section.trend))
 		}
 	}

@@ -79,5 +79,7 @@ func without(providers, others []Provider) []Provider {
 }
 
 func ofKind(providers []Provider, kind harness.Kind) []Provider {
-	return slices.DeleteFunc(slices.Clone(providers), func(p Provider) bool { return p.Kind != kind && p.Kind != "" && kind != "" })
+	return slices.DeleteFunc(slices.Clone(providers), func(p Provider) bool {
+		return p.Kind != kind && p.Kind != "" && kind != ""
+	})
 }

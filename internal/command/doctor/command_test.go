@@ -82,8 +82,10 @@ func TestAFileAsPeopleSaveIt(t *testing.T) {
 	}, verdicts(report.Entries))
 	assert.Equal(t, []string{"soft-ucm usable", "soft-scm usable", "soft-cma usable"}, verdicts(report.Soft))
 	for _, want := range []string{
-		"my.conf:1: it has a byte order mark", "my.conf:3: old is declared for DAT u1.2", "my.conf:4: it has a carriage return",
-		"my.conf:5: it has curly quotes", "did you mean libdaploucm.so.2?", "my.conf:7: a lone quote", "my.conf:8: the device parameters",
+		"my.conf:1: it has a byte order mark", "my.conf:3: old is declared for DAT u1.2",
+		"my.conf:4: it has a carriage return",
+		"my.conf:5: it has curly quotes", "did you mean libdaploucm.so.2?", "my.conf:7: a lone quote",
+		"my.conf:8: the device parameters",
 		"my.conf:9: it has only 7", "my.conf:11: line 10 has the same name", "192.0.2.77, which is not on this host",
 		"fix: write the line as: " + variant("pasted"),
 		"elsewhere: this host has no mlx5_3",
@@ -143,7 +145,8 @@ func TestABrokenProviderCostsOnlyItsOwnEntry(t *testing.T) {
 
 func TestAnUnreadableRegistryIsAProblem(t *testing.T) {
 	cmd := testenv.Command(t, testenv.Binary(t), "doctor")
-	cmd.Env = append(os.Environ(), datconf.OverrideVariable+"="+filepath.Join(t.TempDir(), "absent"), "DAPL_ACK_TIMER=long")
+	cmd.Env = append(os.Environ(), datconf.OverrideVariable+"="+filepath.Join(t.TempDir(), "absent"),
+		"DAPL_ACK_TIMER=long")
 	ran := testenv.Run(t, cmd)
 	assert.Equal(t, 1, ran.Status, "%s", ran)
 	assert.Contains(t, ran.Stdout, "absent: no such file")
@@ -162,7 +165,8 @@ esac
 shift
 exec "$@"
 `), 0o700))
-	flags := []string{"doctor", patient, "--launcher", launcher + " {host}", "--remote-binary", testenv.Binary(t), "--hosts"}
+	flags := []string{"doctor", patient, "--launcher", launcher + " {host}", "--remote-binary", testenv.Binary(t),
+		"--hosts"}
 
 	ran := onFabric(t, "default", []string{ucmLine}, append(flags, "a,odd,b")...)
 	assert.Zero(t, ran.Status, "%s", ran)

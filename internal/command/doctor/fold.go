@@ -67,7 +67,8 @@ func (r Report) facts() map[string]string {
 	if r.Error != "" {
 		return map[string]string{"error": r.Error}
 	}
-	facts := map[string]string{"dat.conf": r.Registry.Path, "libdat2": r.DATLibrary.String(), "memlock": memlockText(r.Memlock)}
+	facts := map[string]string{"dat.conf": r.Registry.Path, "libdat2": r.DATLibrary.String(),
+		"memlock": memlockText(r.Memlock)}
 	for name, value := range r.Settings {
 		facts[name] = fmt.Sprintf("%q", value)
 	}

@@ -44,19 +44,24 @@ func TestFoldNamesTheOddHosts(t *testing.T) {
 	assert.Equal(t, []string{"n2", "n4"}, groups[0].Hosts)
 	assert.Empty(t, groups[0].Differences)
 	assert.Equal(t, []Difference{{"DAPL_IB_SL", `"1"`, ""}, {"memlock", "64 KiB", "unlimited"}}, groups[1].Differences)
-	assert.Contains(t, groups[2].Differences, Difference{"hca port 1", "down, InfiniBand, MTU 4096", "active, InfiniBand, MTU 4096"})
+	assert.Contains(t, groups[2].Differences,
+		Difference{"hca port 1", "down, InfiniBand, MTU 4096", "active, InfiniBand, MTU 4096"})
 
 	var text strings.Builder
 	require.NoError(t, WriteText(&text, reports...))
-	for _, want := range []string{"== 2 hosts alike: n2, n4\n", "== odd: n1\n", "fix: check the cable", "== not examined: n5\n  ssh: no route\n"} {
+	for _, want := range []string{"== 2 hosts alike: n2, n4\n", "== odd: n1\n", "fix: check the cable",
+		"== not examined: n5\n  ssh: no route\n"} {
 		assert.Contains(t, text.String(), want)
 	}
-	assert.True(t, strings.HasSuffix(text.String(), "\n3 of 5 hosts with a usable entry; odd: n3, n1, n5\n"), text.String())
+	assert.True(t, strings.HasSuffix(text.String(), "\n3 of 5 hosts with a usable entry; odd: n3, n1, n5\n"),
+		text.String())
 }
 
 func TestTheUsualHostIsOneThatCouldBeExamined(t *testing.T) {
-	assert.Equal(t, []string{"c"}, Fold([]Report{{Name: "a", Error: "x"}, {Name: "b", Error: "x"}, unplugged("c")})[0].Hosts)
-	assert.Equal(t, []string{"b"}, Fold([]Report{unplugged("a"), node("b", 2)})[0].Hosts, "a tie goes to the one that works")
+	assert.Equal(t, []string{"c"}, Fold([]Report{{Name: "a", Error: "x"}, {Name: "b", Error: "x"},
+		unplugged("c")})[0].Hosts)
+	assert.Equal(t, []string{"b"}, Fold([]Report{unplugged("a"), node("b", 2)})[0].Hosts,
+		"a tie goes to the one that works")
 }
 
 func TestTextFromAHostStaysText(t *testing.T) {

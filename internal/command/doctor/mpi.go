@@ -18,7 +18,8 @@ const (
 	mpiLibrary = "I_MPI_DAT_LIBRARY"
 )
 
-var mpiProviderVariables = []string{"I_MPI_DAPL_PROVIDER", "I_MPI_DAPL_UD_PROVIDER", "I_MPI_DAPL_PROVIDER_LIST", mpiDevice}
+var mpiProviderVariables = []string{"I_MPI_DAPL_PROVIDER", "I_MPI_DAPL_UD_PROVIDER", "I_MPI_DAPL_PROVIDER_LIST",
+	mpiDevice}
 
 // unversionedDAT is the name by which MPI libraries load libdat2.
 const unversionedDAT = "libdat2.so"

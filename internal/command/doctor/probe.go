@@ -11,6 +11,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/judge"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 )
@@ -93,15 +94,17 @@ func query(name string) (*Abilities, error) {
 	return abilities, nil
 }
 
-func runAlone[R any](ctx context.Context, job worker.Job[struct{}, R], target *launch.Target, options Options) (*launch.Outcome[R], error) {
-	return launch.Run(ctx, job, launch.Spec{Targets: []*launch.Target{target}, Ranks: 1, Timeout: options.Timeout}, struct{}{})
+func runAlone[R any](ctx context.Context, job worker.Job[struct{}, R], target *launch.Target,
+	options Options) (*launch.Outcome[R], error) {
+	return launch.Run(ctx, job, launch.Spec{Targets: []*launch.Target{target}, Ranks: 1, Timeout: options.Timeout},
+		struct{}{})
 }
 
 // survey lists the devices in a worker, since a driver can crash or hang as a provider can.
 func survey(ctx context.Context, options Options) diagnose.Host {
 	outcome, err := runAlone(ctx, surveyJob, &launch.Target{Host: launch.Local{}}, options)
 	if err == nil {
-		err = outcome.Err()
+		err = judge.Err(outcome.Facts, judge.Rules{})
 	}
 	if err != nil {
 		host := diagnose.SurveyWithoutDevices()
@@ -143,8 +146,8 @@ func probe(ctx context.Context, options Options, entry *Entry, target *launch.Ta
 	case rank.Crashed():
 		entry.fail(Crash, "its process died: "+rank.Ending(),
 			"reinstall the provider, or get a backtrace for its maintainers from "+diagnose.Command("check -P NAME"))
-	case outcome.Err() != nil:
-		entry.fail(Unusable, outcome.Err().Error(), "")
+	case rank.Err != nil:
+		entry.fail(Unusable, rank.Err.Error(), "")
 	case result.Usable:
 		entry.Verdict, entry.Findings = Usable, result.Findings
 	default:
@@ -168,6 +171,8 @@ func excerpt(output string) string {
 	if mask := os.Getenv("DAPL_DBG_TYPE"); mask != "" && mask != "0" {
 		return output // The user asked for it.
 	}
-	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool { return strings.TrimSpace(line) == "" })
+	lines := slices.DeleteFunc(strings.Split(output, "\n"), func(line string) bool {
+		return strings.TrimSpace(line) == ""
+	})
 	return strings.Join(lines[:min(kept, len(lines))], "\n")
 }

@@ -14,10 +14,12 @@ import (
 // addProblems adds what belongs to no one entry. The entries have their verdicts by now.
 func (r *Report) addProblems(file *datconf.File) {
 	if r.DATLibrary.Path == "" {
-		r.problem(&diagnose.Finding{Cause: "libdat2.so.2 is not installed", Fix: "install it (Debian: libdapl2; Red Hat: dapl)"})
+		r.problem(&diagnose.Finding{Cause: "libdat2.so.2 is not installed",
+			Fix: "install it (Debian: libdapl2; Red Hat: dapl)"})
 	}
 	if file.Missing {
-		r.problem(&diagnose.Finding{Cause: file.Path + " does not exist", Fix: "create it, or set " + datconf.OverrideVariable + " to your file"})
+		r.problem(&diagnose.Finding{Cause: file.Path + " does not exist",
+			Fix: "create it, or set " + datconf.OverrideVariable + " to your file"})
 	}
 	for _, problem := range file.Problems {
 		r.problem(diagnose.OfProblem(problem))

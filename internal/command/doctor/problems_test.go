@@ -16,7 +16,8 @@ func TestWhatKeepsMPIFromLoading(t *testing.T) {
 	for _, test := range []struct{ variable, value, want string }{
 		{"I_MPI_DAPL_PROVIDER", "rack-u", ""},
 		{"I_MPI_DEVICE", "rdssm", ""},
-		{"I_MPI_DEVICE", "rdma:gone", "I_MPI_DEVICE: it names gone, and my.conf has no such entry\n  fix: name a usable entry: rack-u"},
+		{"I_MPI_DEVICE", "rdma:gone", "I_MPI_DEVICE: it names gone, and my.conf has no such entry\n" +
+			"  fix: name a usable entry: rack-u"},
 		{"I_MPI_DAPL_PROVIDER_LIST", "rack-u,dead", "it names dead, which does not work: no link"},
 		{"I_MPI_DAPL_PROVIDER", "crlf", "libdat2 cannot read from my.conf as the file stands"},
 		{"I_MPI_DAT_LIBRARY", "libdat.absent", "I_MPI_DAT_LIBRARY=/lib/libdat2.so.2"},
@@ -43,5 +44,6 @@ func TestAnActivePortWithNoEntryGetsItsLine(t *testing.T) {
 		device.Port{Number: 3, State: device.Down, LinkLayer: device.InfiniBand})
 	report.addDevice(dev, "my.conf")
 	require.Len(t, report.Problems, 1, "port 1 has an entry, and port 3 is a spare")
-	assert.Equal(t, "add to my.conf:\n"+`ofa-v2-hca-2s u2.0 nonthreadsafe default libdaploscm.so.2 dapl.2.0 "hca 2" ""`, report.Problems[0].Fix)
+	assert.Equal(t, "add to my.conf:\n"+`ofa-v2-hca-2s u2.0 nonthreadsafe default libdaploscm.so.2 dapl.2.0 "hca 2" ""`,
+		report.Problems[0].Fix)
 }

@@ -72,7 +72,8 @@ func (p *page) cluster(reports []Report) {
 	}
 	usable := len(slices.DeleteFunc(slices.Clone(reports), func(r Report) bool { return !r.Usable() }))
 	p.linef("")
-	p.linef("%d of %s with a usable entry; odd: %s", usable, count(len(reports), "host", "hosts"), cmp.Or(strings.Join(odd, ", "), "none"))
+	p.linef("%d of %s with a usable entry; odd: %s", usable, count(len(reports), "host", "hosts"),
+		cmp.Or(strings.Join(odd, ", "), "none"))
 }
 
 func (p *page) report(r Report) {
@@ -98,7 +99,8 @@ func (p *page) report(r Report) {
 	p.linef("%d of %s usable, %s", len(withVerdict(r.Entries, Usable)), count(len(r.Entries), "entry", "entries"),
 		count(r.ProblemCount(), "problem", "problems"))
 	if soft := names(withVerdict(r.Soft, Usable)); !r.Usable() && len(soft) > 0 {
-		p.linef("These need no hardware and no dat.conf: %s. Try %s.", strings.Join(soft, ", "), diagnose.Command("pair -P "+soft[0]))
+		p.linef("These need no hardware and no dat.conf: %s. Try %s.", strings.Join(soft, ", "),
+			diagnose.Command("pair -P "+soft[0]))
 	}
 }
 

@@ -31,7 +31,8 @@ func newLab(t *testing.T, bug string) lab {
 	t.Parallel()
 	l := lab{T: t, dir: t.TempDir(), env: os.Environ()}
 	if bug != "" {
-		l.env = append(l.env, "PLANTED_BUG="+bug, "LD_PRELOAD="+testenv.CC(t, "testdata/planted.c", "-shared", "-fPIC", "-ldl"))
+		l.env = append(l.env, "PLANTED_BUG="+bug,
+			"LD_PRELOAD="+testenv.CC(t, "testdata/planted.c", "-shared", "-fPIC", "-ldl"))
 	}
 	return l
 }
@@ -81,7 +82,8 @@ func search(soak bool, wanted func(scenario.Scenario) bool, more ...string) []st
 	for !wanted(scenario.Generate(seed, 0, scenario.Scope{Clients: 1, Sessions: 3, UD: true, DataFaults: !soak})) {
 		seed++
 	}
-	flags := strings.Fields("-P soft-scm -j 1 --clients 1 --sessions 3 --repeat 2 --json run.json --seed " + strconv.FormatUint(seed, 10))
+	flags := strings.Fields("-P soft-scm -j 1 --clients 1 --sessions 3 --repeat 2 --json run.json --seed " +
+		strconv.FormatUint(seed, 10))
 	if !slices.Contains(more, "--for") {
 		flags = append(flags, "--for", "1ns")
 	}
@@ -91,7 +93,8 @@ func search(soak bool, wanted func(scenario.Scenario) bool, more ...string) []st
 	return append(flags, more...)
 }
 
-// readsInSegments is a scenario of three sessions in which the client is sure to meet "short-read", and the server is not.
+// readsInSegments is a scenario of three sessions in which the client is sure to meet "short-read",
+// and the server is not.
 func readsInSegments(s scenario.Scenario) bool {
 	byClient := false
 	for _, session := range s.Sessions {
@@ -140,7 +143,8 @@ func TestCtrlCKeepsWhatWasFound(t *testing.T) {
 
 // soakReplay is one plain connection, that many times.
 func soakReplay(t *testing.T, cycles int) string {
-	return fileOf(t, `{"version": 1, "provider": "soft-scm", "scenario": {"clients": 1, "cycles": `+strconv.Itoa(cycles)+`, "sessions": [{"client": 1}]}}`)
+	return fileOf(t, `{"version": 1, "provider": "soft-scm",
+		"scenario": {"clients": 1, "cycles": `+strconv.Itoa(cycles)+`, "sessions": [{"client": 1}]}}`)
 }
 
 func TestASoakCatchesGrowthThatClosingHides(t *testing.T) {
@@ -162,17 +166,20 @@ func TestAKnownFindingFailsOnlyAStrictSearch(t *testing.T) {
 	flags := strings.Fields("-P soft-cma -j 1 --clients 1 --sessions 1 --seed 1 --for 1ns --repeat 1 --shrink-for 0s")
 	assert.Contains(t, l.explore(0, flags...).Stdout, "KNOWN cma-endpoint-leak")
 	assert.NoDirExists(t, filepath.Join(l.dir, "dtestx-replays"))
-	assert.Contains(t, l.explore(1, append(flags, "--strict", "--out", "new/folder")...).Stdout, "--replay new/folder/soft-cma-")
+	assert.Contains(t, l.explore(1, append(flags, "--strict", "--out", "new/folder")...).Stdout,
+		"--replay new/folder/soft-cma-")
 }
 
 func TestTheStoredReplayStillPlays(t *testing.T) {
 	l := newLab(t, "")
-	assert.Contains(t, l.explore(1, "--replay", fileOf(t, storedText(t)), "--repeat", "1").Stdout, "Reproduced in 1 of 1 run")
+	assert.Contains(t, l.explore(1, "--replay", fileOf(t, storedText(t)), "--repeat", "1").Stdout,
+		"Reproduced in 1 of 1 run")
 }
 
 func TestWhatCannotBeDoneIsRefused(t *testing.T) {
 	l := newLab(t, "")
-	l.env = append(l.env, "DAT_OVERRIDE="+fileOf(t, `ofa-v2-none0-1u u2.0 nonthreadsafe default libdaploucm.so.2 dapl.2.0 "none0 1" ""`+"\n"))
+	l.env = append(l.env, "DAT_OVERRIDE="+fileOf(t,
+		`ofa-v2-none0-1u u2.0 nonthreadsafe default libdaploucm.so.2 dapl.2.0 "none0 1" ""`+"\n"))
 	replay := fileOf(t, storedText(t))
 	for flags, says := range map[string]string{
 		"-P ofa-v2-none0-1u":                       "add --no-faults",

@@ -21,7 +21,8 @@ type Repeats struct {
 }
 
 // Repeat plays a scenario that many times, jobs at once. With an error, it returns the runs that finished.
-func (s Stage) Repeat(ctx context.Context, signature string, played scenario.Scenario, runs, jobs int) (Repeats, error) {
+func (s Stage) Repeat(ctx context.Context, signature string, played scenario.Scenario,
+	runs, jobs int) (Repeats, error) {
 	repeats := Repeats{Signature: signature, Outcomes: []result.Case{}}
 	var collecting sync.Mutex
 	running, ctx := errgroup.WithContext(ctx)

@@ -60,7 +60,8 @@ func ReadReplay(path string) (Replay, error) {
 		err = replay.Scenario.Validate()
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("line %d: %s cannot be a JSON %s", textfile.Line(text, int(mistyped.Offset)), cmp.Or(mistyped.Field, "the file"), mistyped.Value)
+		err = fmt.Errorf("line %d: %s cannot be a JSON %s", textfile.Line(text, int(mistyped.Offset)),
+			cmp.Or(mistyped.Field, "the file"), mistyped.Value)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		err = fmt.Errorf("line %d: %w", textfile.Line(text, int(syntax.Offset)), err)

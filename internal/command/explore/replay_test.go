@@ -28,7 +28,8 @@ func fileOf(t *testing.T, text string) string {
 
 func TestVersion1StaysReadable(t *testing.T) {
 	want := Replay{
-		Version: 1, Provider: "soft-ucm", Signature: "play: RC server: an accepted request comes again", Reproduced: 10, Runs: 10,
+		Version: 1, Provider: "soft-ucm", Signature: "play: RC server: an accepted request comes again", Reproduced: 10,
+		Runs: 10,
 		Scenario: scenario.Scenario{Clients: 2, Cycles: 1, Faults: []string{"duplicate:req:1"}, Sessions: []scenario.Session{
 			{
 				Client: 1, Private: 12, Hasty: true, End: scenario.BothDisconnect,

@@ -11,8 +11,8 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/command/check"
+	"github.com/daplharness/dtestx/internal/judge"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/result/known"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/scenario"
 )
@@ -38,7 +38,8 @@ type script struct {
 func init() {
 	suite.Register(suite.Case{
 		Name: playCase, Unlisted: true, Basis: suite.Robustness, OptionalFaults: true,
-		Rule: "Each connect has one outcome, each cookie completes once, RC data arrives intact and in order, and nothing leaks.",
+		Rule: "Each connect has one outcome, each cookie completes once, RC data arrives intact and in order, " +
+			"and nothing leaks.",
 		Run: func(t *suite.T) {
 			var s script
 			if err := json.Unmarshal(t.Input(), &s); err != nil {
@@ -61,9 +62,7 @@ type Stage struct {
 	Subject      *check.Subject
 	Conditions   check.Conditions
 	TimeoutScale float64
-	Known        *known.Set
-	// Strict makes a failure count even if a known finding accounts for it.
-	Strict bool
+	judge.Judge
 }
 
 // Play runs a scenario in fresh processes. With a limit, it does no more cycles after that time.
@@ -82,7 +81,8 @@ func (s Stage) Play(ctx context.Context, played scenario.Scenario, limit time.Du
 	if c.Fault != "" {
 		c.Env = scenario.Settings()
 	}
-	outcome, err := check.Once(ctx, s.Subject, c, s.Conditions, suite.Settings{Seed: 1, TimeoutScale: s.TimeoutScale, Input: input})
+	settings := suite.Settings{Seed: 1, TimeoutScale: s.TimeoutScale, Input: input}
+	outcome, err := check.Once(ctx, s.Subject, c, s.Conditions, settings)
 	if err == nil && outcome.Verdict == result.Skip {
 		err = exit.CannotRunf("%s cannot play the scenario: %s", s.Subject.Name, outcome.Reason)
 	}
@@ -98,8 +98,8 @@ func (s Stage) finding(failure result.Failure) string {
 		if c.Area() != Area {
 			continue
 		}
-		judged := result.Case{Case: c.Name, Verdict: failure.Kind, Failures: []result.Failure{failure}}
-		if s.Known.Judge(s.Subject.Targets[0].Provider, &judged); judged.Verdict == result.Known {
+		judged := result.Case{Case: c.Name, Failures: []result.Failure{failure}}
+		if s.Conclude(s.Subject.Targets[0].Provider, &judged); judged.Verdict == result.Known {
 			return judged.Failures[0].Finding
 		}
 	}

@@ -76,5 +76,7 @@ func (t *Tally) add(played scenario.Scenario, outcome result.Case) (fresh []*Gro
 }
 
 func (g *Group) failure() result.Failure {
-	return g.Outcome.Failures[slices.IndexFunc(g.Outcome.Failures, func(f result.Failure) bool { return f.Signature == g.Signature })]
+	return g.Outcome.Failures[slices.IndexFunc(g.Outcome.Failures, func(f result.Failure) bool {
+		return f.Signature == g.Signature
+	})]
 }

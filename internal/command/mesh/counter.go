@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/link"
 )
 
@@ -40,17 +41,17 @@ type counting struct {
 
 func (m *member) count(ctx context.Context) (err error) {
 	c := &counting{member: m, open: map[dapl.Handle]bool{}}
-	if c.queues, err = m.link.CreateQueues(additions, 1); err != nil {
+	if c.queues, err = m.Link.CreateQueues(additions, 1); err != nil {
 		return err
 	}
-	if c.word, err = m.link.Alloc(wordSize); err != nil {
+	if c.word, err = m.Link.Alloc(wordSize); err != nil {
 		return err
 	}
-	own := offer{Atomics: m.link.Attributes.Provider.Specific.True(dapl.AttrFetchAndAdd)}
+	own := offer{Atomics: m.Link.Attributes.Provider.Specific.True(dapl.AttrFetchAndAdd)}
 	if m.Rank() == keeper {
 		own.Word = c.word.Remote(0, wordSize)
 	}
-	offers, err := share(ctx, m, "counter", own)
+	offers, err := session.Share(ctx, m.Session, "counter", own)
 	if err != nil {
 		return err
 	}
@@ -65,12 +66,12 @@ func (m *member) count(ctx context.Context) (err error) {
 	if err != nil && ctx.Err() == nil {
 		m.fail(m.Rank(), keeper, Counter, "%v", err)
 	}
-	_, err = share(ctx, m, "fetched", fetched)
+	_, err = session.Share(ctx, m.Session, "fetched", fetched)
 	return err
 }
 
 func (c *counting) endpoint() (*dapl.EP, error) {
-	return c.link.CreateEP(c.queues, dapl.EPAttr{
+	return c.Link.CreateEP(c.queues, dapl.EPAttr{
 		Service: dapl.ServiceRC, MaxMessageSize: wordSize, MaxRDMASize: wordSize,
 		MaxRecvDTOs: 1, MaxRequestDTOs: additions, MaxRDMAReadIn: 1, MaxRDMAReadOut: 1,
 	})
@@ -82,17 +83,19 @@ func (c *counting) add(ctx context.Context, word dapl.RemoteSegment) (fetched []
 	if err != nil {
 		return nil, err
 	}
-	if err := c.connect(ep, keeper, c.Rank()); err != nil {
+	to := c.cards[keeper]
+	if err := ep.Connect(to.Address, to.Qualifier, dapl.Forever, link.IndexData(uint32(c.Rank()))); err != nil {
 		return nil, err
 	}
 	if err := c.await(ctx, ep, dapl.EventEstablished, "the connection"); err != nil {
 		return nil, err
 	}
 	for range additions {
-		if err := ep.PostFetchAndAdd(0, dapl.CompletionDefault, word, addend(c.Rank()), c.word.Segment(0, wordSize)); err != nil {
+		into := c.word.Segment(0, wordSize)
+		if err := ep.PostFetchAndAdd(0, dapl.CompletionDefault, word, addend(c.Rank()), into); err != nil {
 			return fetched, err
 		}
-		if _, err := c.link.AwaitCompletion(ctx, c.queues.Requests, "a fetch-and-add"); err != nil {
+		if _, err := c.Link.AwaitCompletion(ctx, c.queues.Requests, "a fetch-and-add"); err != nil {
 			return fetched, err
 		}
 		fetched = append(fetched, binary.NativeEndian.Uint64(c.word.Bytes()))
@@ -106,7 +109,7 @@ func (c *counting) add(ctx context.Context, word dapl.RemoteSegment) (fetched []
 // await passes over what is left of failed resolutions.
 func (c *counting) await(ctx context.Context, ep *dapl.EP, want dapl.EventNumber, awaited string) error {
 	for {
-		event, err := c.link.Await(ctx, c.link.Events, awaited)
+		event, err := c.Link.Await(ctx, c.Link.Events, awaited)
 		switch {
 		case err != nil:
 			return err
@@ -125,11 +128,11 @@ func (c *counting) await(ctx context.Context, ep *dapl.EP, want dapl.EventNumber
 
 // keep accepts connections until every rank has finished, and then checks the counter.
 func (c *counting) keep(ctx context.Context) error {
-	fetched, err := shareWhileHandling(ctx, c, "fetched", []uint64(nil), c.link.Events, c.handle)
+	fetched, err := shareWhileHandling(ctx, c.member, "fetched", []uint64(nil), c.Link.Events, c.handle)
 	if err != nil {
 		return err
 	}
-	if err := handleUntil(ctx, c.link.Events, c.Timeout, func() bool { return len(c.open) == 0 }, c.handle); err != nil {
+	if err := c.handleUntil(ctx, c.Link.Events, c.Timeout, func() bool { return len(c.open) == 0 }, c.handle); err != nil {
 		return err
 	}
 	total, err := replay(fetched)
@@ -173,7 +176,8 @@ func replay(fetched [][]uint64) (total uint64, err error) {
 	slices.SortFunc(history, func(a, b addition) int { return cmp.Compare(a.fetched, b.fetched) })
 	for _, next := range history {
 		if err == nil && next.fetched != total {
-			err = fmt.Errorf("the additions were not atomic: rank %d fetched %#x where %#x was due", next.rank, next.fetched, total)
+			err = fmt.Errorf("the additions were not atomic: rank %d fetched %#x where %#x was due", next.rank, next.fetched,
+				total)
 		}
 		total += addend(next.rank)
 	}

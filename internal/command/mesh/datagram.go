@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/link"
 )
 
@@ -43,7 +44,8 @@ type postOffice struct {
 }
 
 func newPostOffice(l *link.Link, ranks int) (p *postOffice, err error) {
-	p = &postOffice{receives: min(ranks+sendWindow, l.Attributes.IA.MaxDTOsPerEP), missing: map[int]bool{}, firstRound: map[int]int{}}
+	p = &postOffice{receives: min(ranks+sendWindow, l.Attributes.IA.MaxDTOsPerEP), missing: map[int]bool{},
+		firstRound: map[int]int{}}
 	if p.queues, err = l.CreateQueues(sendWindow, p.receives); err != nil {
 		return nil, err
 	}
@@ -80,7 +82,7 @@ func (p *postOffice) expect(self int, unresolved [][]int) {
 func (m *member) exchangeDatagrams(ctx context.Context) error {
 	p := m.post
 	due := slices.DeleteFunc(m.peers(), func(peer int) bool { return m.seen.Figures.ResolveMicros[peer] == 0 })
-	for round := 0; round <= m.Resends; round++ {
+	for round := 0; round <= m.resends; round++ {
 		for batch := range slices.Chunk(due, sendWindow) {
 			if err := m.send(ctx, batch, round); err != nil {
 				return err
@@ -90,13 +92,14 @@ func (m *member) exchangeDatagrams(ctx context.Context) error {
 			return err
 		}
 		quiet := min(resendAfter, m.Timeout)
-		if round == m.Resends {
+		if round == m.resends {
 			quiet = m.Timeout
 		}
-		if err := handleUntil(ctx, p.queues.Receives, quiet, func() bool { return len(p.missing) == 0 }, m.receive); err != nil {
+		allCame := func() bool { return len(p.missing) == 0 }
+		if err := m.handleUntil(ctx, p.queues.Receives, quiet, allCame, m.receive); err != nil {
 			return err
 		}
-		missing, err := share(ctx, m, "missing", slices.Collect(maps.Keys(p.missing)))
+		missing, err := session.Share(ctx, m.Session, "missing", slices.Collect(maps.Keys(p.missing)))
 		if err != nil {
 			return err
 		}
@@ -106,7 +109,7 @@ func (m *member) exchangeDatagrams(ctx context.Context) error {
 		due = slices.DeleteFunc(due, func(peer int) bool { return !slices.Contains(missing[peer], m.Rank()) })
 	}
 	for from := range p.missing {
-		m.fail(from, m.Rank(), Datagrams, "none of %d datagrams arrived", m.Resends+1)
+		m.fail(from, m.Rank(), Datagrams, "none of %d datagrams arrived", m.resends+1)
 	}
 	for from, round := range p.firstRound {
 		if round > 0 {
@@ -125,12 +128,13 @@ func (m *member) send(ctx context.Context, peers []int, round int) error {
 			return err
 		}
 		to, _ := m.table.Lookup(p.ep, uint32(peer))
-		if err := p.ep.PostSendUD(uint64(peer), dapl.CompletionDefault, to, p.buffers.Segment(slot*slotSize, payloadSize)); err != nil {
+		payload := p.buffers.Segment(slot*slotSize, payloadSize)
+		if err := p.ep.PostSendUD(uint64(peer), dapl.CompletionDefault, to, payload); err != nil {
 			return fmt.Errorf("send to rank %d: %w", peer, err)
 		}
 	}
 	for _, peer := range peers {
-		if _, err := m.link.AwaitCompletion(ctx, p.queues.Requests, fmt.Sprintf("the send to rank %d", peer)); err != nil {
+		if _, err := m.Link.AwaitCompletion(ctx, p.queues.Requests, fmt.Sprintf("the send to rank %d", peer)); err != nil {
 			return err
 		}
 	}

@@ -111,4 +111,6 @@ type Result struct {
 	// Phases has one case for each phase.
 	Phases []result.Case `json:"phases"`
 	Ranks  []Rank        `json:"ranks"`
+
+	failed bool
 }

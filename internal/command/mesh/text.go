@@ -33,7 +33,8 @@ func (r *Result) Facts() []report.Fact {
 			values[i] = figure(rank.Figures)
 		}
 		slices.Sort(values)
-		facts = append(facts, report.Fact{Name: name, Value: fmt.Sprintf("median "+format+", most "+format, values[size/2], values[size-1])})
+		facts = append(facts, report.Fact{Name: name,
+			Value: fmt.Sprintf("median "+format+", most "+format, values[size/2], values[size-1])})
 	}
 	spread("wire-up time", "%.3f s", func(f *Figures) float64 { return f.WireUpSeconds })
 	spread("CPU time a rank", "%.3f s", func(f *Figures) float64 { return f.CPUSeconds })
@@ -45,17 +46,32 @@ func (r *Result) Facts() []report.Fact {
 	}
 	facts = append(facts, report.Fact{Name: "datagrams lost and resent", Value: fmt.Sprint(lost)})
 	if r.Counter != nil {
-		facts = append(facts, report.Fact{Name: "counter", Value: fmt.Sprintf("%#x, expected %#x", r.Counter.Actual, r.Counter.Expected)})
+		facts = append(facts, report.Fact{Name: "counter",
+			Value: fmt.Sprintf("%#x, expected %#x", r.Counter.Actual, r.Counter.Expected)})
 	}
 	return facts
 }
 
 // Summary is the verdict on one line.
 func (r *Result) Summary() string {
-	if r.Verdict == result.Pass {
+	if r.Verdict == result.Known && !r.failed {
+		return "KNOWN: " + report.Line(r.Reason)
+	} else if !r.failed {
 		return fmt.Sprintf("PASSED: a mesh of %d ranks in %.1f s", len(r.Ranks), r.Seconds)
 	}
 	return "FAILED: " + report.Line(r.Reason)
+}
+
+// Describe words a failure, with the rank or the pair that it belongs to.
+func (r *Result) Describe(f result.Failure) string {
+	if f.Step == "" {
+		return f.String()
+	}
+	return fmt.Sprintf("rank %d on %s: %v", f.Rank, r.Ranks[f.Rank].Host, f)
+}
+
+func (r *Result) pairName(from, to int) string {
+	return fmt.Sprintf("rank %d on %s to rank %d on %s", from, r.Ranks[from].Host, to, r.Ranks[to].Host)
 }
 
 // WriteText writes the result for a reader.
@@ -69,7 +85,8 @@ func (r *Result) WriteText(w io.Writer, providers []result.ProviderInfo) error {
 	}
 	var lines []string
 	for _, loss := range r.Losses {
-		lines = append(lines, fmt.Sprintf("%s lost %s", r.pairName(loss.From, loss.To), report.Plural(loss.Datagrams, "datagram")))
+		lines = append(lines, fmt.Sprintf("%s lost %s", r.pairName(loss.From, loss.To),
+			report.Plural(loss.Datagrams, "datagram")))
 	}
 	writeSome(&text, lines)
 	palette := report.PaletteFor(w)
@@ -80,7 +97,7 @@ func (r *Result) WriteText(w io.Writer, providers []result.ProviderInfo) error {
 			lines = []string{phase.Reason}
 		}
 		for _, failure := range phase.Failures {
-			lines = append(lines, failure.What+": "+failure.Actual)
+			lines = append(lines, r.Describe(failure))
 		}
 		writeSome(&text, lines)
 	}

@@ -16,18 +16,13 @@ var pageTemplate string
 //go:embed page.css
 var pageStyle string
 
-// Views are the report files of a run that has its one result.
-func Views(run *result.Run[Result]) report.Views {
+// views are the report files of a run that has its one result.
+func views(run *result.Run[Result]) report.Views {
 	r := &run.Results[0]
 	return report.Views{
-		JSON: run.WriteJSON,
-		JUnit: func(w io.Writer) error {
-			return report.WriteJUnit(w, &result.Run[result.Case]{
-				Schema: run.Schema, Command: run.Command, Arguments: run.Arguments, Started: run.Started,
-				Seconds: run.Seconds, Environment: run.Environment, Results: r.Phases,
-			})
-		},
-		HTML: func(w io.Writer) error { return writePage(w, run, r) },
+		JSON:  run.WriteJSON,
+		JUnit: func(w io.Writer) error { return report.WriteJUnit(w, result.WithResults(run, r.Phases)) },
+		HTML:  func(w io.Writer) error { return writePage(w, run, r) },
 	}
 }
 

@@ -88,7 +88,8 @@ func TestABadPeerAfterAValidReply(t *testing.T) {
 		{0, "bye", exit.Failed, "the peer is gone"},
 	} {
 		server, port := newStage(t, "").server("--timeout=1s")
-		reply, err := ucm.Message{Address: ucm.Address{LID: 99, QPN: 99}, Provider: "/no/such.so", Version: c.version}.Encode(ucm.Client)
+		reply, err := ucm.Message{Address: ucm.Address{LID: 99, QPN: 99}, Provider: "/no/such.so",
+			Version: c.version}.Encode(ucm.Client)
 		require.NoError(t, err)
 		conn, err := net.Dial("tcp", net.JoinHostPort(loopback, port))
 		require.NoError(t, err)

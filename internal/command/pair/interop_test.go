@@ -34,7 +34,8 @@ func program(t *testing.T, name string) string {
 
 // wrapped returns a program that runs the C tool with a planted delay, if any, and more flags.
 func wrapped(t *testing.T, delay, flags string) string {
-	script := fmt.Sprintf("#!/bin/sh\nPLANTED_BUG=%s LD_PRELOAD=\"$LD_PRELOAD:%s\" exec %s \"$@\" %s\n", delay, planter(t), program(t, "C"), flags)
+	script := fmt.Sprintf("#!/bin/sh\nPLANTED_BUG=%s LD_PRELOAD=\"$LD_PRELOAD:%s\" exec %s \"$@\" %s\n", delay, planter(t),
+		program(t, "C"), flags)
 	path := filepath.Join(t.TempDir(), "wrapped")
 	require.NoError(t, os.WriteFile(path, []byte(script), 0o700))
 	return path
@@ -70,7 +71,8 @@ func TestWithTheCTool(t *testing.T) {
 		"a late server of C": interoperate(lateServer, c, "-P soft-ucm"),
 		"a larger C buffer":  interoperate(ours, larger, "-P soft-ucm", "Using the peer's buffer size, 70000 bytes"),
 	}
-	for _, flags := range []string{"soft-ucm", "soft-scm", "soft-cma", "soft-ucm -u", "soft-ucm -u -m", "soft-scm -u", "soft-scm -u -m"} {
+	for _, flags := range []string{"soft-ucm", "soft-scm", "soft-cma", "soft-ucm -u", "soft-ucm -u -m", "soft-scm -u",
+		"soft-scm -u -m"} {
 		tests["ours serves C on "+flags] = interoperate(ours, c, "-P "+flags, recognised)
 		tests["C serves ours on "+flags] = interoperate(c, ours, "-P "+flags, recognised)
 		tests["C serves C on "+flags] = interoperate(c, c, "-P "+flags)

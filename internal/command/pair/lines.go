@@ -24,7 +24,8 @@ func addressLine(attributes dapl.Attributes) string {
 	case address.IsIP():
 		where = fmt.Sprintf("AF_INET - %v port %d", address.IP, link.ServerQualifier)
 	default:
-		where = fmt.Sprintf("AF_INET6 - %v flowinfo(QPN)=%#x, port(LID)=%#x", netip.AddrFrom16(address.GID), address.QPN, address.LID)
+		where = fmt.Sprintf("AF_INET6 - %v flowinfo(QPN)=%#x, port(LID)=%#x",
+			netip.AddrFrom16(address.GID), address.QPN, address.LID)
 	}
 	return fmt.Sprintf("%d Local Address %s", os.Getpid(), where)
 }
@@ -42,24 +43,24 @@ func capitalised(role ucm.Role) string {
 	return strings.ToUpper(name[:1]) + name[1:]
 }
 
-func (s *session) announce() {
+func (s *side) announce() {
 	kind := ""
 	if s.test.UD() {
 		kind = "UD test"
 	}
-	s.emit(event{Test: &s.test})
-	s.printf("Running as %s - %s %s %d endpoint(s) v%d",
-		capitalised(s.role), s.rank.Provider.Name, kind, max(s.test.Endpoints, 1), s.link.Attributes.IA.ExtensionVersion)
+	worker.Emit(s.rank, announcement{&s.test})
+	s.Printf("Running as %s - %s %s %d endpoint(s) v%d",
+		capitalised(s.Role), s.Provider.Name, kind, max(s.test.Endpoints, 1), s.Link.Attributes.IA.ExtensionVersion)
 }
 
-func (s *session) printCounters() error {
-	s.step("query counters")
-	if _, present := s.link.Attributes.Provider.Specific.Lookup(dapl.AttrCounters); !present {
-		s.printf("Disable dat_query_counters: Provider not built with counters")
+func (s *side) printCounters() error {
+	s.Step("query counters")
+	if _, present := s.Link.Attributes.Provider.Specific.Lookup(dapl.AttrCounters); !present {
+		s.Printf("Disable dat_query_counters: Provider not built with counters")
 		return nil
 	}
 	numbers := map[dapl.Counter]int{}
-	for _, object := range s.link.Counted() {
+	for _, object := range s.Link.Counted() {
 		kind, all := "IA", dapl.CounterIAAll
 		switch object.(type) {
 		case *dapl.EP:
@@ -72,7 +73,7 @@ func (s *session) printCounters() error {
 		if err != nil {
 			return err
 		}
-		s.printf("%s Cntrs: %s", kind, strings.Trim(fmt.Sprint(values), "[]"))
+		s.Printf("%s Cntrs: %s", kind, strings.Trim(fmt.Sprint(values), "[]"))
 	}
 	return nil
 }

@@ -84,7 +84,8 @@ func TestSkippedTestsAreNamed(t *testing.T) {
 	assert.Contains(t, ran.Stderr, "CMP_SWAP test - SKIPPED")
 	assert.NotContains(t, ran.Stderr, "FETCH_ADD test - PASSED")
 	require.Len(t, run.Results, 3)
-	assert.Equal(t, result.Case{Provider: "soft-ucm", Case: "dtestx/fetch-add", Verdict: result.Skip, Reason: "not supported by this adapter"}, run.Results[2].Case)
+	assert.Equal(t, result.Case{Provider: "soft-ucm", Case: "dtestx/fetch-add", Verdict: result.Skip,
+		Reason: "not supported by this adapter"}, run.Results[2].Case)
 	written, err := os.ReadFile(junit)
 	require.NoError(t, err)
 	assert.Equal(t, 2, strings.Count(string(written), "<skipped"))
@@ -119,7 +120,8 @@ func TestFaults(t *testing.T) {
 func TestAtMost64ConnectsAreOutstanding(t *testing.T) {
 	t.Parallel()
 	// After the first, no request is answered or sent again, so the fault counts those that are made.
-	run := stage{t, []string{"DAPL_UCM_REP_TIME=600000"}}.start("pair", "-U200", "-m", "--fault=drop:req:2-", "--timeout=3s")
+	run := stage{t, []string{"DAPL_UCM_REP_TIME=600000"}}.start("pair", "-U200", "-m", "--fault=drop:req:2-",
+		"--timeout=3s")
 	run.ends(exit.Failed, "fired 128 times", "timed out after 3s waiting for an address handle")
 }
 

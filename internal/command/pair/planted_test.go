@@ -27,11 +27,12 @@ func TestPlantedBugsFailThePair(t *testing.T) {
 		{"last-byte", "-u", "is corrupt: byte 199 of 200"},
 		{"failing-ah-free", "-u", "dat_ib_ud_ah_free: DAT_INTERNAL_ERROR"},
 		{"idle-cm-free", "-u -P soft-scm", "ledger: .*destroyed twice"},
-		{"crash", "", "write with immediate data: the process died: .*SIGABRT"},
-		{"hang", "--timeout=2s", "write with immediate data: a call into the provider has not returned after 7s"},
+		{"crash", "", "write with immediate data: crash: .*SIGABRT"},
+		{"hang", "--timeout=2s", "write with immediate data: hang\\na call into the provider has not returned"},
 	} {
 		tests[c.bug+" "+c.flags] = func(t *testing.T) {
-			run := stage{t, []string{preload, "PLANTED_BUG=" + c.bug}}.start(append([]string{"pair", patient}, strings.Fields(c.flags)...)...)
+			run := stage{t, []string{preload, "PLANTED_BUG=" + c.bug}}.start(append([]string{"pair", patient},
+				strings.Fields(c.flags)...)...)
 			run.ends(exit.Failed, "test FAILED")
 			assert.Regexp(t, c.says, run.text())
 		}

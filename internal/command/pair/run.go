@@ -2,24 +2,21 @@ package pair
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
+	"strings"
 	"time"
 
-	"github.com/sirupsen/logrus"
-
-	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/host/version"
+	"github.com/daplharness/dtestx/internal/judge"
 	"github.com/daplharness/dtestx/internal/judge/balance"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/result/report"
-	"github.com/daplharness/dtestx/ucm"
 )
 
 // queryTimeout is how long the open-query extension may take.
@@ -28,50 +25,123 @@ const queryTimeout = time.Minute
 // Request is one run of the command.
 type Request struct {
 	Params Params
-	// Launch says where the workers run. Run sets the number of ranks and follows them.
+	// Launch says where the workers run.
 	Launch launch.Spec
-	// Out receives the result lines.
-	Out   io.Writer
-	Files report.Files
+	Judge  judge.Judge
+	Files  report.Files
 }
 
-// follower is the launcher's view of a run.
-type follower struct {
-	Request
-	run  *result.Run[result.Case]
-	test Test
-	// steps holds the step that each rank is at.
-	steps []string
+// Result is a case's result, with what only these tests have.
+type Result struct {
+	result.Case
+	Options Test     `json:"options,omitzero"`
+	Sides   []Record `json:"sides,omitempty"`
+	// Ledger covers the sides that ran here. It is nil under --no-audit.
+	Ledger *balance.Report `json:"ledger,omitempty"`
 }
 
 // Run runs one side, or both if there is no Meeting. It prints the verdict and writes the reports,
-// and returns an error with the exit status unless the test passed.
-func Run(ctx context.Context, request Request) error {
-	spec, command := request.Launch, "side"
-	spec.Ranks, spec.Verbose = 1, request.Params.Verbose
-	if request.Params.Meeting == nil {
-		spec.Ranks, command = 2, "pair"
+// which say why if there is none, and returns an error with the exit status unless the test passed.
+func (r Request) Run(ctx context.Context) error {
+	run := result.Start[Result]("pair", version.String())
+	if run.Strict = r.Judge.Strict; r.Params.Meeting != nil {
+		run.Command = "side"
 	}
-	f := &follower{Request: request, test: request.Params.Test, steps: make([]string, spec.Ranks)}
-	f.run = result.Start[result.Case](command, version.String())
-	f.run.Arguments = os.Args[1:]
-	spec.OnEvent = f.onEvent
+	verdict, err := r.launch(ctx, &run.Environment)
+	if verdict == nil {
+		run.Finish(err)
+	} else {
+		run.Finish(nil)
+		verdict.Seconds = run.Seconds
+		run.Results, err = verdict.withSkips(), errors.Join(err, r.print(verdict))
+	}
+	var cases []result.Case
+	for _, each := range run.Results {
+		cases = append(cases, each.Case)
+	}
+	return errors.Join(err, r.Files.WriteViews(report.Views{
+		JSON:  run.WriteJSON,
+		JUnit: func(w io.Writer) error { return report.WriteJUnit(w, result.WithResults(run, cases)) },
+	}))
+}
+
+// launch returns the verdict, if there is one, and an error unless it lets the run pass.
+func (r Request) launch(ctx context.Context, env *result.Environment) (*Result, error) {
+	spec, verdict := r.Launch, &Result{Options: r.Params.Test}
+	r.Params.Follow(&spec, r.Files.Terminal(), env, func(note worker.Note) {
+		if said, _ := worker.EventOf[announcement](note); said.Test != nil {
+			verdict.Options = *said.Test
+		}
+	})
 	if spec.Verbose {
 		spec.Output = plainText{os.Stderr}
 	}
-	outcome, err := launch.Run(ctx, job, spec, request.Params)
+	outcome, err := launch.Run(ctx, job, spec, r.Params)
 	if err != nil {
-		f.run.Finish(err)
-		return errors.Join(err, f.write(nil))
+		return nil, err
 	}
-	verdict, err := f.judge(outcome)
-	if exit.Status(err) == exit.CannotRun {
-		f.run.Finish(err)
-		return errors.Join(err, f.write(nil))
+	failures, err := judge.Failures(outcome.Facts, judge.Rules{})
+	complaint := judge.Complaint(outcome.Facts, failures, err, r.Params.Names()...)
+	if errors.Is(err, judge.ErrNoDevice) {
+		return nil, fmt.Errorf("%w; --no-audit runs without it", err)
+	} else if err != nil {
+		return nil, complaint
 	}
-	f.run.Finish(nil)
-	verdict.Seconds = f.run.Seconds
-	return errors.Join(err, f.conclude(verdict), f.write(verdict))
+	verdict.Case = result.Case{
+		Provider: spec.Targets[0].Name, Case: verdict.Options.caseName(), Failures: failures,
+		Ranks: judge.Logs(outcome.Facts, true), Faults: outcome.Faults, Trace: cmtrace.Results(outcome.Trace),
+	}
+	if verdict.Sides = outcome.Results; spec.Audit {
+		verdict.Ledger = new(balance.Of(outcome.Records()))
+	}
+	for rank := range verdict.Sides {
+		role := r.Params.Role(rank).String()
+		verdict.Sides[rank].Role, verdict.Ranks[rank].Role = role, role
+	}
+	if r.Judge.Conclude(spec.Targets[0].Provider, &verdict.Case); r.Judge.Status(verdict.Case) == nil {
+		return verdict, nil
+	}
+	return verdict, complaint
+}
+
+// withSkips follows a result with one for each test that was skipped.
+func (r *Result) withSkips() []Result {
+	results := []Result{*r}
+	for _, test := range r.Sides[0].Tests {
+		if test.Skipped != "" {
+			name := r.Area() + "/" + strings.ReplaceAll(strings.ToLower(test.Test), "_", "-")
+			skipped := result.Case{Provider: r.Provider, Case: name, Verdict: result.Skip, Reason: test.Skipped}
+			results = append(results, Result{Case: skipped})
+		}
+	}
+	return results
+}
+
+// print shows the trace, the faults, the ledger's table and the result line.
+func (r Request) print(verdict *Result) error {
+	out := plainText{r.Files.Terminal()}
+	if r.Launch.Fabric.Trace {
+		if err := cmtrace.WriteLadder(out, verdict.Trace); err != nil {
+			return err
+		}
+	}
+	for _, fault := range verdict.Faults {
+		fmt.Fprintf(out, "fault %s: fired %s\n", report.Line(fault.Spec), report.Plural(fault.Fired, "time"))
+	}
+	word, table := "PASSED", balance.Report.WriteTable
+	switch {
+	case verdict.Verdict.Fails(r.Judge.Strict):
+		word, table = "FAILED", balance.Report.WriteText
+	case verdict.Verdict == result.Known:
+		word = "KNOWN: " + report.Line(verdict.Reason)
+	}
+	if verdict.Ledger != nil {
+		if err := table(*verdict.Ledger, out); err != nil {
+			return err
+		}
+	}
+	_, err := fmt.Fprintf(out, "IB extension test - %s test %s\n", verdict.Options.title(), word)
+	return err
 }
 
 // Query prints a provider's attributes, by way of the open-query extension.
@@ -84,75 +154,7 @@ func Query(ctx context.Context, spec launch.Spec, out io.Writer) error {
 	for _, line := range outcome.Results[0] {
 		fmt.Fprintln(out, report.Line(line))
 	}
-	return outcome.Err()
-}
-
-func (f *follower) role(rank int) ucm.Role {
-	if f.Params.Meeting != nil {
-		return f.Params.Meeting.Role
-	}
-	return ucm.Role(rank)
-}
-
-func (f *follower) onEvent(rank int, encoded json.RawMessage) {
-	var e event
-	if err := json.Unmarshal(encoded, &e); err != nil {
-		e.Warning = "garbled event: " + err.Error()
-	}
-	log := logrus.WithFields(logrus.Fields{"pid": e.PID, "role": f.role(rank).String()})
-	switch {
-	case e.Step != "":
-		f.steps[rank] = e.Step
-		if f.Params.Verbose {
-			log.Info("step: ", e.Step)
-		}
-	case e.Line != "" && f.Params.Meeting == nil:
-		fmt.Fprintf(f.Out, "%v: %s\n", f.role(rank), report.Line(e.Line))
-	case e.Line != "":
-		fmt.Fprintln(f.Out, report.Line(e.Line))
-	case e.Warning != "":
-		log.Warn(report.Text(e.Warning))
-	case e.Detail != "":
-		log.Info(report.Line(e.Detail))
-	case e.Provider != nil:
-		f.addProvider(*e.Provider)
-	case e.Test != nil:
-		f.test = *e.Test
-	}
-}
-
-func (f *follower) addProvider(info result.ProviderInfo) {
-	providers := &f.run.Environment.Providers
-	if slices.ContainsFunc(*providers, func(known result.ProviderInfo) bool {
-		return known.Provider == info.Provider && known.Host == info.Host && known.Path == info.Path && known.DATLibrary == info.DATLibrary
-	}) {
-		return
-	}
-	*providers = append(*providers, info)
-	fmt.Fprintln(f.Out, report.ProviderLine(info))
-}
-
-// conclude prints the trace, the faults, the ledger's table and the result line.
-func (f *follower) conclude(verdict *Result) error {
-	if f.Launch.Fabric.Trace {
-		if err := cmtrace.WriteLadder(f.Out, verdict.Trace); err != nil {
-			return err
-		}
-	}
-	for _, fault := range verdict.Faults {
-		fmt.Fprintf(f.Out, "fault %s: fired %s\n", report.Line(fault.Spec), report.Plural(fault.Fired, "time"))
-	}
-	word, table := "PASSED", balance.Report.WriteTable
-	if verdict.Verdict != result.Pass {
-		word, table = "FAILED", balance.Report.WriteText
-	}
-	if verdict.Ledger != nil {
-		if err := table(*verdict.Ledger, plainText{f.Out}); err != nil {
-			return err
-		}
-	}
-	_, err := fmt.Fprintf(f.Out, "IB extension test - %s test %s\n", f.test.title(), word)
-	return err
+	return judge.Err(outcome.Facts, judge.Rules{})
 }
 
 // plainText keeps what providers print from steering the terminal.

@@ -18,7 +18,8 @@ import (
 func TestTwoTerminalsMeetOnTheDefaultFabric(t *testing.T) {
 	terminals := stage{t, []string{scratch.RootVariable + "=" + t.TempDir()}}
 	server, port := terminals.server()
-	terminals.client(port, "-U8", "-mb", "512").ends(exit.Passed, "Running as Client - soft-ucm UD test 8 endpoint(s) v209", udPassed)
+	terminals.client(port, "-U8", "-mb", "512").ends(exit.Passed,
+		"Running as Client - soft-ucm UD test 8 endpoint(s) v209", udPassed)
 	server.ends(exit.Passed, "Taking the client's options: -U 8 -m -b 512", "received 8 datagrams of 472 bytes", udPassed)
 	assert.Regexp(t, `\d+ Local Address AF_INET6 - \S+ flowinfo\(QPN\)=0x\w+, port\(LID\)=0x\w+\n`, server.text())
 }
@@ -66,7 +67,8 @@ func TestABusyPort(t *testing.T) {
 func TestDisagreementsStopBothSides(t *testing.T) {
 	for _, c := range []struct{ server, client, says string }{
 		{"-u", "", "the server has -U 4 and the client the connected test"},
-		{"-U2 -m -b300", "-U3", "-U 2 and the client -U 3; the server has -m and the client no -m; the server has -b 300 and the client -b 256"},
+		{"-U2 -m -b300", "-U3", "-U 2 and the client -U 3; the server has -m and the client no -m; " +
+			"the server has -b 300 and the client -b 256"},
 		{"", "-b 67108865", "a server takes at most 67108864 from its client"},
 		{"", "-P soft-scm", "the server's provider is ucm and the client's is scm"},
 	} {

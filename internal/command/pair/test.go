@@ -6,11 +6,10 @@ package pair
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/daplharness/dtestx/atomics"
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/ucm"
+	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/ud"
 )
 
@@ -27,26 +26,12 @@ type Given struct{ Endpoints, Multi, Bytes bool }
 
 // Params tell a worker what to do.
 type Params struct {
-	Test Test
-	// Timeout limits each wait.
-	Timeout time.Duration
+	session.Params
+	Test  Test
+	Given Given
 	// Cycles is how often to run the test, each time from opening the adapter to closing it.
 	Cycles   int
 	Counters bool
-	Verbose  bool
-	// Meeting is nil if both sides are ranks of this launch.
-	Meeting *Meeting
-}
-
-// Meeting says how one side finds the other.
-type Meeting struct {
-	Role  ucm.Role
-	Given Given
-	// Host is the server's for a client, and the address to listen on, if any, for a server.
-	Host string
-	Port int
-	// Patience is how long to wait for the peer to appear. For a server, zero means for ever.
-	Patience time.Duration
 }
 
 // UD tells the datagram test from the connected one.

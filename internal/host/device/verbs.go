@@ -18,9 +18,9 @@ static struct {
 	int (*query_port)(struct ibv_context *, uint8_t, struct ibv_port_attr *);
 } verbs;
 
-static int verbs_load(_Bool real)
+static int verbs_load(void)
 {
-	if (real)
+	if (!dlsym(RTLD_DEFAULT, "softib_version"))
 		dlopen("libibverbs.so.1", RTLD_NOW | RTLD_GLOBAL);
 	return (verbs.list = dlsym(RTLD_DEFAULT, "ibv_get_device_list")) &&
 	       (verbs.free_list = dlsym(RTLD_DEFAULT, "ibv_free_device_list")) &&
@@ -54,8 +54,6 @@ import (
 	"sync"
 	"syscall"
 	"unsafe"
-
-	"github.com/daplharness/dtestx/internal/preload/softib"
 )
 
 // ErrNoVerbs means that libibverbs cannot be loaded.
@@ -63,7 +61,7 @@ var ErrNoVerbs = errors.New("libibverbs.so.1 cannot be loaded")
 
 // The software fabric needs no libibverbs, and the ledger can keep a provider's threads safe only
 // if that is unloaded together with the provider.
-var load = sync.OnceValue(func() bool { return C.verbs_load(C._Bool(!softib.Loaded())) != 0 })
+var load = sync.OnceValue(func() bool { return C.verbs_load() != 0 })
 
 // List asks libibverbs for this host's devices. Call it in a worker: it loads device drivers.
 // A kernel without RDMA support gives an empty list.

@@ -58,7 +58,8 @@ func TestSignatureIsTheSameInAnotherBuild(t *testing.T) {
 	twice := func(pid int, offset uint64) ledger.Record {
 		made, freed := site(ledger.InProviderThread, offset), site("dat_ib_ud_ah_free", offset+1)
 		return ledger.Record{PID: pid, Misuses: []ledger.Incident{{
-			Type: ledger.DoubleDestroy, Resource: harness.AH, Count: 2, Handle: uint64(pid), Made: &made, Freed: &freed, At: site("dat_ep_free", offset+2),
+			Type: ledger.DoubleDestroy, Resource: harness.AH, Count: 2, Handle: uint64(pid), Made: &made, Freed: &freed,
+			At: site("dat_ep_free", offset+2),
 		}}}
 	}
 	findings := balance.Of([]ledger.Record{twice(1, 0x10), twice(2, 0x10), twice(3, 0x90)}).Findings
@@ -83,7 +84,8 @@ func TestReportText(t *testing.T) {
 	}
 	var text strings.Builder
 	require.NoError(t, balance.Of([]ledger.Record{first, second}).WriteText(&text))
-	assert.Equal(t, `ledger: saw 2 processes, of which 2 opened a device, on 2 hosts; device mlx5_0; provider ib0; library libdaploucm.so.2
+	assert.Equal(t, `ledger: saw 2 processes, of which 2 opened a device, on 2 hosts; `+
+		`device mlx5_0; provider ib0; library libdaploucm.so.2
                              made      freed       peak       left
   AHs                          10         10          3          0  (2 deferred: still live after ah_free)
 residue: heap block made in dat_ia_open and kept after the last dat_ia_close (4 of 32 bytes)

@@ -41,7 +41,8 @@ func (r Report) WriteTable(w io.Writer) error {
 
 // Seen says in one line how many processes, and which providers and devices, the ledger saw.
 func (r Report) Seen() string {
-	line := fmt.Sprintf("ledger: saw %s, of which %d opened a device", plural(int64(r.Processes), "process", "processes"), r.Users)
+	line := fmt.Sprintf("ledger: saw %s, of which %d opened a device", plural(int64(r.Processes), "process", "processes"),
+		r.Users)
 	if len(r.Hosts) > 1 {
 		line += fmt.Sprintf(", on %d hosts", len(r.Hosts))
 	}

@@ -62,7 +62,8 @@ func (s Spec) openFabric() (*softib.Fabric, error) {
 	case first.Software:
 		return s.Fabric.Open()
 	case s.Fabric.special():
-		return nil, errors.New("wire faults, profiles and --ranks-per-node need the software fabric, and " + first.Name + " is not on it")
+		return nil, errors.New("wire faults, profiles and --ranks-per-node need the software fabric, and " + first.Name +
+			" is not on it")
 	}
 	return nil, nil
 }

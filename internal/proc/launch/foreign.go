@@ -53,18 +53,6 @@ func (f Foreign) Run() (int, error) {
 	return supervise(cmd.Process, received), nil
 }
 
-// Evidence says, after Run, what became of the faults.
-func (f Foreign) Evidence() (Evidence, error) {
-	if f.Ledger == nil {
-		return Gather(f.Fabric, nil, nil)
-	}
-	records, err := ledger.ReadDir(f.Ledger.Dir)
-	if err != nil {
-		return Evidence{}, err
-	}
-	return Gather(f.Fabric, f.Ledger.Faults, records)
-}
-
 func (f Foreign) environment(dir string) (environment, error) {
 	env := callersEnvironment()
 	if f.Fabric != nil {
@@ -123,8 +111,8 @@ func supervise(command *os.Process, received <-chan os.Signal) int {
 	}
 }
 
-// LeftRunning reports, after Run, whether any descendant of the command still runs.
-func (Foreign) LeftRunning() bool {
+// LeftRunning reports, after Foreign.Run, whether any descendant of the command still runs.
+func LeftRunning() bool {
 	var info unix.Siginfo
 	return unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOHANG|unix.WNOWAIT, nil) == nil
 }

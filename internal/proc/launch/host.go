@@ -41,11 +41,11 @@ type Process interface {
 	// Stacks returns the native stacks of the live process, or says why there are none.
 	Stacks() string
 	// Wait waits for the process to end, and releases what it held. Call it once.
-	Wait() Remains
+	Wait() Exit
 }
 
-// Remains is what a worker left when it ended.
-type Remains struct {
+// Exit is how a worker's process ended, and what it left.
+type Exit struct {
 	Host string `json:"host"`
 	PID  int    `json:"pid"`
 	// Command is how it was started, with the variables that choose its libraries.

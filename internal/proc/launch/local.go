@@ -15,11 +15,11 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/frame"
+	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/host/scratch"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/worker"
-	"github.com/daplharness/dtestx/internal/result"
 )
 
 // Local is this machine.
@@ -51,7 +51,7 @@ func (Local) Start(order Order, live io.Writer) (Process, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start a worker: %w", err), dir.Close())
 	}
-	// If the worker is dead already, the end of its stream and its remains say so.
+	// If the worker is dead already, the end of its stream and its Exit say so.
 	_ = frame.Write(p.control, order.Request)
 	return p, nil
 }
@@ -137,7 +137,7 @@ func (p *localProcess) Stacks() string {
 	return stacks
 }
 
-func (p *localProcess) Wait() Remains {
+func (p *localProcess) Wait() Exit {
 	defer func() { _ = p.dir.Close() }()
 	awaitState(p.cmd.Process.Pid, unix.WEXITED)
 	p.Kill()
@@ -146,19 +146,19 @@ func (p *localProcess) Wait() Remains {
 	p.mu.Unlock()
 	_ = p.cmd.Wait() // The state below says it all.
 
-	remains := Remains{PID: p.cmd.Process.Pid, Output: p.output.finish(), Settings: result.Settings(p.cmd.Env)}
-	remains.Command = commandLine(p.cmd.Env, p.cmd.Args)
-	remains.Host, _ = os.Hostname()
+	ended := Exit{PID: p.cmd.Process.Pid, Output: p.output.finish(), Settings: diagnose.SettingsOf(p.cmd.Env)}
+	ended.Command = commandLine(p.cmd.Env, p.cmd.Args)
+	ended.Host, _ = os.Hostname()
 	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-		remains.Signal = status.Signal()
+		ended.Signal = status.Signal()
 	} else {
-		remains.Status = status.ExitStatus()
+		ended.Status = status.ExitStatus()
 	}
 	if p.audited {
 		var err error
-		if remains.Records, err = ledger.ReadDir(p.dir.Path); err != nil {
-			remains.Problem = err.Error()
+		if ended.Records, err = ledger.ReadDir(p.dir.Path); err != nil {
+			ended.Problem = err.Error()
 		}
 	}
-	return remains
+	return ended
 }

@@ -1,27 +1,32 @@
 package launch
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 // Report is how one rank ended.
 type Report struct {
-	Remains
+	Exit
 	// Finished is true if the job returned, and Err is what it returned.
 	Finished bool
 	Err      error
 	// Fate is what the rank asked for. It is Hung also if the rank ran past the timeout.
 	Fate worker.Fate
-	// Stacks are the native stacks of a rank that hung.
-	Stacks string
+	// Step is the last that it began, and Failures what it saw go wrong itself.
+	Step     string
+	Failures []worker.Failure
+	// StuckIn is the call in which a rank hung, if it could say, and Stacks are its native stacks.
+	StuckIn, Stacks string
+	// Provider is the build that it opened with Rank.Open.
+	Provider *result.ProviderInfo
 	// Cut is true if the launcher killed the rank because there was no point in waiting.
 	Cut    bool
 	Mapped worker.Mapped
@@ -36,58 +41,46 @@ func (r Report) Crashed() bool {
 }
 
 // Ending says how the process ended.
-func (r Remains) Ending() string {
-	if r.Signal != 0 {
+func (r Exit) Ending() string {
+	switch {
+	case r.Signal != 0:
 		return "killed by " + unix.SignalName(r.Signal)
+	case r.Problem != "":
+		return r.Problem
 	}
 	return fmt.Sprintf("exit status %d", r.Status)
 }
 
 // Outcome is how a job ended.
 type Outcome[R any] struct {
-	// Results and Ranks are indexed by rank. A rank that did not finish has the zero result.
+	// Results are indexed by rank. A rank that did not finish has the zero result.
 	Results []R
-	Ranks   []Report
+	Facts
+}
+
+// Facts are what a judge needs to know of a job.
+type Facts struct {
+	Ranks []Report
 	// Failure is the first failure in the group, if there was one.
 	Failure *harness.RankError
+	// Audited is true if the ranks ran under the ledger.
+	Audited bool
 	Evidence
 }
 
 // Records returns the ledger's records of all ranks.
-func (o *Outcome[R]) Records() []ledger.Record {
+func (f Facts) Records() []ledger.Record {
 	var records []ledger.Record
-	for _, rank := range o.Ranks {
+	for _, rank := range f.Ranks {
 		records = append(records, rank.Records...)
 	}
 	return records
 }
 
-// Err is the first thing that went wrong, with its exit status, or nil if every rank succeeded.
-// It judges neither the ledger's records nor the faults.
-func (o *Outcome[R]) Err() error {
-	if o.Failure != nil {
-		if err := o.Ranks[o.Failure.Rank].err(o.Failure.Rank); err != nil {
-			return err
-		}
-	}
-	var errs []error
-	for rank, report := range o.Ranks {
-		errs = append(errs, report.err(rank))
-	}
-	if err := errors.Join(errs...); err != nil || o.Failure == nil {
-		return err
-	}
-	return &exit.Error{Status: exit.Failed, Cause: o.Failure}
-}
-
-func (r Report) err(rank int) error {
-	switch {
-	case r.Err != nil:
-		return r.Err
-	case r.Fate == worker.Hung:
-		return exit.Failf("rank %d (process %d on %s) hung", rank, r.PID, r.Host)
-	case r.Crashed():
-		return exit.Failf("rank %d (process %d on %s) died: %s", rank, r.PID, r.Host, r.Ending())
-	}
-	return nil
+// Completed reports whether every rank ran to its end, or met the fate that it asked for.
+func (f Facts) Completed() bool {
+	succeeded := func(r Report) bool { return r.Finished && r.Err == nil }
+	return slices.ContainsFunc(f.Ranks, succeeded) && !slices.ContainsFunc(f.Ranks, func(r Report) bool {
+		return !succeeded(r) && r.Fate != worker.Killed && r.Fate != worker.Frozen
+	})
 }

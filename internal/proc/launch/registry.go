@@ -27,7 +27,8 @@ func Registry(datLibrary string) (*datconf.File, error) {
 
 // inSimRegistry reports whether our dat.conf is a sim's copy of the user's.
 func inSimRegistry() bool {
-	return os.Getenv(userRegistryVariable) != "" && os.Getenv(privateRegistryVariable) == os.Getenv(datconf.OverrideVariable)
+	return os.Getenv(userRegistryVariable) != "" &&
+		os.Getenv(privateRegistryVariable) == os.Getenv(datconf.OverrideVariable)
 }
 
 // useRegistry makes text the dat.conf of the processes that get env.

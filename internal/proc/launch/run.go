@@ -42,9 +42,8 @@ type Spec struct {
 	// Timeout, if set, is when ranks that still run count as hung.
 	Timeout time.Duration
 
-	// OnLine and OnEvent receive what the ranks Print and Emit, one call at a time.
-	OnLine  func(rank int, line string)
-	OnEvent func(rank int, event json.RawMessage)
+	// OnNote receives what the ranks say on the way, one call at a time.
+	OnNote func(rank int, note worker.Note)
 	// Output, if set, receives the workers' logs and the providers' output as whole lines, from
 	// several goroutines. They are in the outcome either way.
 	Output io.Writer
@@ -66,7 +65,7 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	if fabric != nil {
 		defer func() { _ = fabric.Close() }()
 	}
-	s := newSession(spec)
+	s := newSupervisor(spec)
 	var starts errgroup.Group
 	starts.SetLimit(startsAtOnce)
 	for rank := range spec.Ranks {
@@ -85,7 +84,8 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	}
 	s.run(ctx)
 
-	outcome := &Outcome[R]{Results: make([]R, spec.Ranks), Failure: s.hub.Failure()}
+	outcome := &Outcome[R]{Results: make([]R, spec.Ranks)}
+	outcome.Failure, outcome.Audited = s.hub.Failure(), spec.Audit
 	var problems []error
 	for rank, state := range s.ranks {
 		outcome.Ranks = append(outcome.Ranks, state.Report)
@@ -99,9 +99,11 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	if ctx.Err() != nil {
 		return outcome, context.Cause(ctx)
 	}
-	if fabric != nil && slices.ContainsFunc(outcome.Ranks, func(r Report) bool { return strings.Contains(r.Output, softib.NoRoom) }) {
+	noRoom := func(r Report) bool { return strings.Contains(r.Output, softib.NoRoom) }
+	if fabric != nil && slices.ContainsFunc(outcome.Ranks, noRoom) {
 		// The stalled traffic would be taken for the provider's failure.
-		return nil, fmt.Errorf("the software fabric ran out of room in %s; free some, or move it with %s", fabric.Dir(), scratch.RootVariable)
+		return nil, fmt.Errorf("the software fabric ran out of room in %s; free some, or move it with %s",
+			fabric.Dir(), scratch.RootVariable)
 	}
 	witness := fabric
 	if !spec.Fabric.private() {

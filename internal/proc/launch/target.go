@@ -73,7 +73,8 @@ func Resolve(name string, libraries Libraries) (*Target, error) {
 		entry.Library, target.Library = libraries.Provider, libraries.Provider
 		built := datconf.KindOf(entry.Library)
 		if built != harness.Unknown && target.Kind != harness.Unknown && built != target.Kind {
-			return nil, exit.CannotRunf("--provider-lib %s is a %s provider, but %s is %s", entry.Library, built, name, target.Kind)
+			return nil, exit.CannotRunf("--provider-lib %s is a %s provider, but %s is %s", entry.Library, built, name,
+				target.Kind)
 		}
 		if target.Kind == harness.Unknown {
 			target.Kind = built
@@ -116,7 +117,8 @@ func registered(name string, libraries Libraries) (datconf.Entry, []string, erro
 		warnings = diagnose.Warnings(file, entry)
 	}
 	if first := file.Named(name)[0]; first.Line != entry.Line && first.Openable() {
-		warnings = append(warnings, diagnose.Printable(fmt.Sprintf("%s:%d: %s is not installed, so %s is the duplicate on line %d, with %s",
+		warnings = append(warnings, diagnose.Printable(fmt.Sprintf(
+			"%s:%d: %s is not installed, so %s is the duplicate on line %d, with %s",
 			file.Path, first.Line, first.Library, name, entry.Line, entry.Library)))
 	}
 	return entry, warnings, nil

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/yamux"
@@ -31,9 +32,8 @@ type policy interface {
 
 type agent struct {
 	policy policy
-	// greeted is closed once the peer has said hello with our version. Until then it can do nothing else.
-	greeted chan struct{}
-	greet   sync.Once
+	// greeted is set once the peer has said hello with our version. Until then it can do nothing else.
+	greeted atomic.Bool
 
 	mu      sync.Mutex
 	workers map[int]*hosted
@@ -46,11 +46,11 @@ type hosted struct {
 	launch.Process
 	// output is nil unless the peer asked for it live.
 	output *io.PipeReader
-	wait   func() launch.Remains
+	wait   func() launch.Exit
 }
 
 func newAgent(p policy) *agent {
-	return &agent{policy: p, greeted: make(chan struct{}), workers: map[int]*hosted{}}
+	return &agent{policy: p, workers: map[int]*hosted{}}
 }
 
 // serve answers calls until the connection or ctx ends. No worker is left when it returns.
@@ -109,13 +109,11 @@ func (a *agent) dispatch(ctx context.Context, asked request) (reply, *hosted, er
 		answer, err := a.policy.answer(ctx, asked)
 		answer.Identity = Self()
 		if err == nil && answer.Identity.mismatch(asked.Identity) == nil {
-			a.greet.Do(func() { close(a.greeted) })
+			a.greeted.Store(true)
 		}
 		return answer, nil, err
 	}
-	select {
-	case <-a.greeted:
-	default:
+	if !a.greeted.Load() {
 		return reply{}, nil, errors.New("a call before the hello")
 	}
 	switch asked.Op {
@@ -148,7 +146,7 @@ func (a *agent) start(asked request) (reply, *hosted, error) {
 	if worker.Process, err = (launch.Local{}).Start(order, live); err != nil {
 		return reply{}, nil, err
 	}
-	worker.wait = sync.OnceValue(func() launch.Remains {
+	worker.wait = sync.OnceValue(func() launch.Exit {
 		defer func() { _ = endOutput() }()
 		return worker.Wait()
 	})
@@ -174,7 +172,7 @@ func (a *agent) steer(asked request) (reply, *hosted, error) {
 	case asked.Op == opStacks:
 		answer.Stacks = worker.Stacks()
 	case asked.Op == opWait:
-		answer.Remains = worker.wait()
+		answer.Exit = worker.wait()
 		a.mu.Lock()
 		delete(a.workers, asked.Process)
 		a.mu.Unlock()

@@ -42,7 +42,8 @@ func (l Launcher) Dial(ctx context.Context, host string) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w", host, err)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, l.Timeout, fmt.Errorf("no answer within %v (--launch-timeout)", l.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, l.Timeout,
+		fmt.Errorf("no answer within %v (--launch-timeout)", l.Timeout))
 	defer cancel()
 	defer context.AfterFunc(ctx, carrier.kill)()
 
@@ -74,7 +75,8 @@ func (l Launcher) bootstrap(stdin io.Writer, stdout *bufio.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(stdin, "binary=%s build=%s size=%d\n%s", shellescape.Quote(l.Binary), shellescape.Quote(build), info.Size(), bootstrap)
+	_, err = fmt.Fprintf(stdin, "binary=%s build=%s size=%d\n%s", shellescape.Quote(l.Binary), shellescape.Quote(build),
+		info.Size(), bootstrap)
 	for err == nil {
 		var line []byte
 		if line, err = stdout.ReadSlice('\n'); errors.Is(err, bufio.ErrBufferFull) {
@@ -86,7 +88,8 @@ func (l Launcher) bootstrap(stdin io.Writer, stdout *bufio.Reader) error {
 		}
 		if _, machine, asks := strings.Cut(text, needsBinary); asks {
 			if machine != ownMachine() {
-				return fmt.Errorf("it is %.32s, and this binary is for %s: install dtestx there, and give --remote-binary", machine, ownMachine())
+				return fmt.Errorf("it is %.32s, and this binary is for %s: install dtestx there, and give --remote-binary", machine,
+					ownMachine())
 			}
 			_, err = io.Copy(stdin, binary)
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"github.com/daplharness/dtestx/internal/base/frame"
-	"github.com/daplharness/dtestx/internal/command/doctor"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 )
 
@@ -26,7 +25,8 @@ type Host struct {
 }
 
 // greet makes a Host of a connection, or closes it.
-func greet(ctx context.Context, name string, conn io.ReadWriteCloser, env []string, hangUp func() string) (*Host, error) {
+func greet(ctx context.Context, name string, conn io.ReadWriteCloser, env []string,
+	hangUp func() string) (*Host, error) {
 	session, err := yamux.Client(conn, sessionConfig())
 	if err != nil {
 		return nil, err
@@ -105,13 +105,6 @@ func (h *Host) Resolve(ctx context.Context, provider string, libraries launch.Li
 	}
 	target.Host = h
 	return target, nil
-}
-
-// Examine runs the doctor's examination on the host.
-func (h *Host) Examine(ctx context.Context, options doctor.Options) (doctor.Report, error) {
-	answer, err := h.call(ctx, request{Op: opExamine, Doctor: options})
-	answer.Doctor.Name = h.Name
-	return answer.Doctor, err
 }
 
 // Conclude shares the verdict with a host that Call reached.

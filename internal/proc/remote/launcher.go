@@ -63,7 +63,8 @@ func ParseHosts(list string) ([]string, error) {
 	for i, host := range hosts {
 		host = strings.TrimSpace(host)
 		if host == "" || host[0] == '-' || strings.Contains(host, "@-") || slices.ContainsFunc([]rune(host), notInHostNames) {
-			return nil, fmt.Errorf("--hosts: %q is not a host name: use letters, digits and . _ - : @, and no leading dash", host)
+			return nil, fmt.Errorf("--hosts: %q is not a host name: use letters, digits and . _ - : @, and no leading dash",
+				host)
 		}
 		hosts[i] = host
 	}

@@ -57,12 +57,12 @@ func (p *process) Stacks() string {
 	return answer.Stacks
 }
 
-func (p *process) Wait() launch.Remains {
+func (p *process) Wait() launch.Exit {
 	answer, err := p.call(opWait)
 	p.output.Wait()
 	if err != nil {
-		answer.Remains.Problem = err.Error()
+		answer.Exit.Problem = err.Error()
 	}
-	answer.Remains.Host = p.host.Name
-	return answer.Remains
+	answer.Exit.Host = p.host.Name
+	return answer.Exit
 }

@@ -4,7 +4,7 @@
 package remote
 
 import (
-	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -13,11 +13,9 @@ import (
 
 	"github.com/hashicorp/yamux"
 
-	"github.com/daplharness/dtestx/internal/command/doctor"
 	"github.com/daplharness/dtestx/internal/host/version"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/suite"
 )
 
 // A peer that answers no ping within silenceLimit is lost.
@@ -38,7 +36,7 @@ type operation string
 const (
 	opHello   operation = "hello"
 	opResolve operation = "resolve"
-	opExamine operation = "examine"
+	opAsk     operation = "ask"
 	opStart   operation = "start"  // After the reply, the stream is the worker's control stream.
 	opOutput  operation = "output" // After the reply, the stream is the worker's output.
 	opKill    operation = "kill"
@@ -57,7 +55,9 @@ type request struct {
 	// Provider and Libraries go with opResolve.
 	Provider  string           `json:"provider,omitempty"`
 	Libraries launch.Libraries `json:"libraries,omitzero"`
-	Doctor    doctor.Options   `json:"doctor,omitzero"`
+	// Question and Params go with opAsk.
+	Question string          `json:"question,omitempty"`
+	Params   json.RawMessage `json:"params,omitempty"`
 	// Order goes with opStart. With Live, an opOutput follows.
 	Order   launch.Order `json:"order,omitzero"`
 	Live    bool         `json:"live,omitempty"`
@@ -66,13 +66,13 @@ type request struct {
 }
 
 type reply struct {
-	Error    string         `json:"error,omitempty"`
-	Identity Identity       `json:"identity,omitzero"`
-	Target   launch.Target  `json:"target,omitzero"`
-	Doctor   doctor.Report  `json:"doctor,omitzero"`
-	Process  int            `json:"process,omitempty"`
-	Stacks   string         `json:"stacks,omitempty"`
-	Remains  launch.Remains `json:"remains,omitzero"`
+	Error    string          `json:"error,omitempty"`
+	Identity Identity        `json:"identity,omitzero"`
+	Target   launch.Target   `json:"target,omitzero"`
+	Answer   json.RawMessage `json:"answer,omitempty"`
+	Process  int             `json:"process,omitempty"`
+	Stacks   string          `json:"stacks,omitempty"`
+	Exit     launch.Exit     `json:"exit,omitzero"`
 }
 
 // Verdict is the end of a run, which the side that led it shares with the other.
@@ -93,17 +93,15 @@ type Identity struct {
 	Machine string `json:"machine"`
 }
 
+// Edition tells apart builds that have one version and different cases. The command sets it.
+var Edition = func() string { return "" }
+
 // Self is this process's identity.
 func Self() Identity {
-	// Builds from a working tree can have one version and different cases.
-	catalogue := sha256.New()
-	for _, c := range suite.All() {
-		fmt.Fprintln(catalogue, c.Name, c.Rule, c.Ranks)
-	}
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	network, _ := os.Readlink("/proc/self/ns/net")
 	return Identity{
-		Version: fmt.Sprintf("%s (commit %s, suite %.4x)", version.String(), version.Commit(), catalogue.Sum(nil)),
+		Version: fmt.Sprintf("%s (commit %s, suite %s)", version.String(), version.Commit(), Edition()),
 		Machine: fmt.Sprint(strings.TrimSpace(string(boot)), " ", network, " ", os.Getuid()),
 	}
 }

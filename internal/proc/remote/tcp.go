@@ -1,26 +1,22 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"sync"
-	"syscall"
 	"time"
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/daplharness/dtestx/internal/base/meet"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 )
 
-const (
-	// helloLimit is how long a connection may take to show that it is a dtestx.
-	helloLimit = 10 * time.Second
-	// redialPause is the pause between tries to reach a server that is not up yet.
-	redialPause = 50 * time.Millisecond
-)
+// helloLimit is how long a connection may take to show that it is a dtestx.
+const helloLimit = 10 * time.Second
 
 // Server is the side of a run that waits for the other on a port.
 type Server struct {
@@ -33,21 +29,25 @@ type Server struct {
 // Serve waits for a client, runs its ranks, and returns its verdict. A connection that does not
 // say hello is logged and dropped.
 func (s Server) Serve(ctx context.Context, listener net.Listener) (Verdict, error) {
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	for {
-		conn, err := listener.Accept()
-		if ctx.Err() != nil {
-			return Verdict{}, context.Cause(ctx)
-		}
-		if err != nil {
-			return Verdict{}, err
-		}
-		verdict, err := s.ServeConn(ctx, conn)
-		if !errors.Is(err, errNoHello) {
-			return verdict, err
-		}
-		logrus.Warnf("dropped %s, which is no dtestx check client: %v", conn.RemoteAddr(), err)
+	type visit struct {
+		verdict Verdict
+		err     error
 	}
+	var served visit
+	err := meet.Host[visit]{
+		AtOnce: 1,
+		Greet: func(ctx context.Context, conn net.Conn) (v visit, stranger error) {
+			if v.verdict, v.err = s.ServeConn(ctx, conn); errors.Is(v.err, errNoHello) {
+				stranger = v.err
+			}
+			return v, stranger
+		},
+		Take: func(v visit) (bool, error) { served = v; return true, nil },
+		OnDrop: func(from net.Addr, why error) {
+			logrus.Warnf("dropped %s, which is no dtestx check client: %v", from, why)
+		},
+	}.Receive(ctx, listener)
+	return served.verdict, cmp.Or(err, served.err)
 }
 
 var errNoHello = errors.New("no hello")
@@ -55,7 +55,14 @@ var errNoHello = errors.New("no hello")
 // ServeConn runs the ranks that the peer on conn asks for, and returns that peer's verdict.
 func (s Server) ServeConn(ctx context.Context, conn net.Conn) (Verdict, error) {
 	policy := &guarded{server: s}
-	greeted, err := serveOne(ctx, newAgent(policy), conn)
+	agent := newAgent(policy)
+	silent := time.AfterFunc(helloLimit, func() {
+		if !agent.greeted.Load() {
+			_ = conn.SetDeadline(time.Now())
+		}
+	})
+	defer silent.Stop()
+	err := agent.serve(ctx, conn)
 	switch {
 	case ctx.Err() != nil:
 		return Verdict{}, context.Cause(ctx)
@@ -63,55 +70,22 @@ func (s Server) ServeConn(ctx context.Context, conn net.Conn) (Verdict, error) {
 		return *policy.verdict, nil
 	case policy.mismatch != nil:
 		return Verdict{}, fmt.Errorf("%s: %w", conn.RemoteAddr(), policy.mismatch)
-	case greeted:
+	case agent.greeted.Load():
 		return Verdict{}, fmt.Errorf("lost the side that leads, at %s, before its verdict: %w", conn.RemoteAddr(), err)
 	}
 	return Verdict{}, fmt.Errorf("%w: %w", errNoHello, err)
 }
 
-func serveOne(ctx context.Context, a *agent, conn net.Conn) (greeted bool, err error) {
-	var watcher sync.WaitGroup
-	served := make(chan struct{})
-	_ = conn.SetDeadline(time.Now().Add(helloLimit))
-	watcher.Go(func() {
-		select {
-		case <-a.greeted:
-			_ = conn.SetDeadline(time.Time{})
-		case <-served:
-		}
-	})
-	err = a.serve(ctx, conn)
-	close(served)
-	watcher.Wait()
-	select {
-	case <-a.greeted:
-		return true, err
-	default:
-		return false, err
-	}
-}
-
 // Call connects to a Server, and waits up to timeout for it to come up.
 func Call(ctx context.Context, address string, timeout time.Duration) (*Host, error) {
-	limited, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("no answer within %v (--launch-timeout)", timeout))
+	late := fmt.Errorf("no answer within %v (--launch-timeout)", timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, late)
 	defer cancel()
-	for {
-		conn, err := new(net.Dialer).DialContext(limited, "tcp", address)
-		if err == nil {
-			return Adopt(limited, address, conn)
-		}
-		if errors.Is(err, syscall.ECONNREFUSED) {
-			select {
-			case <-time.After(redialPause):
-				continue
-			case <-limited.Done():
-			}
-		}
-		if limited.Err() != nil {
-			err = context.Cause(limited)
-		}
-		return nil, fmt.Errorf("cannot reach a check server at %s: %w", address, err)
+	conn, err := meet.Caller{Addresses: []string{address}}.Call(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot reach a check server at %s: %w", address, cmp.Or(context.Cause(ctx), err))
 	}
+	return Adopt(ctx, address, conn)
 }
 
 // Adopt makes a Host of a connection that a Server serves at its other end.

@@ -45,7 +45,7 @@ func TestAServerRunsOnlyBuiltInCasesOnItsOwnLibraries(t *testing.T) {
 
 	_, err = host.Resolve(t.Context(), "soft-ucm", launch.Libraries{Provider: "/lib/x.so"})
 	assert.ErrorContains(t, err, "its own libraries")
-	_, err = host.Examine(t.Context(), doctor.Options{})
+	_, err = Question("examine", doctor.Examine)(t.Context(), host, doctor.Options{})
 	assert.ErrorContains(t, err, "refuses the call")
 	for cause, order := range map[string]launch.Order{
 		"only built-in cases":  {Request: worker.Request{Job: "pair"}},
@@ -72,7 +72,8 @@ func TestAServerReplacesWhatAnOrderSaysOfLibrariesAndSettings(t *testing.T) {
 	policy := &guarded{server: Server{Targets: []*launch.Target{target}, Admit: check.Admit}}
 	asked := launch.Order{
 		Request: worker.Request{Job: "probe", Size: 2, DATLibrary: "/lib/x.so"}, Entry: "another entry",
-		Settings: map[string]string{"LD_PRELOAD": "/lib/x.so"}, Fabric: []string{softib.Variable + "=" + filepath.Join(root, "f")},
+		Settings: map[string]string{"LD_PRELOAD": "/lib/x.so"},
+		Fabric:   []string{softib.Variable + "=" + filepath.Join(root, "f")},
 	}
 	order, err := policy.admit(asked)
 	require.NoError(t, err)

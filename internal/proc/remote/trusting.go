@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/internal/base/exit"
-	"github.com/daplharness/dtestx/internal/command/doctor"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 )
 
@@ -56,9 +55,11 @@ func (trusting) answer(ctx context.Context, asked request) (reply, error) {
 			return reply{}, err
 		}
 		return reply{Target: *target}, nil
-	case opExamine:
-		examined, err := doctor.Examine(ctx, asked.Doctor)
-		return reply{Doctor: examined}, err
+	case opAsk:
+		if answer := questions[asked.Question]; answer != nil {
+			encoded, err := answer(ctx, asked.Params)
+			return reply{Answer: encoded}, err
+		}
 	}
 	return reply{}, fmt.Errorf("unknown call %.32q", asked.Op)
 }

@@ -22,18 +22,26 @@ func Define[P, R any](name string, run func(ctx context.Context, rank *Rank, par
 		panic("worker: two jobs are named " + name)
 	}
 	jobs[name] = func(ctx context.Context, rank *Rank, encoded json.RawMessage) (json.RawMessage, error) {
+		return OverJSON(func(ctx context.Context, params P) (R, error) { return run(ctx, rank, params) })(ctx, encoded)
+	}
+	return Job[P, R]{name: name}
+}
+
+// OverJSON lets a function take its parameters, and give its result, as JSON.
+func OverJSON[P, R any](
+	run func(context.Context, P) (R, error)) func(context.Context, json.RawMessage) (json.RawMessage, error) {
+	return func(ctx context.Context, encoded json.RawMessage) (json.RawMessage, error) {
 		var params P
 		if err := json.Unmarshal(encoded, &params); err != nil {
-			return nil, fmt.Errorf("parameters of job %s: %w", name, err)
+			return nil, fmt.Errorf("garbled parameters: %w", err)
 		}
-		result, runErr := run(ctx, rank, params)
+		result, runErr := run(ctx, params)
 		encoded, err := json.Marshal(result)
 		if err != nil {
-			return nil, errors.Join(runErr, fmt.Errorf("result of job %s: %w", name, err))
+			return nil, errors.Join(runErr, err)
 		}
 		return encoded, runErr
 	}
-	return Job[P, R]{name: name}
 }
 
 // Name is the name by which a Request selects the job.

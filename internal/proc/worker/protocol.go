@@ -10,6 +10,7 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 // Command is the first argument of a worker process.
@@ -34,14 +35,33 @@ type Request struct {
 	Preloads []string `json:"preloads,omitempty"`
 }
 
-// Note is a message from a worker to its launcher. One field is set.
+// Note is a message from a worker to its launcher. It is sent at once, so that a crash loses none.
+// One field is set, but that StuckIn may go with the fate Hung.
 type Note struct {
-	Line   *string         `json:"line,omitempty"`
-	Event  json.RawMessage `json:"event,omitempty"`
-	Mapped *Mapped         `json:"mapped,omitempty"`
-	Fate   Fate            `json:"fate,omitempty"`
-	Thaw   *int            `json:"thaw,omitempty"`
-	End    *End            `json:"end,omitempty"`
+	// Step is what the rank does next.
+	Step     *string              `json:"step,omitempty"`
+	Failure  *Failure             `json:"failure,omitempty"`
+	Provider *result.ProviderInfo `json:"provider,omitempty"`
+	// Event is the job's own.
+	Event   json.RawMessage `json:"event,omitempty"`
+	Mapped  *Mapped         `json:"mapped,omitempty"`
+	Fate    Fate            `json:"fate,omitempty"`
+	StuckIn string          `json:"stuck_in,omitempty"`
+	Thaw    *int            `json:"thaw,omitempty"`
+	End     *End            `json:"end,omitempty"`
+}
+
+// Failure is a broken expectation that a rank saw itself.
+type Failure struct {
+	result.Failure
+	// Fatal is true if the rank stopped here.
+	Fatal bool `json:"fatal,omitempty"`
+}
+
+// EventOf decodes the event in a note, if it has one of that type.
+func EventOf[E any](note Note) (event E, ok bool) {
+	ok = json.Unmarshal(note.Event, &event) == nil
+	return event, ok
 }
 
 // Mapped names the files that a worker really loaded.

@@ -7,7 +7,9 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/group"
 	"github.com/daplharness/dtestx/internal/result"
@@ -33,7 +35,7 @@ func (r *Rank) Describe() result.ProviderInfo {
 		mapped = *found
 	}
 	info := result.Describe(r.Provider, mapped.Provider, mapped.DATLibrary)
-	info.Settings = result.Settings(os.Environ())
+	info.Settings = diagnose.SettingsOf(os.Environ())
 	if fabric, onFabric := softib.Inherited(); onFabric {
 		if profile := fabric.Profile(); profile != softib.DefaultProfile {
 			info.Hardware = profile
@@ -43,8 +45,24 @@ func (r *Rank) Describe() result.ProviderInfo {
 	return info
 }
 
-// Print hands the launcher a result line to show at once.
-func (r *Rank) Print(line string) { r.note(Note{Line: &line}) }
+// Open opens the provider under test, and tells the launcher which build that is.
+func (r *Rank) Open() (*dapl.IA, error) {
+	ia, err := dapl.Open(r.Provider.Name)
+	if err != nil {
+		return nil, diagnose.Open(r.Provider, err)
+	}
+	r.note(Note{Provider: new(r.Describe())})
+	return ia, nil
+}
+
+// Step names what the rank does next. A crash or a hang is reported under it.
+func (r *Rank) Step(name string) { r.note(Note{Step: &name}) }
+
+// Report hands the judge a failure.
+func (r *Rank) Report(failure Failure) { r.note(Note{Failure: &failure}) }
+
+// Logf adds a line to the worker's output.
+func (r *Rank) Logf(format string, args ...any) { r.Log.Infof(format, args...) }
 
 // Emit hands the launcher an event at once, so that it is known even if this process crashes.
 func Emit[E any](r *Rank, event E) {
@@ -69,9 +87,9 @@ func (r *Rank) Freeze() {
 	<-r.member.Notes()
 }
 
-// Hang says that a call in this process is stuck. The launcher takes the native stacks, and then
-// fails the group.
-func (r *Rank) Hang() { r.note(Note{Fate: Hung}) }
+// Hang says that a call in this process is stuck, and which if that is known. The launcher takes
+// the native stacks, and then fails the group.
+func (r *Rank) Hang(call string) { r.note(Note{Fate: Hung, StuckIn: call}) }
 
 // Thaw lets a frozen rank go on, and makes it part of the collective calls again.
 func (r *Rank) Thaw(rank int) { r.note(Note{Thaw: &rank}) }

@@ -90,3 +90,11 @@ func (f Files) WriteViews(views Views) error {
 	}
 	return errors.Join(write(f.JSON, views.JSON), write(f.JUnit, views.JUnit), write(f.HTML, views.HTML))
 }
+
+// Terminal is where the view for a reader goes: stdout, unless a report goes there.
+func (f Files) Terminal() io.Writer {
+	if f.UsesStdout() {
+		return os.Stderr
+	}
+	return os.Stdout
+}

@@ -1,6 +1,7 @@
 package rendezvous
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/internal/base/frame"
+	"github.com/daplharness/dtestx/internal/base/meet"
 )
 
 const (
@@ -24,8 +26,8 @@ const (
 	// greetingLimit is how long either end waits for the other's first message, and maxGreeting its size.
 	greetingLimit = 10 * time.Second
 	maxGreeting   = 64 << 10
-	// redialPause is the pause between tries to reach a rank 0 that is not up yet.
-	redialPause = 100 * time.Millisecond
+	// greetedAtOnce bounds the connections that have yet to say who they are.
+	greetedAtOnce = 256
 )
 
 // Arrival is what a rank says of itself to rank 0.
@@ -58,7 +60,8 @@ func (p *Place) addresses(host string) []string {
 	sum := sha256.Sum256([]byte(p.key()))
 	var addresses []string
 	for i := range uint64(portsTried) {
-		addresses = append(addresses, net.JoinHostPort(host, fmt.Sprint(firstPort+(binary.BigEndian.Uint64(sum[:])+i)%portRange)))
+		port := firstPort + (binary.BigEndian.Uint64(sum[:])+i)%portRange
+		addresses = append(addresses, net.JoinHostPort(host, fmt.Sprint(port)))
 	}
 	return addresses
 }
@@ -70,34 +73,21 @@ func (p *Place) Gather(ctx context.Context, arrived func(Arrival)) error {
 	if err != nil {
 		return err
 	}
-	defer func() { _ = listener.Close() }()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	arrivals := make(chan Arrival)
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go p.admit(ctx, conn, arrivals)
+	present, missing := make([]bool, p.Size), p.Size-1
+	var twice error
+	err = meet.Host[Arrival]{AtOnce: greetedAtOnce, Greet: p.admit, Take: func(next Arrival) (bool, error) {
+		if present[next.Rank] {
+			twice = fmt.Errorf("two processes say that they are rank %d; give each job its own --job", next.Rank)
+			return true, next.Conn.Close()
 		}
-	}()
-	present := make([]bool, p.Size)
-	for count := 1; count < p.Size; count++ {
-		select {
-		case next := <-arrivals:
-			if present[next.Rank] {
-				_ = next.Conn.Close()
-				return fmt.Errorf("two processes say that they are rank %d; give each job its own --job", next.Rank)
-			}
-			present[next.Rank] = true
-			arrived(next)
-		case <-ctx.Done():
-			return fmt.Errorf("%s never arrived at %s: %w", absentRanks(present), listener.Addr(), context.Cause(ctx))
-		}
+		present[next.Rank], missing = true, missing-1
+		arrived(next)
+		return missing == 0, nil
+	}}.Receive(ctx, listener)
+	if err != nil {
+		return fmt.Errorf("%s never arrived at %s: %w", absentRanks(present), listener.Addr(), err)
 	}
-	return nil
+	return twice
 }
 
 func (p *Place) listen() (listener net.Listener, err error) {
@@ -113,59 +103,39 @@ func (p *Place) listen() (listener net.Listener, err error) {
 	return nil, fmt.Errorf("rank 0 cannot wait for the others (--port chooses another port): %w", err)
 }
 
-// admit passes on a rank of this job, and drops anything else.
-func (p *Place) admit(ctx context.Context, conn net.Conn, arrivals chan<- Arrival) {
-	_ = conn.SetDeadline(time.Now().Add(greetingLimit))
-	arrival, err := frame.Read[Arrival](io.LimitReader(conn, maxGreeting))
-	if err == nil && arrival.Key == p.key() && arrival.Rank > 0 && arrival.Rank < p.Size && frame.Write(conn, welcome{arrival.Key}) == nil {
-		_ = conn.SetDeadline(time.Time{})
-		arrival.Conn = conn
-		select {
-		case arrivals <- arrival:
-			return
-		case <-ctx.Done():
+// admit welcomes a rank of this job, and nothing else.
+func (p *Place) admit(ctx context.Context, conn net.Conn) (arrival Arrival, err error) {
+	err = meet.Within(ctx, conn, greetingLimit, func() error {
+		arrival, err = frame.Read[Arrival](io.LimitReader(conn, maxGreeting))
+		if err != nil || arrival.Key != p.key() || arrival.Rank <= 0 || arrival.Rank >= p.Size {
+			return errors.New("it is no rank of this job")
 		}
-	}
-	_ = conn.Close()
+		return frame.Write(conn, welcome{arrival.Key})
+	})
+	arrival.Conn = conn
+	return arrival, err
 }
 
 // Call is the part of the other ranks. It tries until rank 0 of this job answers, or ctx ends.
 func (p *Place) Call(ctx context.Context, host, problem string) (net.Conn, error) {
-	addresses := p.addresses(p.Root)
-	var first error
-	for {
-		for i, address := range addresses {
-			conn, err := p.knock(ctx, address, Arrival{Key: p.key(), Rank: p.Rank, Size: p.Size, Host: host, Problem: problem})
-			if err == nil {
-				return conn, nil
+	arrival := Arrival{Key: p.key(), Rank: p.Rank, Size: p.Size, Host: host, Problem: problem}
+	caller := meet.Caller{Addresses: p.addresses(p.Root), Greet: func(conn net.Conn) error {
+		return meet.Within(ctx, conn, greetingLimit, func() error {
+			if err := frame.Write(conn, arrival); err != nil {
+				return err
 			}
-			if i == 0 && (first == nil || ctx.Err() == nil) {
-				first = err
+			if answer, _ := frame.Read[welcome](io.LimitReader(conn, maxGreeting)); answer.Key != arrival.Key {
+				return errors.New("what listens there is not rank 0 of this job")
 			}
-		}
-		select {
-		case <-time.After(redialPause):
-		case <-ctx.Done():
-			return nil, fmt.Errorf("rank %d found no rank 0 at %s (%w): %w", p.Rank, addresses[0], first, context.Cause(ctx))
-		}
-	}
-}
-
-func (p *Place) knock(ctx context.Context, address string, arrival Arrival) (net.Conn, error) {
-	conn, err := (&net.Dialer{Timeout: greetingLimit}).DialContext(ctx, "tcp", address)
+			return nil
+		})
+	}}
+	conn, err := caller.Call(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("rank %d found no rank 0 at %s (%v): %w",
+			p.Rank, caller.Addresses[0], err, cmp.Or(context.Cause(ctx), err))
 	}
-	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
-	_ = conn.SetDeadline(time.Now().Add(greetingLimit))
-	if err = frame.Write(conn, arrival); err == nil {
-		answer, unread := frame.Read[welcome](io.LimitReader(conn, maxGreeting))
-		if unread == nil && answer.Key == arrival.Key {
-			return conn, conn.SetDeadline(time.Time{})
-		}
-		err = errors.New("what listens there is not rank 0 of this job")
-	}
-	return nil, errors.Join(err, conn.Close())
+	return conn, nil
 }
 
 // absentRanks is like "rank 3" or "ranks 3, 7-9".

@@ -37,7 +37,8 @@ type launcher struct {
 // An MPI launcher inside a Slurm allocation leaves Slurm's variables in place, so it comes first.
 var launchers = []launcher{
 	{
-		"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", []string{"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"},
+		"mpirun", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
+		[]string{"PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports"},
 		func(getenv func(string) string) bool {
 			return getenv("OMPI_COMM_WORLD_LOCAL_SIZE") == getenv("OMPI_COMM_WORLD_SIZE")
 		},

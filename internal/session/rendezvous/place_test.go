@@ -17,7 +17,8 @@ func environment(assignments string) func(string) string {
 }
 
 func TestDetect(t *testing.T) {
-	const step = "SLURM_JOB_ID=7 SLURM_STEP_ID=2 SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=8 SLURM_STEP_NODELIST=n[04-05] SLURM_JOB_NODELIST=n[01-05]"
+	const step = "SLURM_JOB_ID=7 SLURM_STEP_ID=2 SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=8 " +
+		"SLURM_STEP_NODELIST=n[04-05] SLURM_JOB_NODELIST=n[01-05]"
 	for assignments, want := range map[string]*Place{
 		"": nil,
 		"SLURM_JOB_ID=7 SLURM_PROCID=0 SLURM_NTASKS=8":                   nil,
@@ -25,8 +26,9 @@ func TestDetect(t *testing.T) {
 		step:                             {Launcher: "srun", Rank: 3, Size: 8, Job: "7/2/", Root: "n04"},
 		step + " PMI_RANK=3 PMI_SIZE=8":  {Launcher: "srun", Rank: 3, Size: 8, Job: "7/2/", Root: "n04"},
 		step + " SLURM_STEP_NUM_NODES=1": {Launcher: "srun", Rank: 3, Size: 8, Job: "7/2/", Root: Loopback},
-		step + " OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=x": {Launcher: "mpirun", Rank: 1, Size: 2, Job: "7//x//", Root: "n01"},
-		"PMI_RANK=1 PMI_SIZE=4 MPI_LOCALNRANKS=2":                                {Launcher: "mpiexec", Rank: 1, Size: 4},
+		step + " OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 PMIX_NAMESPACE=x": {Launcher: "mpirun", Rank: 1, Size: 2,
+			Job: "7//x//", Root: "n01"},
+		"PMI_RANK=1 PMI_SIZE=4 MPI_LOCALNRANKS=2": {Launcher: "mpiexec", Rank: 1, Size: 4},
 	} {
 		place, err := Detect(environment(assignments))
 		require.NoError(t, err)

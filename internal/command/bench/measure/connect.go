@@ -50,7 +50,8 @@ func (h handshake) read(card []byte, seen []bool) (int, error) {
 	}
 	index, _ := link.Index(card) // The length is known to be enough.
 	if int(index) >= len(seen) || seen[index] {
-		return 0, fmt.Errorf("the private data names endpoint %d, which is connected already or not among the %d", index, len(seen))
+		return 0, fmt.Errorf("the private data names endpoint %d, which is connected already or not among the %d", index,
+			len(seen))
 	}
 	seen[index] = true
 	h.learn(int(index), link.Descriptor(card[link.IndexSize:]))

@@ -38,7 +38,8 @@ func (p *path) allowance() uint64 { return p.rxDepth + p.control.credits*p.grant
 func (c *control) full() bool { return c.posted-c.completed == controlDepth }
 
 func (p *path) offerControl(slot uint64) error {
-	return p.control.ep.PostRecv(cookie(controlLane, slot), dapl.CompletionDefault, p.control.memory.Segment(int(slot)*wordSize, wordSize))
+	return p.control.ep.PostRecv(cookie(controlLane, slot), dapl.CompletionDefault,
+		p.control.memory.Segment(int(slot)*wordSize, wordSize))
 }
 
 // tell sends a control message. There must be room for it.

@@ -60,7 +60,8 @@ func newPath(s *Side) *path {
 	plan := s.plan
 	local, target := plan.slots()
 	return &path{
-		Side: s, lanes: make([]lane, plan.Endpoints), operation: plan.operation(), stride: plan.stride(), header: plan.header(),
+		Side: s, lanes: make([]lane, plan.Endpoints), operation: plan.operation(), stride: plan.stride(),
+		header:  plan.header(),
 		txDepth: uint64(plan.TxDepth), rxDepth: uint64(plan.RxDepth), localSlots: uint64(local), targetSlots: uint64(target),
 		delivers: plan.delivers(), announces: plan.announces(), initiates: plan.initiates(s.link.Role),
 		receives: plan.delivers() && plan.initiates(s.link.Role.Other()),
@@ -118,7 +119,8 @@ func (p *path) createEndpoints() (err error) {
 	if p.queues, err = p.link.CreateQueues(p.plan.queueLengths()); err != nil {
 		return err
 	}
-	attr := dapl.EPAttr{Service: dapl.ServiceRC, MaxMessageSize: wordSize, MaxRequestDTOs: controlDepth, MaxRecvDTOs: controlDepth}
+	attr := dapl.EPAttr{Service: dapl.ServiceRC, MaxMessageSize: wordSize, MaxRequestDTOs: controlDepth,
+		MaxRecvDTOs: controlDepth}
 	if p.control.ep, err = p.link.CreateEP(p.queues, attr); err != nil {
 		return err
 	}

@@ -67,7 +67,8 @@ type Plan struct {
 
 // DefaultPlan has perftest's defaults.
 func DefaultPlan(test Test) Plan {
-	p := Plan{Test: test, UD: test == Resolve, Sizes: []int{64 << 10}, Warmup: 100, Iterations: 1000, Count: 1, Endpoints: 1}
+	p := Plan{Test: test, UD: test == Resolve, Sizes: []int{64 << 10}, Warmup: 100, Iterations: 1000, Count: 1,
+		Endpoints: 1}
 	switch {
 	case test.Atomic():
 		p.Sizes[0] = wordSize
@@ -98,11 +99,13 @@ func (p Plan) Validate() error {
 		{p.Endpoints > 1 && kind != Bandwidth, "takes no -q; only the bandwidth tests do"},
 		{p.RxDepth != 0 && !p.Test.Sends(), "posts no receives, so it takes no -r"},
 		{p.Moderation != 0 && kind != Bandwidth && !p.Test.pingPong(), "takes no -Q"},
-		{p.TxDepth != 0 && (p.Test == Register || kind == Latency && !p.Test.pingPong()), "does one thing at a time, so it takes no -t"},
+		{p.TxDepth != 0 && (p.Test == Register || kind == Latency && !p.Test.pingPong()),
+			"does one thing at a time, so it takes no -t"},
 		{p.Events && p.Test == WriteLat, "watches memory and gets no event, so it takes no -e"},
 		{!p.Test.Sized() && !slices.Equal(p.Sizes, DefaultPlan(p.Test).Sizes), "has no choice of size"},
 		{(p.Iterations == 0) == (p.Duration == 0), "needs either -n or -D, and more than zero"},
-		{len(p.Sizes) == 0 || len(p.Sizes) > maxSizes || !slices.IsSorted(p.Sizes), fmt.Sprintf("needs from 1 to %d ascending sizes", maxSizes)},
+		{len(p.Sizes) == 0 || len(p.Sizes) > maxSizes || !slices.IsSorted(p.Sizes),
+			fmt.Sprintf("needs from 1 to %d ascending sizes", maxSizes)},
 	} {
 		if rule.broken {
 			return fmt.Errorf("%s %s", p.Test, rule.text)

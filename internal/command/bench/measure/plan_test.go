@@ -10,7 +10,8 @@ import (
 	"github.com/daplharness/dtestx/ucm"
 )
 
-var roomy = Limits{Message: 1 << 30, RDMA: 1 << 30, MTU: 4096, Depth: 1 << 14, Events: 1 << 22, Endpoints: 1 << 16, UD: true, Atomics: true}
+var roomy = Limits{Message: 1 << 30, RDMA: 1 << 30, MTU: 4096, Depth: 1 << 14, Events: 1 << 22, Endpoints: 1 << 16,
+	UD: true, Atomics: true}
 
 func TestAnyValidPlanIsBounded(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
@@ -53,7 +54,8 @@ func TestDefaultsFitTheLesserDevice(t *testing.T) {
 	small.Depth, small.MTU = 32, 1024
 	p := DefaultPlan(SendBW)
 	usual := p.Settle(roomy, roomy)
-	assert.Equal(t, []int{128, 512, 100, 1}, []int{usual.TxDepth, usual.RxDepth, usual.ModerationAt(8192), usual.ModerationAt(8193)})
+	assert.Equal(t, []int{128, 512, 100, 1},
+		[]int{usual.TxDepth, usual.RxDepth, usual.ModerationAt(8192), usual.ModerationAt(8193)})
 
 	p.UD, p.ToMTU, p.Sizes = true, true, []int{512, 1024, 2048}
 	p = p.Settle(roomy, small)

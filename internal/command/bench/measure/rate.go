@@ -16,7 +16,8 @@ import (
 const roundSize = 500
 
 // inBatches adds up a round's batches. Setting one up and tearing it down is not timed.
-func (s *Side) inBatches(ctx context.Context, r round, batch func(context.Context, int) (Sample, error)) (total Sample, err error) {
+func (s *Side) inBatches(ctx context.Context, r round,
+	batch func(context.Context, int) (Sample, error)) (total Sample, err error) {
 	most := max(min(roundSize, s.limits.Endpoints-spareEndpoints), 1)
 	for began := now(); ; {
 		count := most
@@ -55,7 +56,8 @@ func (s *Side) timed(ctx context.Context, count int, work func(context.Context) 
 }
 
 // scratchEndpoints makes endpoints that carry nothing. Close them with the function returned.
-func (s *Side) scratchEndpoints(count int, service dapl.ServiceType) (endpoints []*dapl.EP, free func() error, err error) {
+func (s *Side) scratchEndpoints(count int,
+	service dapl.ServiceType) (endpoints []*dapl.EP, free func() error, err error) {
 	evd, err := s.ia.CreateEVD(controlDepth, dapl.StreamDTO, nil)
 	if err != nil {
 		return nil, nil, err

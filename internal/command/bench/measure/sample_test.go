@@ -20,7 +20,8 @@ func TestTimesDropNoSample(t *testing.T) {
 	got := r.times(2)
 	assert.InDelta(t, 0.25025, got.Mean, 1e-9)
 	assert.InDelta(t, 0.14441, got.Stdev, 1e-5)
-	assert.Equal(t, Times{Min: 0.0005, Max: 0.5, Median: 0.25, P99: 0.495, P999: 0.4995, Mean: got.Mean, Stdev: got.Stdev}, got)
+	assert.Equal(t, Times{Min: 0.0005, Max: 0.5, Median: 0.25, P99: 0.495, P999: 0.4995, Mean: got.Mean, Stdev: got.Stdev},
+		got)
 }
 
 func TestPercentilesAreNearestRanks(t *testing.T) {

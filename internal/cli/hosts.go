@@ -1,0 +1,156 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sirupsen/logrus"
+	"github.com/urfave/cli/v2"
+
+	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/proc/remote"
+)
+
+func libraryFlags() []cli.Flag {
+	return []cli.Flag{
+		file("provider-lib", "test the provider build at `PATH` in place of -P's library"),
+		file("dat-lib", "use the libdat2 at `PATH`"),
+	}
+}
+
+// libraries reads the library flags that have a prefix. Those not given are as in otherwise.
+func (c *call) libraries(prefix string, otherwise launch.Libraries) launch.Libraries {
+	read := func(flag, otherwise string) string {
+		switch value := c.String(flag); {
+		case !c.IsSet(flag):
+			return otherwise
+		case value == "installed" && prefix != "":
+			return ""
+		}
+		path, err := filepath.Abs(c.String(flag))
+		c.check(err)
+		return path
+	}
+	provider := read(prefix+"provider-lib", otherwise.Provider)
+	return launch.Libraries{Provider: provider, DAT: read(prefix+"dat-lib", otherwise.DAT)}
+}
+
+// launcherFlags say how to reach the hosts that --hosts names.
+func launcherFlags() []cli.Flag {
+	return []cli.Flag{
+		&cli.StringFlag{Name: "launcher", Value: "ssh",
+			Usage: "reach a host with `PREFIX`, such as srun or 'ssh -p 2222'; {host} marks where the host goes"},
+		text("remote-binary", "run the dtestx at `PATH` on the hosts (default: a copy of this one)"),
+		span("launch-timeout", time.Minute, "give up on a host after `DURATION`"),
+	}
+}
+
+// hosts reads --hosts, and launcherFlags.
+func (c *call) hosts() (names []string, launcher remote.Launcher) {
+	launcher.Prefix, launcher.Binary = c.String("launcher"), c.String("remote-binary")
+	launcher.Timeout = c.positive("launch-timeout")
+	if !c.IsSet("hosts") {
+		c.refuse(c.IsSet("launcher") || c.IsSet("remote-binary"), "--launcher and --remote-binary need --hosts")
+		return nil, launcher
+	}
+	names, err := remote.ParseHosts(c.String("hosts"))
+	c.check(err)
+	return names, launcher
+}
+
+// hostFlags place the two sides of a test, and give the second its own provider. They go with
+// libraryFlags and a flag named "provider".
+func hostFlags() []cli.Flag {
+	return append([]cli.Flag{
+		text("hosts", "run the two sides on the hosts `A,B`"),
+		text("peer-provider", "give the second side the provider `NAME` (default: as the first)"),
+		file("peer-provider-lib", "give the second side the provider build at `PATH`, or: installed"),
+		file("peer-dat-lib", "give the second side the libdat2 at `PATH`, or: installed"),
+	}, launcherFlags()...)
+}
+
+// sides are the hosts of the two sides. Nil is this machine.
+type sides [2]*remote.Host
+
+// sides reads hostFlags, and starts an agent on each host unless a mistake was found.
+func (c *call) sides() (s sides) {
+	names, launcher := c.hosts()
+	if names == nil {
+		return s
+	}
+	c.refuse(len(names) != len(s), "--hosts needs two hosts, as A,B")
+	c.refuse(!c.IsSet("provider"),
+		"--hosts needs -P: the default provider is on the software fabric, which would prove nothing of those hosts")
+	var errs [len(s)]error
+	var dials sync.WaitGroup
+	for i := 0; i < len(s) && c.err == nil; i++ {
+		dials.Go(func() { s[i], errs[i] = launcher.Dial(c.ctx(), names[i]) })
+	}
+	dials.Wait()
+	c.check(errors.Join(errs[:]...))
+	return s
+}
+
+// close ends the agents.
+func (s sides) close() {
+	for _, host := range s {
+		if host != nil {
+			host.Close()
+		}
+	}
+}
+
+// targets finds the provider of each side. There is one target if the sides do not differ, and none
+// after a mistake.
+func (c *call) targets(s sides, name string) []*launch.Target {
+	libraries := c.libraries("", launch.Libraries{})
+	peerName, peerLibraries := cmp.Or(c.String("peer-provider"), name), c.libraries("peer-", libraries)
+	targets := []*launch.Target{c.resolve(s[0], name, libraries)}
+	if c.IsSet("h") { // A server chooses its own libraries.
+		peerLibraries, libraries = launch.Libraries{}, launch.Libraries{}
+	}
+	if s[1] != nil || peerName != name || peerLibraries != libraries {
+		targets = append(targets, c.resolve(s[1], peerName, peerLibraries))
+	}
+	if c.err != nil {
+		return nil
+	}
+	c.check(launch.Compatible(targets[0], targets[len(targets)-1]))
+	c.refuse(c.Bool("trace") && !targets[0].Software, "--trace needs the software fabric, and %s is not on it", name)
+	return targets
+}
+
+// warned keeps two sides with one dat.conf from giving each warning twice.
+var warned = map[string]bool{}
+
+// resolve finds a provider on a host. It warns of repaired dat.conf lines, and of DAPL_* variables
+// that the providers would misread.
+func (c *call) resolve(host *remote.Host, name string, libraries launch.Libraries) (target *launch.Target) {
+	switch {
+	case c.err != nil:
+	case host == nil:
+		target, c.err = launch.Resolve(name, libraries)
+	default:
+		target, c.err = host.Resolve(c.ctx(), name, libraries)
+	}
+	if c.err != nil {
+		return nil
+	}
+	warnings := slices.Clone(target.Warnings)
+	for _, finding := range diagnose.Settings(diagnose.SettingsOf(os.Environ())) {
+		warnings = append(warnings, finding.Error())
+	}
+	for _, warning := range warnings {
+		if !warned[warning] {
+			warned[warning] = true
+			logrus.Warn(warning)
+		}
+	}
+	return target
+}

@@ -1,0 +1,91 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"text/tabwriter"
+
+	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/version"
+	"github.com/daplharness/dtestx/internal/preload/cmtrace"
+	"github.com/daplharness/dtestx/internal/proc/remote"
+	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/result/report"
+	"github.com/daplharness/dtestx/internal/suite"
+)
+
+// Output says where the results of a run go.
+type Output struct {
+	Files report.Files
+	// Draft is the file for a draft of known findings, if one is wanted.
+	Draft   string
+	Verbose bool
+	// Server, if set, is the other side, which gets the results too.
+	Server *remote.Host
+}
+
+// Report runs the plan, shows its progress, writes the reports, and returns the verdict.
+func (p *Plan) Report(ctx context.Context, out Output) error {
+	run := result.Start[result.Case]("check", version.String())
+	run.Seed, run.Strict = p.Settings.Seed, p.Strict
+	for _, subject := range p.Subjects {
+		run.Environment.Providers = append(run.Environment.Providers, subject.Info...)
+	}
+	terminal := report.NewTerminal(out.Files.Terminal(), out.Verbose)
+	terminal.Begin(run, p.Total(), os.Stderr)
+	var err error
+	run.Results, err = p.Run(ctx, terminal.Add)
+	run.Finish(err)
+	terminal.End(run)
+	if errors.Is(err, ErrFailFast) {
+		err = nil
+	}
+	err = errors.Join(err, out.Files.Write(run))
+	if p.Conditions.Trace {
+		err = errors.Join(err, writeTraces(out.Files.Terminal(), run.Results))
+	}
+	if out.Draft != "" {
+		err = errors.Join(err, report.WriteFile(out.Draft, func(w io.Writer) error { return p.Known.WriteDraft(w, run) }))
+	}
+	return cmp.Or(out.Share(run, err), p.Status(run.Results...))
+}
+
+// Share tells the server, if there is one, how the run ended. It returns err, or why it could not.
+func (o Output) Share(run *result.Run[result.Case], err error) error {
+	if o.Server == nil {
+		return err
+	}
+	return cmp.Or(err, o.Server.Conclude(remote.Verdict{Run: run, Error: exit.Message(err)}))
+}
+
+// List prints the cases and their rules.
+func List(out io.Writer, cases []suite.Case) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	for _, c := range cases {
+		fmt.Fprintf(table, "%s\t%s [%s]\n", c.Name, c.Rule, c.Basis)
+	}
+	return table.Flush()
+}
+
+// writeTraces prints the ladder of each case that has one.
+func writeTraces(out io.Writer, results []result.Case) error {
+	traced := false
+	for _, c := range results {
+		if len(c.Trace) == 0 {
+			continue
+		}
+		traced = true
+		fmt.Fprintf(out, "\n%s on %s: %s\n", c.Case, report.Line(c.Provider), c.Verdict)
+		if err := cmtrace.WriteLadder(out, c.Trace); err != nil {
+			return err
+		}
+	}
+	if !traced {
+		return cmtrace.WriteLadder(out, nil)
+	}
+	return nil
+}

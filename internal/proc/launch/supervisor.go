@@ -1,0 +1,225 @@
+package launch
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/proc/group"
+	"github.com/daplharness/dtestx/internal/proc/worker"
+)
+
+// grace is how long a rank has to end once its group has failed, and to exit once it has ended.
+const grace = 10 * time.Second
+
+// supervisor is the launcher's half of one run of a job.
+type supervisor struct {
+	spec      Spec
+	hub       *group.Hub
+	processes []Process
+	// changed wakes await when a rank has settled.
+	changed chan struct{}
+
+	mu    sync.Mutex
+	ranks []rankState
+}
+
+type rankState struct {
+	Report
+	result json.RawMessage
+	// served is true once the rank has left, or its stream has ended.
+	served bool
+}
+
+func (r rankState) settled() bool {
+	return r.served || r.Fate == worker.Frozen || r.Fate == worker.Hung
+}
+
+func (r *rankState) record(note worker.Note) {
+	switch {
+	case note.Step != nil:
+		r.Step = *note.Step
+	case note.Failure != nil:
+		r.Failures = append(r.Failures, *note.Failure)
+	case note.Provider != nil:
+		r.Provider = note.Provider
+	case note.StuckIn != "":
+		r.StuckIn = note.StuckIn
+	case note.Mapped != nil:
+		r.Mapped = *note.Mapped
+	case note.End != nil:
+		r.Finished, r.Err, r.result = true, note.End.Err(), note.End.Result
+	}
+}
+
+func newSupervisor(spec Spec) *supervisor {
+	s := &supervisor{spec: spec, hub: group.NewHub(spec.Ranks), changed: make(chan struct{}, 1)}
+	s.ranks, s.processes, s.hub.OnNote = make([]rankState, spec.Ranks), make([]Process, spec.Ranks), s.onNote
+	return s
+}
+
+func (s *supervisor) update(rank int, change func(*rankState)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(&s.ranks[rank])
+	select {
+	case s.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (s *supervisor) state(rank int) rankState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.ranks[rank]
+}
+
+func (s *supervisor) onNote(rank int, data []byte) {
+	var note worker.Note
+	if err := json.Unmarshal(data, &note); err != nil {
+		s.hub.Fail(&harness.RankError{Rank: rank, Reason: "garbled note: " + err.Error()})
+		return
+	}
+	s.update(rank, func(r *rankState) {
+		r.record(note)
+		if s.spec.OnNote != nil {
+			s.spec.OnNote(rank, note)
+		}
+	})
+	switch {
+	case note.Thaw != nil:
+		s.thaw(rank, *note.Thaw)
+	case note.Fate != "":
+		s.seal(rank, note.Fate)
+	}
+}
+
+// seal gives a rank the fate that it asked for.
+func (s *supervisor) seal(rank int, fate worker.Fate) {
+	switch fate {
+	case worker.Killed:
+		s.processes[rank].Kill()
+	case worker.Frozen:
+		s.processes[rank].Freeze()
+	default:
+		s.markHung(rank)
+		s.hub.Fail(&harness.RankError{Rank: rank, Reason: "hung"})
+		return
+	}
+	s.update(rank, func(r *rankState) { r.Fate = fate })
+	s.hub.SetRetired(rank, true)
+}
+
+func (s *supervisor) markHung(rank int) {
+	stacks := s.processes[rank].Stacks()
+	s.update(rank, func(r *rankState) { r.Fate, r.Stacks = worker.Hung, stacks })
+}
+
+func (s *supervisor) thaw(by, rank int) {
+	if rank < 0 || rank >= len(s.ranks) || s.state(rank).Fate != worker.Frozen {
+		s.hub.Fail(&harness.RankError{Rank: by, Reason: fmt.Sprintf("cannot thaw rank %d, which is not frozen", rank)})
+		return
+	}
+	s.update(rank, func(r *rankState) { r.Fate = "" })
+	s.hub.SetRetired(rank, false)
+	s.processes[rank].Thaw()
+	s.hub.Tell(rank, nil)
+}
+
+// run serves the started processes to their end.
+func (s *supervisor) run(ctx context.Context) {
+	var serving, ending sync.WaitGroup
+	for rank, process := range s.processes {
+		serving.Go(func() {
+			s.hub.Serve(rank, process.Control())
+			s.update(rank, func(r *rankState) { r.served = true })
+		})
+	}
+	s.await(ctx)
+	// Every rank is judged before any is killed, or the kill would be taken for the first failure.
+	for rank := range s.processes {
+		s.update(rank, func(r *rankState) { r.Cut = !r.served })
+	}
+	for rank := range s.processes {
+		ending.Go(func() { s.end(rank) })
+	}
+	ending.Wait()
+	serving.Wait()
+}
+
+// await returns when every rank has settled, or there is no point in waiting longer.
+func (s *supervisor) await(ctx context.Context) {
+	var deadline, lastCall <-chan time.Time
+	if s.spec.Timeout > 0 {
+		deadline = time.After(s.spec.Timeout)
+	}
+	for failed := s.hub.Failed(); !s.allSettled(); {
+		select {
+		case <-s.changed:
+		case <-failed:
+			failed, deadline, lastCall = nil, nil, time.After(grace)
+		case <-deadline:
+			s.timeOut()
+			return
+		case <-lastCall:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *supervisor) allSettled() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, rank := range s.ranks {
+		if !rank.settled() {
+			return false
+		}
+	}
+	return true
+}
+
+// timeOut blames the ranks for which the others wait.
+func (s *supervisor) timeOut() {
+	var hung []int
+	for rank := range s.processes {
+		if _, waiting := s.hub.WaitingAt(rank); !waiting && !s.state(rank).settled() {
+			hung = append(hung, rank)
+		}
+	}
+	if len(hung) == 0 {
+		hung = []int{0} // They were all on the move: the job as a whole is too slow.
+	}
+	for _, rank := range hung {
+		s.markHung(rank)
+	}
+	s.hub.Fail(&harness.RankError{Rank: hung[0], Reason: fmt.Sprintf("still running after %v", s.spec.Timeout)})
+}
+
+func (s *supervisor) end(rank int) {
+	process := s.processes[rank]
+	if s.state(rank).Cut {
+		s.hub.SetRetired(rank, true)
+		process.Kill()
+	}
+	_ = process.Control().Close()
+	overdue := time.AfterFunc(grace, process.Kill)
+	defer overdue.Stop()
+	ended := process.Wait()
+	s.update(rank, func(r *rankState) { r.Exit = ended })
+}
+
+// abandon ends the processes of a job whose other ranks could not start.
+func (s *supervisor) abandon() {
+	for _, process := range s.processes {
+		if process != nil {
+			process.Kill()
+			_ = process.Control().Close()
+			process.Wait()
+		}
+	}
+}
