@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/daplharness/dtestx/internal/base/textfile"
 	"github.com/daplharness/dtestx/internal/suite/scenario"
@@ -59,7 +60,8 @@ func ReadReplay(path string) (Replay, error) {
 		err = replay.Scenario.Validate()
 	}
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("line %d: %s cannot be a JSON %s", textfile.Line(text, int(mistyped.Offset)), cmp.Or(mistyped.Field, "the file"), mistyped.Value)
+		err = fmt.Errorf("line %d: %s cannot be a JSON %s", textfile.Line(text, int(mistyped.Offset)),
+			cmp.Or(mistyped.Field, "the file"), mistyped.Value)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		err = fmt.Errorf("line %d: %w", textfile.Line(text, int(syntax.Offset)), err)
@@ -67,5 +69,7 @@ func ReadReplay(path string) (Replay, error) {
 	if err != nil {
 		return replay, fmt.Errorf("%s is not a usable replay: %w", path, err)
 	}
+	// A page or a mail that the file was pasted from may have added blanks, or changed them.
+	replay.Signature = strings.TrimSpace(strings.ReplaceAll(replay.Signature, "\u00a0", " "))
 	return replay, nil
 }

@@ -28,7 +28,8 @@ func fileOf(t *testing.T, text string) string {
 
 func TestVersion1StaysReadable(t *testing.T) {
 	want := Replay{
-		Version: 1, Provider: "soft-ucm", Signature: "play: RC server: an accepted request comes again", Reproduced: 10, Runs: 10,
+		Version: 1, Provider: "soft-ucm", Signature: "play: RC server: an accepted request comes again", Reproduced: 10,
+		Runs: 10,
 		Scenario: scenario.Scenario{Clients: 2, Cycles: 1, Faults: []string{"duplicate:req:1"}, Sessions: []scenario.Session{
 			{
 				Client: 1, Private: 12, Hasty: true, End: scenario.BothDisconnect,
@@ -38,7 +39,8 @@ func TestVersion1StaysReadable(t *testing.T) {
 			{Client: 2, Start: 1, Reject: true},
 		}},
 	}
-	for _, text := range []string{storedText(t), "\ufeff" + strings.ReplaceAll(storedText(t), "\n", "\r\n")} {
+	pasted := strings.Replace(storedText(t), `"play: RC`, "\" play:\u00a0RC", 1)
+	for _, text := range []string{storedText(t), pasted, "\ufeff" + strings.ReplaceAll(storedText(t), "\n", "\r\n")} {
 		got, err := ReadReplay(fileOf(t, text))
 		require.NoError(t, err)
 		assert.Equal(t, want, got)
