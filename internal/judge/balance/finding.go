@@ -19,6 +19,8 @@ const (
 	UseAfterDestroy       = Kind(ledger.UseAfterDestroy)
 	DestroyInUse          = Kind(ledger.DestroyInUse)
 	OutlivedEndpoint      = Kind(ledger.OutlivedEndpoint)
+	LockNotHeld           = Kind(ledger.LockNotHeld)
+	LockKept              = Kind(ledger.LockKept)
 	// LeftOpen is a process that exited without closing an IA.
 	LeftOpen Kind = "left-open"
 	Crash    Kind = "crash"
@@ -114,6 +116,10 @@ func misuse(incident ledger.Incident) Finding {
 	case ledger.DestroyInUse:
 		signature = fmt.Sprintf("%s destroyed in %s while in use", noun, at.During)
 		last = "given to " + incident.Call
+	case ledger.LockNotHeld:
+		signature, last = "lock released in "+at.During+" by a thread that did not hold it", "released"
+	case ledger.LockKept:
+		signature, last = "lock taken in "+at.During+" and not released", "taken"
 	default:
 		signature = fmt.Sprintf("%s outlived its endpoint", noun)
 		last = "its endpoint was freed"

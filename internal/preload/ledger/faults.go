@@ -26,6 +26,8 @@ const (
 	AnyCall    = "any"
 	AnySetup   = "setup"
 	AnyRelease = "release"
+	// AnySystem is a call by the provider's own code that sets up a socket, a pipe or a thread, or a writev.
+	AnySystem = "system"
 )
 
 // cannotFail lists the wrapped functions that return nothing.

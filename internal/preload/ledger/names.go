@@ -26,11 +26,11 @@ const ProviderThreadName = C.LEDGER_THREAD_NAME
 
 // These are indexed by the enumerations of the C side.
 var (
-	targetNames   = append(strings.Fields(C.GoString(C.call_names())), AnyCall, AnySetup, AnyRelease)
+	targetNames   = append(strings.Fields(C.GoString(C.call_names())), AnyCall, AnySetup, AnyRelease, AnySystem)
 	activityNames = append([]string{InApplication, InProviderThread}, strings.Fields(C.GoString(C.dat_names()))...)
 
 	incidentTypes = []IncidentType{DoubleDestroy, UseAfterDestroy, DestroyInUse, OutlivedEndpoint,
-		FailedCall, InjectedFailure, ErrorCompletion, AsyncEvent, CMEvent}
+		LockNotHeld, LockKept, FailedCall, InjectedFailure, ErrorCompletion, AsyncEvent, CMEvent}
 )
 
 // These follow enum ibv_wc_status, enum ibv_event_type and enum rdma_cm_event_type.

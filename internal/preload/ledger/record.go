@@ -101,6 +101,8 @@ const (
 	UseAfterDestroy  IncidentType = "use-after-destroy"
 	DestroyInUse     IncidentType = "destroy-in-use"
 	OutlivedEndpoint IncidentType = "outlived-endpoint"
+	LockNotHeld      IncidentType = "lock-not-held"
+	LockKept         IncidentType = "lock-kept"
 )
 
 // Troubles.

@@ -8,6 +8,7 @@ enum call_class {
 	CLASS_RELEASE,
 	CLASS_POLL, /* called a number of times that depends on timing */
 	CLASS_ALLOC,
+	CLASS_SYSTEM, /* of the C library */
 };
 
 /* X(name, symbol version or NULL for an operation of the device context, class) */
@@ -68,6 +69,16 @@ enum call_class {
 	X(rdma_reject, "RDMACM_1.0", CLASS_SETUP)                                                            \
 	X(rdma_disconnect, "RDMACM_1.0", CLASS_SETUP)                                                        \
 	X(rdma_get_cm_event, "RDMACM_1.0", CLASS_POLL)                                                       \
+	X(socket, NULL, CLASS_SYSTEM)                                                                        \
+	X(bind, NULL, CLASS_SYSTEM)                                                                          \
+	X(listen, NULL, CLASS_SYSTEM)                                                                        \
+	X(accept, NULL, CLASS_SYSTEM)                                                                        \
+	X(connect, NULL, CLASS_SYSTEM)                                                                       \
+	X(getsockname, NULL, CLASS_SYSTEM)                                                                   \
+	X(setsockopt, NULL, CLASS_SYSTEM)                                                                    \
+	X(writev, NULL, CLASS_SYSTEM)                                                                        \
+	X(pipe, NULL, CLASS_SYSTEM)                                                                          \
+	X(pthread_create, NULL, CLASS_SYSTEM)                                                                \
 	X(alloc, NULL, CLASS_ALLOC)
 
 /* clang-format off */

@@ -16,7 +16,9 @@ static uint32_t without_libdat(word a, word b, ...)
 
 struct dat_call dat_enter(enum activity activity, const char *symbol, dat_function *cache)
 {
-	struct dat_call call = {.before = self.activity, .outermost = self.activity <= IN_PROVIDER_THREAD};
+	struct dat_call call = {.before = self.activity,
+				.locks_held = self.locks_held,
+				.outermost = self.activity <= IN_PROVIDER_THREAD};
 
 	activate();
 	if (!LOAD(*cache)) {

@@ -21,7 +21,7 @@ typedef uint32_t (*dat_function)(word, word, ...);
 	uint32_t wrap_##symbol(WORDS)
 
 struct dat_call {
-	uint16_t before;
+	uint16_t before, locks_held;
 	/* False where libdat2 calls itself. */
 	bool outermost;
 	dat_function real;
@@ -30,6 +30,8 @@ struct dat_call {
 struct dat_call dat_enter(enum activity activity, const char *symbol, dat_function *cache);
 static inline void dat_leave(const struct dat_call *call)
 {
+	if (self.locks_held > call->locks_held)
+		locks_expect(call->locks_held);
 	self.activity = call->before;
 }
 

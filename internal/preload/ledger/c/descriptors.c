@@ -75,12 +75,12 @@ EXPORT int open(const char *path, int flags, ...)
 
 EXPORT int socket(int domain, int type, int protocol)
 {
-	return track(NEXT(socket)(domain, type, protocol), CALLER);
+	return SYSTEM_FAULT(socket) ? -1 : track(NEXT(socket)(domain, type, protocol), CALLER);
 }
 
 EXPORT int accept(int listener, __SOCKADDR_ARG address, socklen_t *restrict size)
 {
-	return track(NEXT(accept)(listener, address, size), CALLER);
+	return SYSTEM_FAULT(accept) ? -1 : track(NEXT(accept)(listener, address, size), CALLER);
 }
 
 EXPORT int accept4(int listener, __SOCKADDR_ARG address, socklen_t *restrict size, int flags)
@@ -110,7 +110,7 @@ EXPORT int socketpair(int domain, int type, int protocol, int fds[2])
 
 EXPORT int pipe(int fds[2])
 {
-	return track_pair(NEXT(pipe)(fds), fds, CALLER);
+	return SYSTEM_FAULT(pipe) ? -1 : track_pair(NEXT(pipe)(fds), fds, CALLER);
 }
 
 EXPORT int pipe2(int fds[2], int flags)

@@ -77,6 +77,8 @@ static bool matches(const struct fault *fault, enum call call)
 		return classes[call] == CLASS_SETUP;
 	case TARGET_RELEASE:
 		return classes[call] == CLASS_RELEASE;
+	case TARGET_SYSTEM:
+		return classes[call] == CLASS_SYSTEM;
 	}
 	return fault->target == call;
 }

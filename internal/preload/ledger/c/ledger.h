@@ -30,10 +30,17 @@ static inline void restore_errno(const int *saved)
 
 /* state.c */
 
+struct held_lock {
+	const void *mutex;
+	uintptr_t taken_at;
+};
+
 struct thread {
 	uint16_t activity;
 	uint16_t depth; /* of wrapped verbs and rdmacm calls */
 	bool resolving;
+	unsigned locks_held; /* by the provider */
+	struct held_lock locks[16];
 };
 extern __thread struct thread self;
 
@@ -100,6 +107,13 @@ int fault_arm(const struct fault *fault);
 void fault_inspect(int slot, int disarm, struct fault *fault);
 /* Counts a call. If it is to fail, returns the error, and sets errno unless the fault says not to. */
 int fault_check(enum call call, uintptr_t caller);
+/* For the wrapper of a function of the C library, which only a provider's call can fail. */
+#define SYSTEM_FAULT(name) (is_provider(CALLER) && fault_check(CALL_##name, CALLER))
+
+/* locks.c */
+
+/* Reports the locks that this thread holds beyond that many. */
+void locks_expect(unsigned held);
 
 /* attributes.c */
 

@@ -27,6 +27,7 @@ static void end_thread(void *argument)
 {
 	const struct launch *launch = argument;
 
+	locks_expect(0);
 	sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
 	count_freed(launch->site, 0);
 	__atomic_fetch_sub(&alive, 1, __ATOMIC_RELEASE);
@@ -68,6 +69,10 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
 	/* The function tells more than the caller, which a sanitizer's own wrapper would hide. */
 	if (!is_provider((uintptr_t)function) && !is_provider(CALLER))
 		return next(thread, attr, function, argument);
+	int error = fault_check(CALL_pthread_create, CALLER);
+
+	if (error)
+		return error;
 	struct launch *launch = malloc(sizeof(*launch));
 
 	if (!launch)
@@ -75,8 +80,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
 	uint16_t site = count_thread(CALLER);
 
 	*launch = (struct launch){function, argument, site};
-	int error = next(thread, attr, run_thread, launch);
-
+	error = next(thread, attr, run_thread, launch);
 	if (error) {
 		count_freed(site, 0);
 		real_free(launch);
