@@ -56,3 +56,35 @@ DAT_RETURN dapl_go_null_call(enum null_call call, handle h)
 	}
 	abort();
 }
+
+DAT_RETURN dapl_go_null_result(enum null_result which, handle ia, handle pz, handle requests, handle ep,
+			       uint64_t qualifier)
+{
+	static char memory[8];
+	DAT_SRQ_ATTR one = {.max_recv_dtos = 1, .max_recv_iov = 1};
+	DAT_PSP_HANDLE psp;
+
+	switch (which) {
+	case NULL_PZ:
+		return DAT.pz_create(H(ia), NULL);
+	case NULL_EP:
+		return DAT.ep_create(H(ia), H(pz), NULL, NULL, NULL, NULL, NULL);
+	case NULL_SRQ:
+		return DAT.srq_create(H(ia), H(pz), &one, NULL);
+	case NULL_LMR:
+		return DAT.lmr_create(H(ia), DAT_MEM_TYPE_VIRTUAL, (DAT_REGION_DESCRIPTION){.for_va = memory},
+				      sizeof(memory), H(pz), DAT_MEM_PRIV_LOCAL_READ_FLAG, DAT_VA_TYPE_VA,
+				      NULL, NULL, NULL, NULL, NULL);
+	case NULL_PSP:
+		return DAT.psp_create(H(ia), qualifier, H(requests), DAT_PSP_CONSUMER_FLAG, NULL);
+	case NULL_ANY_QUALIFIER:
+		return DAT.psp_create_any(H(ia), NULL, H(requests), DAT_PSP_CONSUMER_FLAG, &psp);
+	case NULL_ANY_PSP:
+		return DAT.psp_create_any(H(ia), &qualifier, H(requests), DAT_PSP_CONSUMER_FLAG, NULL);
+	case NULL_RSP:
+		return DAT.rsp_create(H(ia), qualifier, H(ep), H(requests), NULL);
+	case NULL_PROVIDER_ATTR:
+		return DAT.ia_query(H(ia), NULL, 0, NULL, DAT_PROVIDER_FIELD_ALL, NULL);
+	}
+	abort();
+}

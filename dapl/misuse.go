@@ -57,6 +57,32 @@ func nullCall(o Object, function string, call C.enum_null_call) error {
 	return callOn(o, function, func() C.DAT_RETURN { return C.dapl_go_null_call(call, handleOf(o)) })
 }
 
+// NullResult is what a function answered to a NULL in place of one of its results.
+type NullResult struct {
+	Function string
+	// Position counts the arguments from 1.
+	Position int
+	Err      error
+}
+
+// CreateIntoNull calls an adapter's functions with valid arguments, but for one NULL result each. The
+// dispatcher must take requests, the endpoint must be unconnected, and the qualifier unused.
+func (Misuse) CreateIntoNull(ia *IA, pz *PZ, requests *EVD, ep *EP, qualifier uint64) []NullResult {
+	results := []NullResult{
+		C.NULL_PZ: {"dat_pz_create", 2, nil}, C.NULL_EP: {"dat_ep_create", 7, nil}, C.NULL_SRQ: {"dat_srq_create", 4, nil},
+		C.NULL_LMR: {"dat_lmr_create", 8, nil}, C.NULL_PSP: {"dat_psp_create", 5, nil},
+		C.NULL_ANY_QUALIFIER: {"dat_psp_create_any", 2, nil}, C.NULL_ANY_PSP: {"dat_psp_create_any", 5, nil},
+		C.NULL_RSP: {"dat_rsp_create", 5, nil}, C.NULL_PROVIDER_ATTR: {"dat_ia_query", 6, nil},
+	}
+	for which := range results {
+		results[which].Err = callOn(ia, results[which].Function, func() C.DAT_RETURN {
+			return C.dapl_go_null_result(C.enum_null_result(which), handleOf(ia), handleOf(pz), handleOf(requests),
+				handleOf(ep), C.uint64_t(qualifier))
+		})
+	}
+	return results
+}
+
 // WaitIntoNull calls dat_evd_wait with a NULL event and no timeout.
 func (Misuse) WaitIntoNull(evd *EVD) error {
 	return nullCall(evd, "dat_evd_wait", C.NULL_EVD_WAIT_EVENT)

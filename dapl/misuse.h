@@ -19,4 +19,20 @@ enum null_call {
 
 DAT_RETURN dapl_go_null_call(enum null_call call, handle h);
 
+enum null_result {
+	NULL_PZ,
+	NULL_EP,
+	NULL_SRQ,
+	NULL_LMR,
+	NULL_PSP,
+	NULL_ANY_QUALIFIER,
+	NULL_ANY_PSP,
+	NULL_RSP,
+	NULL_PROVIDER_ATTR,
+};
+
+/* Makes a call that is valid but for one NULL result. */
+DAT_RETURN dapl_go_null_result(enum null_result which, handle ia, handle pz, handle requests, handle ep,
+			       uint64_t qualifier);
+
 #endif

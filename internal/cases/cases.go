@@ -15,6 +15,7 @@ import (
 	_ "github.com/daplharness/dtestx/internal/cases/explore"
 	_ "github.com/daplharness/dtestx/internal/cases/ext"
 	_ "github.com/daplharness/dtestx/internal/cases/handle"
+	_ "github.com/daplharness/dtestx/internal/cases/handshake"
 	_ "github.com/daplharness/dtestx/internal/cases/ia"
 	_ "github.com/daplharness/dtestx/internal/cases/immed"
 	_ "github.com/daplharness/dtestx/internal/cases/lifecycle"

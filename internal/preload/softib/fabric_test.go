@@ -19,6 +19,7 @@ func TestProfiles(t *testing.T) {
 		"no-atomics": "active, lid 1, " + gid + ", mtu 4096, 32768 pds, atomics 0/22, plain ah 1",
 		"small":      "active, lid 1, " + gid + ", mtu 512, 32 pds, atomics 1/0, plain ah 1",
 		"ethernet":   "active, lid 0, " + gid + ", mtu 1024, 32768 pds, atomics 1/0, plain ah 0",
+		"iwarp":      "active, lid 1, " + gid + ", mtu 4096, 32768 pds, atomics 1/0, plain ah 1",
 		"short-gid":  "active, lid 1, gid fe80::2, mtu 4096, 32768 pds, atomics 1/0, plain ah 1",
 		"port-down":  "down, lid 0, " + gid + ", mtu 4096, 32768 pds, atomics 1/0, plain ah 1",
 		"no-sm":      "init, lid 0, " + gid + ", mtu 4096, 32768 pds, atomics 1/0, plain ah 1",

@@ -30,6 +30,9 @@ func Profiles() []Profile {
 		{"ethernet", "Ethernet link layer, as RoCE: no LID, and an address needs a GRH", func(d *device) {
 			d.ethernet, d.mtu_bytes = true, 1024
 		}},
+		{"iwarp", "calls itself iWARP, has no inline data, and serves more reads than it starts", func(d *device) {
+			d.iwarp, d.max_inline = true, 0
+		}},
 		{"short-gid", "a GID that prints as short as fe80::2", func(d *device) { d.short_gid = true }},
 		{"port-down", "the port is down", func(d *device) { d.port_mode = C.SIB_PORT_DOWN }},
 		{"no-sm", "no subnet manager: the port stays in INIT with no LID", func(d *device) {

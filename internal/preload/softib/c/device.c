@@ -15,6 +15,8 @@ SIB_EXPORT struct ibv_device **(ibv_get_device_list)(int *count)
 	sib_lock();
 	if (list && process_attach())
 		list[0] = &device;
+	if (sib.profile.iwarp)
+		device.transport_type = IBV_TRANSPORT_IWARP;
 	if (count)
 		*count = list && list[0];
 	return sib_unlock_made(list, list ? 0 : ENOMEM);

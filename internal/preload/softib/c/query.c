@@ -50,7 +50,7 @@ static struct ibv_device_attr device_attr(void)
 		.max_pd = p->max_pd,
 		.max_qp_rd_atom = p->max_rd_atomic,
 		.max_res_rd_atom = p->max_rd_atomic * p->max_qp,
-		.max_qp_init_rd_atom = p->max_rd_atomic,
+		.max_qp_init_rd_atom = p->iwarp ? p->max_rd_atomic / 2 : p->max_rd_atomic,
 		.atomic_cap = p->atomics ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE,
 		.max_ah = p->max_ah,
 		.max_srq = p->max_srq,

@@ -1,0 +1,198 @@
+package callfault
+
+import (
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+)
+
+// These sweeps stay within one process, which costs little. They leave out the calls whose failure is
+// known to end it; the sweeps in fresh processes have those.
+func init() {
+	suite.Register(
+		suite.Case{Name: "fault/call-create-rest", Basis: suite.Robustness, Run: createRest,
+			Rule: "Whichever call fails while any other kind of object is created, the creation reports a lack " +
+				"of resources, keeps nothing, and holds on to nothing that it was given."},
+		suite.Case{Name: "fault/call-connect-each", Basis: suite.Robustness, Run: connectEach, Env: stage.PatientUCM(),
+			Rule: "Whichever step of a connection fails, the side on which it does is told, " +
+				"and the listener still serves."},
+		suite.Case{Name: "fault/call-open-each", Basis: suite.Robustness, Run: openEach,
+			Rule: "Whichever query, socket or thread fails while an adapter is opened, the open fails and keeps " +
+				"no thread or descriptor, and the next one works."},
+		suite.Case{Name: "fault/call-error-codes", Basis: suite.Header("dat_error.h"), Run: errorCodes,
+			Rule: "An error of verbs is reported as the DAT error of that meaning, and never as success."},
+	)
+}
+
+// eachFault calls round with a trap for the first call of each target, then for the second, until one is not reached.
+func eachFault(t *suite.T, targets []string, round func(*trap)) {
+	for _, target := range targets {
+		for nth := 1; ; nth++ {
+			set := &trap{t: t, fault: ledger.Fault{Function: target, Nth: nth}}
+			if round(set); !set.fired() {
+				break
+			}
+		}
+	}
+}
+
+// closer adapts the creation of one type of object.
+func closer[O fixture.Closable](object O, err error) (fixture.Closable, error) { return object, err }
+
+func createRest(t *suite.T) {
+	a := fixture.Open(t)
+	requests, reserved, attr := a.Queue(4, dapl.StreamCR), a.Endpoint(), a.EPAttr()
+	transfers, qualifier := a.Queue(4, dapl.StreamDTO), t.Qualifier()
+	config := dapl.EPConfig{PZ: a.PZ, RecvEVD: transfers.EVD, RequestEVD: transfers.EVD, ConnectEVD: reserved.Conn.EVD,
+		Attr: &attr}
+	sweep := func(what string, create creation, targets ...string) {
+		eachFault(t, targets, func(set *trap) {
+			var object fixture.Closable
+			var err error
+			before := fixture.Snapshot(t)
+			set.around("create "+what, func() { object, err = create() })
+			if set.excuses(err); err == nil {
+				suite.Equal(t, what+" is made though a call failed", false, set.fired())
+				t.Must(object.Close())
+				return
+			}
+			t.ErrorIs(what, err, dapl.ErrInsufficientResources)
+			fixture.NoGrowth(t, fixture.AwaitReturn(t, before), 1, "kept for "+what)
+		})
+	}
+	sweep("a zone", zone(a), ledger.Alloc, ledger.AnySetup)
+	sweep("a region", region(a), ledger.Alloc, ledger.AnySetup)
+	sweep("a CNO", notifier(a), ledger.Alloc)
+	sweep("an endpoint", func() (fixture.Closable, error) { return closer(a.IA.CreateEP(config)) },
+		ledger.Alloc, "ibv_query_device", "ibv_create_qp", "ibv_modify_qp", "rdma_create_id")
+	sweep("a listener", func() (fixture.Closable, error) {
+		return closer(a.IA.CreatePSP(qualifier, requests.EVD, dapl.PSPConsumer))
+	}, ledger.Alloc, "socket", "rdma_create_id", "rdma_bind_addr", "rdma_listen")
+	sweep("a reservation", func() (fixture.Closable, error) {
+		return closer(a.IA.CreateRSP(t.Qualifier(), reserved.EP, requests.EVD))
+	}, ledger.Alloc, "socket", "rdma_listen")
+	if a.Device().MaxSRQ > 0 {
+		sweep("a shared queue", sharedQueue(a), ledger.Alloc, ledger.AnySetup)
+		srq := a.SRQ(4)
+		sweep("a sharing endpoint", func() (fixture.Closable, error) { return closer(a.IA.CreateEPWithSRQ(config, srq)) },
+			ledger.Alloc, "ibv_query_device", "ibv_create_qp", "rdma_create_id")
+	}
+	for _, nth := range []int{1, 2} { // itself, and its events
+		set := &trap{t: t, fault: ledger.Fault{Function: ledger.Alloc, Nth: nth}}
+		set.around("create a dispatcher", func() {
+			t.ErrorIs("", fixture.Err(a.IA.CreateEVD(4, dapl.StreamSoftware, nil)), dapl.ErrInsufficientResources)
+		})
+	}
+	t.Step("close")
+	stage.CloseGracefully(a)
+}
+
+func connectEach(t *suite.T) {
+	a, listener := stage.Listening(t)
+	targets := []string{"ibv_modify_qp", "rdma_resolve_addr", "rdma_resolve_route", "rdma_connect"}
+	eachFault(t, targets, func(set *trap) {
+		client, server := a.Endpoint(), a.Endpoint()
+		var established int
+		set.around("connect", func() { established = join(listener, client, server) })
+		if !set.fired() {
+			stage.WorksThenEnds(client, server)
+		} else if established == 2 {
+			t.Fatalf("a side hears of the failure", "both were established")
+		}
+		stage.Free(client, server)
+	})
+	t.Step("afterwards")
+	stage.Serves(a, listener)
+}
+
+// join drives a connection until both sides are established or one is told of a failure, and returns how many
+// were established.
+func join(listener *fixture.Listener, client, server *fixture.Endpoint) (established int) {
+	t := client.Adapter.T
+	failed := client.Connect(listener.Target.Address, listener.Target.Qualifier, dapl.Forever, nil) != nil
+	for patience := t.Within(hangAfter); !failed && established < 2; {
+		if patience.Err() != nil {
+			t.Fatalf("a side hears of the failure", "%d were established, and nothing more came", established)
+		}
+		if event, _, err := listener.Requests.WaitRaw(time.Millisecond, 1); err == nil {
+			failed = event.Request.CR.Accept(server.EP, nil) != nil
+		}
+		for _, e := range []*fixture.Endpoint{client, server} {
+			if event, err := e.Conn.Dequeue(); err == nil && event.Number == dapl.EventEstablished {
+				established++
+			} else if err == nil {
+				failed = true
+				e.InState("ep_state after "+event.Number.String(), dapl.StateDisconnected)
+			}
+		}
+	}
+	return established
+}
+
+func openEach(t *suite.T) {
+	targets := []string{"ibv_get_device_list", "ibv_open_device", "ibv_query_device", "rdma_create_event_channel",
+		"rdma_create_id", "rdma_bind_addr"}
+	if t.Provider.Kind == harness.UCM {
+		targets = append(targets, "ibv_query_port", "ibv_query_gid", ledger.AnySystem)
+	}
+	eachFault(t, targets, func(set *trap) {
+		var err error
+		var ia *dapl.IA
+		residue := fixture.Residue(t, func() {
+			set.around("open", func() { ia, err = dapl.Open(t.Provider.Name) })
+			if set.excuses(err); err == nil {
+				t.Must(ia.Close())
+			}
+		})
+		// The later queries only describe an adapter that has opened, which can do without them.
+		if !strings.HasPrefix(set.fault.Function, "ibv_query_") || set.fault.Nth == 1 {
+			suite.Equal(t, "the open fails", set.fired(), err != nil)
+		}
+		for _, resource := range []harness.Resource{harness.Threads, harness.Descriptors} {
+			suite.Equal(t, string(resource)+" kept", 0, residue[resource])
+		}
+	})
+	t.Step("afterwards")
+	fixture.Ping(fixture.Pair(t))
+}
+
+func errorCodes(t *suite.T) {
+	a := fixture.Open(t)
+	for errno, want := range map[syscall.Errno]dapl.ErrorType{
+		syscall.ENOMEM: dapl.ErrInsufficientResources, syscall.EINVAL: dapl.ErrInvalidParameter,
+		syscall.EACCES: dapl.ErrPrivilegesViolation, syscall.EPERM: dapl.ErrProtectionViolation,
+		syscall.EOVERFLOW: dapl.ErrLengthError, syscall.ETIMEDOUT: dapl.ErrTimeoutExpired,
+		syscall.EINTR: dapl.ErrInterruptedCall, syscall.EADDRINUSE: dapl.ErrConnQualInUse,
+		syscall.EISCONN: dapl.ErrInvalidState, syscall.EALREADY: dapl.ErrInvalidState,
+		syscall.ECONNREFUSED: dapl.ErrInvalidState, syscall.ENETUNREACH: dapl.ErrInvalidAddress,
+		syscall.EAFNOSUPPORT: dapl.ErrInvalidAddress, syscall.EAGAIN: dapl.ErrQueueEmpty,
+		syscall.EFAULT: dapl.ErrInternalError, syscall.EIO: dapl.ErrInternalError,
+	} {
+		set := &trap{t: t, fault: ledger.Fault{Function: "ibv_query_device", Nth: 1, Errno: errno}}
+		set.around("query", func() { t.ErrorIs(errno.Error(), fixture.Err(a.IA.Query()), want) })
+	}
+	refused := func(function string, call func() error) {
+		set := &trap{t: t, fault: ledger.Fault{Function: function, Nth: 1, Errno: syscall.ENOMEM}}
+		set.around("fail "+function, func() { t.ErrorIs("the call", call(), dapl.ErrInsufficientResources) })
+		t.NoError("the next call", call())
+	}
+	b := a.Buffer(8)
+	if a.Device().MaxSRQ > 0 {
+		srq := a.SRQ(4)
+		refused("ibv_post_srq_recv", func() error { return srq.PostRecv(1, b.All()) })
+		suite.Equal(t, "outstanding_dto_count", 1, fixture.Get(srq.Query())(t).Outstanding)
+		if t.Provider.Software {
+			refused("ibv_modify_srq", func() error { return srq.Resize(8) })
+		}
+		t.Must(srq.Close())
+	}
+	refused("ibv_dereg_mr", b.Close)
+	refused("ibv_destroy_cq", a.Queue(4, dapl.StreamDTO).Close)
+}
