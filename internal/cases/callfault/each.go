@@ -49,7 +49,7 @@ func closer[O fixture.Closable](object O, err error) (fixture.Closable, error) {
 func createRest(t *suite.T) {
 	a := fixture.Open(t)
 	requests, reserved, attr := a.Queue(4, dapl.StreamCR), a.Endpoint(), a.EPAttr()
-	transfers, qualifier := a.Queue(4, dapl.StreamDTO), t.Qualifier()
+	transfers := a.Queue(4, dapl.StreamDTO)
 	config := dapl.EPConfig{PZ: a.PZ, RecvEVD: transfers.EVD, RequestEVD: transfers.EVD, ConnectEVD: reserved.Conn.EVD,
 		Attr: &attr}
 	sweep := func(what string, create creation, targets ...string) {
@@ -73,7 +73,7 @@ func createRest(t *suite.T) {
 	sweep("an endpoint", func() (fixture.Closable, error) { return closer(a.IA.CreateEP(config)) },
 		ledger.Alloc, "ibv_query_device", "ibv_create_qp", "ibv_modify_qp", "rdma_create_id")
 	sweep("a listener", func() (fixture.Closable, error) {
-		return closer(a.IA.CreatePSP(qualifier, requests.EVD, dapl.PSPConsumer))
+		return closer(a.IA.CreatePSP(t.Qualifier(), requests.EVD, dapl.PSPConsumer))
 	}, ledger.Alloc, "socket", "rdma_create_id", "rdma_bind_addr", "rdma_listen")
 	sweep("a reservation", func() (fixture.Closable, error) {
 		return closer(a.IA.CreateRSP(t.Qualifier(), reserved.EP, requests.EVD))

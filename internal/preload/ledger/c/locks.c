@@ -51,11 +51,17 @@ static bool forget(const pthread_mutex_t *mutex)
 	return false;
 }
 
+/* The list lacks what was taken in other ways, or before the provider was known, so glibc has the last word.
+ * What is no mutex any more is a matter of the heap. */
+static bool is_not_ours(const pthread_mutex_t *mutex)
+{
+	return (unsigned)mutex->__data.__kind <= PTHREAD_MUTEX_ADAPTIVE_NP &&
+	       mutex->__data.__owner != gettid();
+}
+
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
-	/* The list lacks what was taken in other ways, or before the provider was known. glibc has the last
-	 * word. */
-	if (!forget(mutex) && by_provider(CALLER) && mutex->__data.__owner != gettid())
+	if (!forget(mutex) && by_provider(CALLER) && is_not_ours(mutex))
 		report(INCIDENT_LOCK_NOT_HELD, CALLER);
 	return NEXT(pthread_mutex_unlock)(mutex);
 }
