@@ -112,23 +112,32 @@ func connectEach(t *suite.T) {
 	stage.Serves(a, listener)
 }
 
-// join drives a connection until both sides are established or one is told of a failure, and returns how many
-// were established.
+// join drives a connection until each side that took part has its outcome, and returns how many were established.
+// ucm tells only the side that failed: the other would wait for its resends to run out.
 func join(listener *fixture.Listener, client, server *fixture.Endpoint) (established int) {
 	t := client.Adapter.T
-	failed := client.Connect(listener.Target.Address, listener.Target.Qualifier, dapl.Forever, nil) != nil
-	for patience := t.Within(hangAfter); !failed && established < 2; {
+	if client.Connect(listener.Target.Address, listener.Target.Qualifier, dapl.Forever, nil) != nil {
+		return 0
+	}
+	waiting, failed := 1, false
+	for patience := t.Wait(); waiting > 0 && (!failed || t.Provider.Kind != harness.UCM); {
 		if patience.Err() != nil {
-			t.Fatalf("a side hears of the failure", "%d were established, and nothing more came", established)
+			t.Fatalf("each side hears the outcome", "%d were established, and nothing more came", established)
 		}
-		if event, _, err := listener.Requests.WaitRaw(time.Millisecond, 1); err == nil {
-			failed = event.Request.CR.Accept(server.EP, nil) != nil
+		switch event, _, err := listener.Requests.WaitRaw(time.Millisecond, 1); {
+		case err != nil:
+		case failed: // scm asks again.
+			t.Must(event.Request.CR.Reject(nil))
+		case event.Request.CR.Accept(server.EP, nil) == nil:
+			waiting++
+		default:
+			failed = true
 		}
 		for _, e := range []*fixture.Endpoint{client, server} {
 			if event, err := e.Conn.Dequeue(); err == nil && event.Number == dapl.EventEstablished {
-				established++
+				waiting, established = waiting-1, established+1
 			} else if err == nil {
-				failed = true
+				waiting, failed = waiting-1, true
 				e.InState("ep_state after "+event.Number.String(), dapl.StateDisconnected)
 			}
 		}
