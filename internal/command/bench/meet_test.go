@@ -23,7 +23,7 @@ type server struct {
 	port   string
 }
 
-func side(t *testing.T, env []string, line string) *exec.Cmd {
+func oneSide(t *testing.T, env []string, line string) *exec.Cmd {
 	cmd := testenv.Command(t, testenv.Binary(t), strings.Fields("bench "+patient+" "+line)...)
 	cmd.Env = env
 	return cmd
@@ -34,7 +34,7 @@ func startServer(t *testing.T, line string) *server {
 	fabric, err := softib.Create(softib.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, fabric.Close()) })
-	s := &server{cmd: side(t, append(os.Environ(), fabric.Env()...), "--bind 127.0.0.1 --port 0 "+line)}
+	s := &server{cmd: oneSide(t, append(os.Environ(), fabric.Env()...), "--bind 127.0.0.1 --port 0 "+line)}
 	pipe, err := s.cmd.StdoutPipe()
 	require.NoError(t, err)
 	s.cmd.Stderr, s.output = s.cmd.Stdout, bufio.NewReader(pipe)
@@ -57,7 +57,7 @@ func (s *server) await(t *testing.T, beginning string) string {
 }
 
 func (s *server) client(t *testing.T, line string) *exec.Cmd {
-	return side(t, s.cmd.Env, line+" 127.0.0.1 --port "+s.port)
+	return oneSide(t, s.cmd.Env, line+" 127.0.0.1 --port "+s.port)
 }
 
 func (s *server) end() (status int, output string) {

@@ -188,7 +188,7 @@ func TestWhatCannotBeDoneIsRefused(t *testing.T) {
 		"-P soft-cma --replay " + replay:           "cannot play the scenario",
 		"--for 1m --replay " + replay:              "--for does not go with --replay",
 		"--json " + replay + " --replay " + replay: "which is an input",
-		"--for 0s":        "--for must be more than 0",
+		"--for 0s":        "--for 0s: it must be more than zero",
 		"--clients 17":    "--clients 17",
 		"--profile none":  "none",
 		"--out " + replay: replay,

@@ -1,4 +1,4 @@
-package remote
+package remote_test
 
 import (
 	"io"
@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hashicorp/yamux"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -16,23 +15,24 @@ import (
 	"github.com/daplharness/dtestx/internal/host/scratch"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/proc/remote"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 )
 
 // startServer returns a server's address, and the function that waits for its end.
-func startServer(t *testing.T) (string, func() (Verdict, error)) {
+func startServer(t *testing.T) (string, func() (remote.Verdict, error)) {
 	target, err := launch.Resolve("soft-ucm", launch.Libraries{})
 	require.NoError(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	var verdict Verdict
+	var verdict remote.Verdict
 	ended := make(chan error, 1)
 	go func() {
 		var err error
-		verdict, err = Server{Targets: []*launch.Target{target}, Admit: check.Admit}.Serve(t.Context(), listener)
+		verdict, err = remote.Server{Targets: []*launch.Target{target}, Admit: check.Admit}.Serve(t.Context(), listener)
 		ended <- err
 	}()
-	return listener.Addr().String(), func() (Verdict, error) {
+	return listener.Addr().String(), func() (remote.Verdict, error) {
 		err := <-ended
 		return verdict, err
 	}
@@ -40,12 +40,12 @@ func startServer(t *testing.T) (string, func() (Verdict, error)) {
 
 func TestAServerRunsOnlyBuiltInCasesOnItsOwnLibraries(t *testing.T) {
 	address, wait := startServer(t)
-	host, err := Call(t.Context(), address, time.Minute)
+	host, err := remote.Call(t.Context(), address, time.Minute)
 	require.NoError(t, err)
 
 	_, err = host.Resolve(t.Context(), "soft-ucm", launch.Libraries{Provider: "/lib/x.so"})
 	assert.ErrorContains(t, err, "its own libraries")
-	_, err = Question("examine", doctor.Examine)(t.Context(), host, doctor.Options{})
+	_, err = remote.Question("examine", doctor.Examine)(t.Context(), host, doctor.Options{})
 	assert.ErrorContains(t, err, "refuses the call")
 	for cause, order := range map[string]launch.Order{
 		"only built-in cases":  {Request: worker.Request{Job: "pair"}},
@@ -57,7 +57,7 @@ func TestAServerRunsOnlyBuiltInCasesOnItsOwnLibraries(t *testing.T) {
 		assert.ErrorContains(t, err, cause)
 	}
 
-	require.NoError(t, host.Conclude(Verdict{Error: "done"}))
+	require.NoError(t, host.Conclude(remote.Verdict{Error: "done"}))
 	host.Close()
 	verdict, err := wait()
 	require.NoError(t, err)
@@ -69,20 +69,20 @@ func TestAServerReplacesWhatAnOrderSaysOfLibrariesAndSettings(t *testing.T) {
 	require.NoError(t, err)
 	root, err := scratch.Root()
 	require.NoError(t, err)
-	policy := &guarded{server: Server{Targets: []*launch.Target{target}, Admit: check.Admit}}
+	policy := remote.Server{Targets: []*launch.Target{target}, Admit: check.Admit}
 	asked := launch.Order{
 		Request: worker.Request{Job: "probe", Size: 2, DATLibrary: "/lib/x.so"}, Entry: "another entry",
 		Settings: map[string]string{"LD_PRELOAD": "/lib/x.so"},
 		Fabric:   []string{softib.Variable + "=" + filepath.Join(root, "f")},
 	}
-	order, err := policy.admit(asked)
+	order, err := policy.Guard(asked)
 	require.NoError(t, err)
 	assert.Equal(t, target.Entry, order.Entry)
 	assert.Empty(t, order.Settings)
 	assert.Empty(t, order.Request.DATLibrary)
 
 	asked.Fabric = []string{softib.Variable + "=" + root + "/.."}
-	_, err = policy.admit(asked)
+	_, err = policy.Guard(asked)
 	assert.ErrorContains(t, err, "refuses the variable")
 }
 
@@ -95,7 +95,7 @@ func TestAServerOutlastsStrayConnectionsButNotItsClient(t *testing.T) {
 	_, _ = io.Copy(io.Discard, stray)
 	require.NoError(t, stray.Close())
 
-	host, err := Call(t.Context(), address, time.Minute)
+	host, err := remote.Call(t.Context(), address, time.Minute)
 	require.NoError(t, err)
 	host.Close()
 	_, err = wait()
@@ -106,10 +106,7 @@ func TestAVersionMismatchIsNamed(t *testing.T) {
 	address, wait := startServer(t)
 	conn, err := net.Dial("tcp", address)
 	require.NoError(t, err)
-	session, err := yamux.Client(conn, sessionConfig())
-	require.NoError(t, err)
-	old := &Host{Name: "server", session: session, hangUp: func() string { return "" }}
-	answer, err := old.call(t.Context(), request{Op: opHello, Identity: Identity{Version: "v0.0.1"}})
+	old, answer, err := remote.GreetAs(t.Context(), conn, "v0.0.1")
 	require.NoError(t, err)
 	_, refused := old.Resolve(t.Context(), "soft-ucm", launch.Libraries{})
 	old.Close()
@@ -117,5 +114,5 @@ func TestAVersionMismatchIsNamed(t *testing.T) {
 	assert.ErrorContains(t, err, "version mismatch")
 	assert.ErrorContains(t, err, "v0.0.1")
 	assert.ErrorContains(t, refused, "before the hello")
-	assert.Equal(t, Self(), answer.Identity)
+	assert.Equal(t, remote.Self(), answer)
 }

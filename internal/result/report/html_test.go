@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 func between(text, open, end string) string {
@@ -20,7 +21,7 @@ func between(text, open, end string) string {
 
 func TestHTML(t *testing.T) {
 	page := render(t, WriteHTML, sample(t))
-	assertGolden(t, "body.html", between(page, "<body>\n", "<script>"))
+	testenv.Golden(t, "body.html", between(page, "<body>\n", "<script>"))
 	assert.NotRegexp(t, `src=|href="[^#]|url\(|@import`, page, "the page needs no other file")
 	hash := sha256.Sum256([]byte(between(page, "<script>", "</script>")))
 	assert.Contains(t, html.UnescapeString(page), "script-src 'sha256-"+base64.StdEncoding.EncodeToString(hash[:])+"'")

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 func TestJUnitValidates(t *testing.T) {
@@ -18,7 +20,7 @@ func TestJUnitValidates(t *testing.T) {
 }
 
 func TestJUnit(t *testing.T) {
-	assertGolden(t, "junit.xml", render(t, WriteJUnit, sample(t)))
+	testenv.Golden(t, "junit.xml", render(t, WriteJUnit, sample(t)))
 	text := render(t, WriteJUnit, hostile(t))
 	assertNoControls(t, text)
 	assert.Contains(t, text, `tests="9" failures="2" errors="3"`,

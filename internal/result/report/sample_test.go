@@ -1,9 +1,7 @@
 package report
 
 import (
-	"flag"
 	"io"
-	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -13,8 +11,6 @@ import (
 
 	"github.com/daplharness/dtestx/internal/result"
 )
-
-var update = flag.Bool("update", false, "rewrite the golden files")
 
 type caseRun = result.Run[result.Case]
 
@@ -68,14 +64,4 @@ func render(t *testing.T, view func(io.Writer, *caseRun) error, run *caseRun) st
 	var text strings.Builder
 	require.NoError(t, view(&text, run))
 	return text.String()
-}
-
-func assertGolden(t *testing.T, name, got string) {
-	t.Helper()
-	if *update {
-		require.NoError(t, os.WriteFile("testdata/"+name, []byte(got), 0o644))
-	}
-	want, err := os.ReadFile("testdata/" + name)
-	require.NoError(t, err)
-	assert.Equal(t, string(want), got, "if the change is meant, run the test with -update")
 }

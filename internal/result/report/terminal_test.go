@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
 func play(out, progress io.Writer, run *caseRun, verbose bool) {
@@ -32,7 +33,7 @@ func shown(t *testing.T, run *caseRun, verbose bool) string {
 }
 
 func TestTerminal(t *testing.T) {
-	assertGolden(t, "failing.txt", shown(t, sample(t), false))
+	testenv.Golden(t, "failing.txt", shown(t, sample(t), false))
 	assertNoControls(t, shown(t, hostile(t), true))
 }
 
@@ -40,7 +41,7 @@ func TestOnlyACompleteRunWithNoFailurePasses(t *testing.T) {
 	run := sample(t)
 	run.Results = slices.DeleteFunc(run.Results, func(c result.Case) bool { return c.Verdict.Fails(false) })
 	assert.NotRegexp(t, "DAT_|ERR", shown(t, run, false))
-	assertGolden(t, "passing-verbose.txt", shown(t, run, true))
+	testenv.Golden(t, "passing-verbose.txt", shown(t, run, true))
 
 	run.Partial, run.Stopped = true, "interrupted by SIGINT"
 	assert.Regexp(t, "\nINCOMPLETE: .*; interrupted by SIGINT\n$", shown(t, run, false))
