@@ -51,7 +51,10 @@ func Impatient(timers ...string) map[string]string {
 
 // Question and Answer are the private data of each request and accept. They are equally long, as the
 // reported length has cases of its own.
-var Question, Answer = fixture.Pattern(1, 24), fixture.Pattern(2, 24)
+var (
+	Question = fixture.Pattern(1, 24)
+	Answer   = fixture.Pattern(2, 24)
+)
 
 // Side is one of the two ranks of a case. The server listens from the start.
 type Side struct {

@@ -132,7 +132,7 @@ func (p *Place) Call(ctx context.Context, host, problem string) (net.Conn, error
 	}}
 	conn, err := caller.Call(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("rank %d found no rank 0 at %s (%v): %w",
+		return nil, fmt.Errorf("rank %d found no rank 0 at %s (%w): %w",
 			p.Rank, caller.Addresses[0], err, cmp.Or(context.Cause(ctx), err))
 	}
 	return conn, nil
