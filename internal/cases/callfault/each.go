@@ -1,6 +1,7 @@
 package callfault
 
 import (
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -22,7 +23,9 @@ func init() {
 				"of resources, keeps nothing, and holds on to nothing that it was given."},
 		suite.Case{Name: "fault/call-connect-each", Basis: suite.Robustness, Run: connectEach, Env: stage.PatientUCM(),
 			Rule: "Whichever step of a connection fails, the side on which it does is told, " +
-				"and the listener still serves."},
+				"and the adapter still serves."},
+		suite.Case{Name: "fault/call-resolve-each", Basis: suite.Robustness, Run: resolveEach, Env: stage.PatientUCM(),
+			Needs: suite.UD, Rule: "Whichever step of a resolution fails, the side on which it does is told."},
 		suite.Case{Name: "fault/call-open-each", Basis: suite.Robustness, Run: openEach,
 			Rule: "Whichever query, socket or thread fails while an adapter is opened, the open fails and keeps " +
 				"no thread or descriptor, and the next one works."},
@@ -90,18 +93,31 @@ func createRest(t *suite.T) {
 			t.ErrorIs("", fixture.Err(a.IA.CreateEVD(4, dapl.StreamSoftware, nil)), dapl.ErrInsufficientResources)
 		})
 	}
+	for _, function := range []string{"ibv_create_comp_channel", "ibv_create_cq"} { // for the streams that it lacks
+		set := &trap{t: t, fault: ledger.Fault{Function: function, Nth: 1}}
+		set.around("create a bare endpoint", func() {
+			t.ErrorIs("", fixture.Err(a.IA.CreateEP(dapl.EPConfig{PZ: a.PZ})), dapl.ErrInsufficientResources)
+		})
+	}
 	t.Step("close")
 	stage.CloseGracefully(a)
 }
 
+// connectEach has a listener for each round: a failed accept leaves its request behind, with a pointer to freed
+// memory by which scm may find it in place of a later one.
 func connectEach(t *suite.T) {
-	a, listener := stage.Listening(t)
+	a := fixture.Open(t)
 	targets := []string{"ibv_modify_qp", "rdma_resolve_addr", "rdma_resolve_route", "rdma_connect"}
-	eachFault(t, targets, func(set *trap) {
-		client, server := a.Endpoint(), a.Endpoint()
+	// scm makes up for some of these, by asking or accepting again.
+	var recoverable []string
+	if t.Provider.Kind == harness.SCM {
+		recoverable = []string{ledger.AnySystem, ledger.Alloc}
+	}
+	eachFault(t, append(targets, recoverable...), func(set *trap) {
+		client, server, listener := a.Endpoint(), a.Endpoint(), a.Listen()
 		var established int
 		set.around("connect", func() { established = join(listener, client, server) })
-		if !set.fired() {
+		if !set.fired() || established == 2 && slices.Contains(recoverable, set.fault.Function) {
 			stage.WorksThenEnds(client, server)
 		} else if established == 2 {
 			t.Fatalf("a side hears of the failure", "both were established")
@@ -109,7 +125,18 @@ func connectEach(t *suite.T) {
 		stage.Free(client, server)
 	})
 	t.Step("afterwards")
-	stage.Serves(a, listener)
+	stage.Serves(a, a.Listen())
+}
+
+func resolveEach(t *suite.T) {
+	a := fixture.Open(t)
+	fixture.Resolve(a.Datagram(), a.Datagram()) // ucm makes the address handle for its own messages once.
+	eachFault(t, []string{"ibv_create_ah", "ibv_modify_qp"}, func(set *trap) {
+		var established int
+		active, passive, listener := a.Datagram(), a.Datagram(), a.Listen()
+		set.around("resolve", func() { established = join(listener, active, passive) })
+		suite.Equal(t, "both sides are established", !set.fired(), established == 2)
+	})
 }
 
 // join drives a connection until each side that took part has its outcome, and returns how many were established.
@@ -134,11 +161,14 @@ func join(listener *fixture.Listener, client, server *fixture.Endpoint) (establi
 			failed = true
 		}
 		for _, e := range []*fixture.Endpoint{client, server} {
-			if event, err := e.Conn.Dequeue(); err == nil && event.Number == dapl.EventEstablished {
+			if event, err := e.Conn.Dequeue(); err == nil &&
+				(event.Number == dapl.EventEstablished || event.Number == dapl.EventUDEstablished) {
 				waiting, established = waiting-1, established+1
 			} else if err == nil {
 				waiting, failed = waiting-1, true
-				e.InState("ep_state after "+event.Number.String(), dapl.StateDisconnected)
+				if e.Attr.Service == dapl.ServiceRC {
+					e.InState("ep_state after "+event.Number.String(), dapl.StateDisconnected)
+				}
 			}
 		}
 	}
@@ -168,6 +198,12 @@ func openEach(t *suite.T) {
 			suite.Equal(t, string(resource)+" kept", 0, residue[resource])
 		}
 	})
+	for _, function := range []string{"ibv_open_device", "rdma_create_id", "ibv_query_device"} {
+		var err error
+		set := &trap{t: t, fault: ledger.Fault{Function: function, Nth: 1}}
+		set.around("query", func() { _, err = dapl.OpenQuery(t.Provider.Name) })
+		suite.Equal(t, "the query fails", set.fired(), err != nil)
+	}
 	t.Step("afterwards")
 	fixture.Ping(fixture.Pair(t))
 }

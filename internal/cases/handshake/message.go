@@ -25,6 +25,7 @@ const (
 	headerSize  = 148
 	mostPrivate = 68
 	serviceRC   = 2
+	serviceUD   = 4
 	// mtu1024 is a value of enum ibv_mtu. A peer that names none is taken to have oldMTU bytes.
 	mtu1024, oldMTU = 3, 2048
 	// peerReads is how many reads the scripted peer serves at once: fewer than an endpoint asks for.

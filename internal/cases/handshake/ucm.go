@@ -75,7 +75,7 @@ func (p *datagramPeer) receive(op cmtrace.Op, ours header) (h header, private []
 	fixture.Same(p.t, "destination port", ours.SourcePort, h.DestPort)
 	suite.Equal(p.t, "high byte of the destination port", ours.SourcePortHigh, h.DestPortHigh)
 	fixture.Same(p.t, "source LID", p.a.Device().LID, int(h.Source.LID))
-	suite.Equal(p.t, "service", serviceRC, h.Source.Service)
+	suite.Equal(p.t, "service", ours.Source.Service, h.Source.Service)
 	if op != cmtrace.REQ {
 		fixture.Same(p.t, "source port", ours.DestPort, h.SourcePort)
 		suite.Equal(p.t, "high byte of the source port", ours.DestPortHigh, h.SourcePortHigh)
@@ -123,7 +123,16 @@ func foreignDatagramClient(t *suite.T) {
 	fixture.SameBytes(t, "private data", answer, private)
 	fixture.Same(t, "GID", [16]byte(p.a.Address[8:]), rejection.Source.GID)
 
-	for _, version := range []uint16{versionMTU, versionWidePorts} {
+	t.Step("a datagram endpoint's request")
+	ours = p.request(versionMTU, qualifier, 5)
+	ours.Source.Service = serviceUD
+	p.send(ours, nil)
+	cr := listener.DatagramRequest()
+	t.ErrorIs("accept with a connected endpoint", cr.Accept(p.a.Endpoint().EP, nil), dapl.ErrInvalidHandle)
+	t.Must(cr.Reject(nil))
+	p.receive(cmtrace.UserREJ, ours)
+
+	for _, version := range []uint16{versionMTU, versionWidePorts, versionReadDepth} {
 		t.Step(fmt.Sprint("accept version ", version))
 		p.accepted(listener, p.request(version, qualifier, 0x100+version))
 	}

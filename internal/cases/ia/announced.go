@@ -3,11 +3,13 @@ package ia
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/device"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -25,7 +27,23 @@ func init() {
 		suite.Case{Name: "ia/setting-large-job", Basis: settings, Run: settingLargeJob, Only: datagramCM,
 			Needs: suite.Software,
 			Rule:  "A job with more ranks than the threshold, and no smaller one, gets longer queues for its connections."},
+		suite.Case{Name: "ia/setting-interface", Basis: settings, Run: settingInterface,
+			Only: stage.OnlyOn(harness.SCM, "only scm chooses a network interface"),
+			Rule: "Without DAPL_SCM_NETDEV the address is that of the first interface that is neither loopback nor IPoIB."},
 	)
+}
+
+// settingInterface only opens the adapter: nothing listens on that address, and nothing is sent.
+func settingInterface(t *suite.T) {
+	interfaces := stage.FromHost(device.Interfaces())(t)
+	i := slices.IndexFunc(interfaces, func(i device.Interface) bool {
+		return len(i.IPv4) > 0 && !i.IPv4[0].IsLoopback() && !strings.Contains(i.Name, "ib")
+	})
+	if i < 0 {
+		t.Skipf("the host has no such interface")
+	}
+	setenv(t, "DAPL_SCM_NETDEV", "")
+	fixture.Same(t, "address", interfaces[i].IPv4[0], fixture.Open(t).Address.AddrPort().Addr())
 }
 
 func announces(a *fixture.Adapter, name, want string) {
@@ -48,16 +66,16 @@ func describesTheDevice(t *suite.T) {
 		setenv(t, name, "")
 	}
 	a := fixture.Open(t)
-	limits, device := a.Limits, a.Device()
+	limits, offered := a.Limits, a.Device()
 	suite.Equal(t, "hardware_version_major", 1, int(limits.HardwareVersion.Major))
 	suite.Equal(t, "vendor_name", "", limits.VendorName)
-	suite.Equal(t, "max_rdma_read_in", true, limits.MaxRDMAReadIn >= device.MaxReadsIn)
-	suite.Equal(t, "max_rdma_read_out", true, limits.MaxRDMAReadOut >= device.MaxReadsOut)
+	suite.Equal(t, "max_rdma_read_in", true, limits.MaxRDMAReadIn >= offered.MaxReadsIn)
+	suite.Equal(t, "max_rdma_read_out", true, limits.MaxRDMAReadOut >= offered.MaxReadsOut)
 	suite.Equal(t, "reads in are guaranteed", true, limits.RDMAReadPerEPInGuaranteed)
 	suite.Equal(t, "reads out are guaranteed", true, limits.RDMAReadPerEPOutGuaranteed)
-	suite.Equal(t, "max_iov_segments_per_rdma_read", device.MaxSGE, limits.MaxIOVPerRDMARead)
-	suite.Equal(t, "max_lmr_virtual_address", true, limits.MaxLMRVirtualAddress >= device.MaxMRSize)
-	suite.Equal(t, "max_rmr_target_address", true, limits.MaxRMRTargetAddress >= device.MaxMRSize)
+	suite.Equal(t, "max_iov_segments_per_rdma_read", offered.MaxSGE, limits.MaxIOVPerRDMARead)
+	suite.Equal(t, "max_lmr_virtual_address", true, limits.MaxLMRVirtualAddress >= offered.MaxMRSize)
+	suite.Equal(t, "max_rmr_target_address", true, limits.MaxRMRTargetAddress >= offered.MaxMRSize)
 	suite.Equal(t, "transport and vendor attributes", 0, len(limits.Transport)+len(limits.Vendor))
 	suite.Equal(t, "provider_version is set", true, a.Provider.Version.Major > 0)
 	if t.Provider.Kind != harness.Unknown {
@@ -79,7 +97,7 @@ func describesTheDevice(t *suite.T) {
 		suite.Equal(t, "path", harness.Path{Port: 1}, harness.Path{SL: qp.Path.SL, Port: qp.Path.Port, Global: qp.Path.Global})
 		suite.Equal(t, "pkey_index", 0, qp.PKeyIndex)
 	}
-	for mtu := 256; mtu <= device.MTU; mtu *= 2 {
+	for mtu := 256; mtu <= offered.MTU; mtu *= 2 {
 		t.Step(fmt.Sprint("MTU ", mtu))
 		setenv(t, "DAPL_IB_MTU", strconv.Itoa(mtu))
 		suite.Equal(t, "announced MTU", mtu, fixture.Open(t).MTU())
@@ -104,9 +122,9 @@ func queryIWARP(t *suite.T) {
 		announces(a, name, "FALSE")
 	}
 	suite.Equal(t, "max_iov_segments_per_rdma_read", 1, a.Limits.MaxIOVPerRDMARead)
-	device := a.Device()
-	suite.Equal(t, "max_rdma_read_per_ep_in", device.MaxReadsIn, a.Limits.MaxRDMAReadPerEPIn)
-	suite.Equal(t, "max_rdma_read_per_ep_out", device.MaxReadsOut, a.Limits.MaxRDMAReadPerEPOut)
+	offered := a.Device()
+	suite.Equal(t, "max_rdma_read_per_ep_in", offered.MaxReadsIn, a.Limits.MaxRDMAReadPerEPIn)
+	suite.Equal(t, "max_rdma_read_per_ep_out", offered.MaxReadsOut, a.Limits.MaxRDMAReadPerEPOut)
 	suite.Equal(t, "max_rdma_read_out", true, a.Limits.MaxRDMAReadOut < a.Limits.MaxRDMAReadIn)
 	a.Endpoint()
 	suite.Equal(t, "max_inline_data", 0, fixture.Snapshot(t).Requested.RC.Inline)

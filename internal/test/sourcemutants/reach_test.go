@@ -26,6 +26,8 @@ import (
 type footprint struct {
 	Seconds float64
 	Sites   []int
+	// Failure is set if the case failed in the control run, so that it can catch nothing.
+	Failure string
 }
 
 // survey fills in which cases reach each site. The answer is kept in the file cache.
@@ -40,6 +42,10 @@ func (s *subject) survey(t *testing.T, cache string) {
 	}
 	s.seconds = map[string]float64{}
 	for _, name := range slices.Sorted(maps.Keys(footprints)) {
+		if failure := footprints[name].Failure; failure != "" {
+			t.Errorf("%s fails on %s with no bug planted: %s\nRemove %s to try again.", name, s.name, failure, cache)
+			continue
+		}
 		s.seconds[name] = footprints[name].Seconds
 		for _, i := range footprints[name].Sites {
 			s.sites[i].cases = append(s.sites[i].cases, name)
@@ -47,15 +53,15 @@ func (s *subject) survey(t *testing.T, cache string) {
 	}
 	for _, site := range s.sites {
 		if site.Function == "" {
-			site.cases = slices.Sorted(maps.Keys(footprints))
+			site.cases = slices.Sorted(maps.Keys(s.seconds))
 		}
 	}
 }
 
-// control requires the unchanged build to pass.
+// control runs the suite on the unchanged build.
 func (s *subject) control(t *testing.T) []result.Case {
 	ran, cases := check(t, nil, s.flags(s.library.Path)...)
-	require.Equal(t, exit.Passed, ran.Status, "%s fails with no bug planted\n%s", s.name, ran)
+	require.Contains(t, []int{exit.Passed, exit.Failed}, ran.Status, ran)
 	return cases
 }
 
@@ -70,6 +76,10 @@ func (s *subject) record(t *testing.T, cases []result.Case) map[string]footprint
 	require.NotEqual(t, exit.CannotRun, ran.Status, ran)
 	footprints := map[string]footprint{}
 	for _, c := range cases {
+		if c.Verdict.Fails(false) {
+			footprints[c.Case] = footprint{Failure: c.Reason}
+			continue
+		}
 		reached, err := os.ReadFile(filepath.Join(dir, c.Case))
 		if os.IsNotExist(err) {
 			continue
