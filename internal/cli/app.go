@@ -11,6 +11,7 @@ import (
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/cli/manual"
 	"github.com/daplharness/dtestx/internal/host/version"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 const rootDescription = `With no command, dtestx is one side of a test, as the C dtestx is, and talks to it.
@@ -43,6 +44,7 @@ func newApp() *cli.App {
 		Description:               manual.Rename(rootDescription, programName()),
 		Version:                   version.String(),
 		Flags:                     sideFlags(),
+		Writer:                    report.Stdout,
 		Metadata:                  map[string]any{},
 		HideHelpCommand:           true,
 		Action:                    action(runSide),

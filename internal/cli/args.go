@@ -10,6 +10,7 @@ import (
 
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/base/getopt"
+	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 // commandLine is what the user typed.
@@ -17,6 +18,8 @@ type commandLine struct {
 	// command is the command's name, if there is one.
 	command []string
 	getopt.Line
+	// lenient is the line as it would be if the command had a flag for every report.
+	lenient getopt.Line
 }
 
 // arguments spells the line in the one way that urfave/cli reads correctly.
@@ -40,6 +43,7 @@ func parse(app *cli.App, args []string) (line commandLine, err error) {
 		line.command, args, flags, usage = args[:1], args[1:], slices.Clone(command.Flags), command.ArgsUsage
 	}
 	line.Line, err = getopt.Parse(append(flags, cli.HelpFlag), args, strings.Contains(usage, "CMD"))
+	line.lenient, _ = getopt.Parse(append(flags, reportFlags(report.Formats...)...), args, strings.Contains(usage, "CMD"))
 	switch {
 	case len(line.Operands) > 0 && line.command == nil && (err == nil || line.Operands[0] == args[0] ||
 		app.Command(line.Operands[0]) != nil):

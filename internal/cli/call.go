@@ -14,21 +14,26 @@ import (
 	"github.com/daplharness/dtestx/internal/base/getopt"
 )
 
-// typedKey is where an app keeps the getopt.Line that it runs.
-const typedKey = "typed"
+// The keys under which an app keeps the getopt.Line that it runs, and that run's *ending.
+const (
+	typedKey  = "typed"
+	endingKey = "ending"
+)
 
 // call is one run of a command. Its readers keep the first mistake that they find in the flags, so a
 // command reads all of them, and looks at err once before it acts.
 type call struct {
 	*cli.Context
 	// typed has the flags in the order in which they were given.
-	typed getopt.Line
-	err   error
+	typed  getopt.Line
+	ending *ending
+	err    error
 }
 
 func action(run func(*call) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		return run(&call{Context: c, typed: c.App.Metadata[typedKey].(getopt.Line)})
+		kept := c.App.Metadata
+		return run(&call{Context: c, typed: kept[typedKey].(getopt.Line), ending: kept[endingKey].(*ending)})
 	}
 }
 

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"net"
-	"os"
 	"runtime"
 	"slices"
 	"strconv"
@@ -46,11 +45,11 @@ Examples:
 				Usage: "run `N` cases at once"},
 			number("repeat", 1, "run each case `N` times, and name the flaky ones"),
 			toggle("fail-fast", "stop at the first failure"),
-			file("write-known", "draft known findings for this run's failures in `FILE`"),
 			toggle("bisect", "exit as git bisect run expects: 125 when there is no verdict"),
 			toggle("v", "print every case, and leave the providers' logging on"),
 			traceFlag(), scaleFlag(),
-		}, judgeFlags(), libraryFlags(), reportFlags("json", "junit", "html"), fabricFlags(), hostFlags(), checkRoleFlags()),
+		}, judgeFlags(), libraryFlags(), reportFlags("json", "junit", "html", "write-known"), fabricFlags(),
+			hostFlags(), checkRoleFlags()),
 		Action: action(runCheck),
 	}
 }
@@ -60,19 +59,16 @@ func defaultJobs() int { return min(4*runtime.NumCPU(), 32) }
 
 func runCheck(c *call) error {
 	c.checkRole()
-	out := check.Output{Files: c.reports(), Draft: c.String("write-known"), Verbose: c.Bool("v")}
+	out := check.Output{Files: c.reports(), Verbose: c.Bool("v")}
 	if c.Bool("s") {
 		return c.then(c.checkServer(out).Run)
 	}
 	cases, err := check.Select(c.String("run"), c.String("skip"), c.Bool("thorough"))
 	if c.check(err); c.Bool("list") {
-		c.refuse(out.Files != report.Files{} || out.Draft != "", "--list runs nothing, so it writes no report")
-		return c.then(func(context.Context) error { return check.List(os.Stdout, cases) })
+		c.refuse(out.Files.Any(), "--list runs nothing, so it writes no report")
+		return c.then(func(context.Context) error { return check.List(report.Stdout, cases) })
 	}
 	plan := c.checkPlan(cases)
-	if out.Draft != "" && c.err == nil {
-		c.err = plan.Known.CheckDraftPath(out.Draft)
-	}
 	where := c.sides()
 	if c.IsSet("h") && c.err == nil {
 		address := net.JoinHostPort(c.String("h"), strconv.Itoa(c.Int("port")))

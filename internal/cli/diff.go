@@ -49,12 +49,11 @@ func runDiff(c *call) error {
 		"--threshold %q: it must be a percentage, 0 or more", c.String("threshold"))
 	criteria := bench.Criteria{Threshold: percent / 100, Alpha: c.Float64("alpha")}
 	c.refuse(!(criteria.Alpha > 0 && criteria.Alpha <= 1), "--alpha %g: it must be above 0, and at most 1", criteria.Alpha)
-	files := c.reports(c.Args().Slice()...)
-	plot := report.Files{HTML: files.HTML}
-	c.refuse(plot.UsesStdout(), "--html needs a file, since the changes go to stdout")
+	files := c.reports()
+	c.refuse(report.IsStdout(c.String("html")), "--html needs a file, since the changes go to stdout")
 	return c.then(diff.Request{
-		Old: c.Args().Get(0), New: c.Args().Get(1), Files: report.Files{JSON: files.JSON},
+		Old: c.Args().Get(0), New: c.Args().Get(1), Files: files,
 		Selection:   diff.Selection{Matches: c.StringSlice("match"), Run: only},
-		Comparisons: map[string]diff.Comparison{"bench": criteria.Comparison(plot)},
+		Comparisons: map[string]diff.Comparison{"bench": criteria.Comparison(files)},
 	}.Run)
 }

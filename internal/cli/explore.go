@@ -79,7 +79,7 @@ func runReplay(c *call) error {
 }
 
 func (c *call) exploreView() explore.View {
-	return explore.View{Files: c.reports(c.String("replay")), Verbose: c.Bool("v"), Command: func(path string) string {
+	return explore.View{Files: c.reports(), Verbose: c.Bool("v"), Command: func(path string) string {
 		return c.again("profile", "explore", "--replay", path)
 	}}
 }

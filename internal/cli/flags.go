@@ -13,7 +13,6 @@ import (
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/result/known"
-	"github.com/daplharness/dtestx/internal/result/report"
 )
 
 // The flags that several commands share, each beside the function that reads it.
@@ -120,22 +119,4 @@ func (c *call) judge() judge.Judge {
 	set, err := known.Load(c.StringSlice("known")...)
 	c.check(err)
 	return judge.Judge{Known: set, Strict: c.Bool("strict")}
-}
-
-// reportFlags returns the flags of those formats, from "json", "junit" and "html".
-func reportFlags(formats ...string) (flags []cli.Flag) {
-	what := map[string]string{"json": "the results as JSON", "junit": "JUnit XML", "html": "a self-contained HTML page"}
-	for _, format := range formats {
-		flags = append(flags, file(format, "write "+what[format]+" to `FILE` (- for stdout)"))
-	}
-	return flags
-}
-
-// reports reads reportFlags. It finds out now, before a long run, whether the files can be written,
-// and that none would replace an input.
-func (c *call) reports(inputs ...string) report.Files {
-	files := report.Files{JSON: c.String("json"), JUnit: c.String("junit"), HTML: c.String("html")}
-	c.check(files.Spare(append(inputs, c.StringSlice("known")...)...))
-	c.check(files.Check(c.String("write-known")))
-	return files
 }

@@ -30,11 +30,11 @@ func Main() {
 	logrus.SetFormatter(logLine{})
 	ctx, app := exit.OnSignal(), newApp()
 	line, err := parse(app, os.Args[1:])
-	if app.Metadata[typedKey] = line.Line; err == nil {
+	ending := claimReports(line)
+	if app.Metadata[typedKey], app.Metadata[endingKey] = line.Line, ending; err == nil {
 		err = app.RunContext(ctx, line.arguments())
 	}
-	err = exit.QuietIfUnread(err)
-	printError(err)
+	err = ending.end(err)
 	if bisect, _ := strconv.ParseBool(line.Value("bisect")); bisect && exit.Status(err) == exit.CannotRun {
 		os.Exit(cannotTell)
 	}

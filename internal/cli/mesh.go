@@ -45,7 +45,7 @@ func runMesh(c *call) error {
 	place, err := rendezvous.Detect(os.Getenv)
 	c.check(err)
 	if place != nil && (place.Size > 1 || !c.IsSet("ranks")) {
-		return c.launchedMesh(mesh.Launched{Request: request, Place: place, Patience: patience, Say: printError})
+		return c.launchedMesh(mesh.Launched{Request: request, Place: place, Patience: patience, End: c.ending.end})
 	}
 	// Under a launcher that we do not know, each process would pass a mesh of its own.
 	c.refuseFlags(true, "is for ranks that srun or mpirun started, and no launcher has set this process's rank",
@@ -69,9 +69,7 @@ func (c *call) launchedMesh(rank mesh.Launched) error {
 		return c.err
 	}
 	// What follows can differ from host to host, so the other ranks must hear of it.
-	if place.Rank == 0 {
-		rank.Files = c.reports()
-	}
+	rank.Files = c.reports()
 	rank.Target = c.resolve(nil, rank.Provider, c.libraries("", launch.Libraries{}))
 	rank.Unresolved = c.err
 	return rank.Run(c.ctx())

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"slices"
 	"time"
 
@@ -9,6 +8,7 @@ import (
 
 	"github.com/daplharness/dtestx/internal/command/pair"
 	"github.com/daplharness/dtestx/internal/proc/launch"
+	"github.com/daplharness/dtestx/internal/result/report"
 	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
@@ -55,7 +55,7 @@ func runSide(c *call) error {
 	request.Params.Given = pair.Given{Endpoints: test.UD(), Multi: test.Multi, Bytes: c.IsSet("b")}
 	request.Launch.Targets, request.Launch.Fabric.Shared = c.targets(sides{}, c.String("provider")), true
 	if c.Bool("q") && c.err == nil {
-		return pair.Query(c.ctx(), launch.Spec{Targets: request.Launch.Targets, Verbose: c.Bool("v")}, os.Stdout)
+		return pair.Query(c.ctx(), launch.Spec{Targets: request.Launch.Targets, Verbose: c.Bool("v")}, report.Stdout)
 	}
 	return c.then(request.Run)
 }

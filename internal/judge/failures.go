@@ -112,7 +112,7 @@ func stoppedItself(report launch.Report) bool {
 func reported(report launch.Report, peerCrashed bool) (failures []result.Failure) {
 	for _, f := range report.Failures {
 		if !f.Fatal || !peerCrashed {
-			f.Kind, f.What = result.Fail, cmp.Or(f.What, "a call failed")
+			f.Kind, f.What, f.Failure.Fatal = result.Fail, cmp.Or(f.What, "a call failed"), f.Fatal
 			failures = append(failures, f.Failure)
 		}
 	}

@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -33,7 +34,9 @@ type File struct {
 	Path string
 	// Command wrote the file, and so says what type its results have.
 	Command string
-	text    []byte
+	// Void says why the run has no results, if it stopped before the first.
+	Void string
+	text []byte
 }
 
 // Open reads a result file.
@@ -59,14 +62,18 @@ func Open(path string) (*File, error) {
 			path, *version.Schema, Schema)
 	}
 	var head struct {
-		Command string
-		Results []struct{ Case, Test string }
+		Command, Stopped string
+		Partial          bool
+		Results          []struct{ Case, Test string }
 	}
 	if err := json.Unmarshal(text, &head); err != nil {
 		return nil, file.explain(err)
 	}
 	if head.Results == nil {
 		return nil, fmt.Errorf(`%s is not a result file: it has no "results"`, path)
+	}
+	if head.Partial && len(head.Results) == 0 {
+		file.Void = cmp.Or(head.Stopped, "it stopped early")
 	}
 	// A file that was filtered down to the required keys has no "command".
 	if file.Command = head.Command; file.Command == "" {

@@ -22,7 +22,7 @@ type Run[R any] struct {
 	Seed uint64 `json:"seed,omitempty,string"`
 	// Strict means that a known finding fails the run.
 	Strict bool `json:"strict,omitempty"`
-	// Partial means that the run stopped before it had done all that was asked.
+	// Partial means that the run stopped before it had done all that was asked, or ended with no verdict.
 	Partial bool `json:"partial,omitempty"`
 	// Stopped says why a partial run stopped, such as "interrupted by SIGINT".
 	Stopped     string      `json:"stopped,omitempty"`
@@ -48,7 +48,12 @@ func WithResults[R, S any](r *Run[R], results []S) *Run[S] {
 func (r *Run[R]) Finish(stopped error) {
 	r.Seconds = time.Since(r.Started).Round(time.Millisecond).Seconds()
 	r.Started = r.Started.UTC().Truncate(time.Second)
-	if stopped != nil {
-		r.Partial, r.Stopped = true, stopped.Error()
+	r.Stop(stopped)
+}
+
+// Stop marks the run as one that gave no verdict, unless cause is nil or the run has a cause already.
+func (r *Run[R]) Stop(cause error) {
+	if cause != nil && !r.Partial {
+		r.Partial, r.Stopped = true, cause.Error()
 	}
 }

@@ -75,6 +75,8 @@ func Parse(flags []cli.Flag, args []string, commandFollows bool) (Line, error) {
 			err = p.long(word[2:])
 		case len(word) > 1 && word[0] == '-':
 			err = p.cluster(word[1:])
+		case commandFollows && first != nil && slices.Contains(p.rest, "--"):
+			p.line.Operands = append(p.line.Operands, word) // It is likely the value of an unknown flag.
 		case commandFollows:
 			p.line.Operands, p.rest = append([]string{word}, p.rest...), nil
 		default:
@@ -108,6 +110,7 @@ func (p *parser) long(word string) error {
 
 func (p *parser) cluster(word string) error {
 	if name, _, _ := strings.Cut(word, "="); len(name) > 3 && p.find(name) != nil {
+		_ = p.long(word) // What was meant is clear, and the mistake below comes first.
 		return fmt.Errorf("%q needs two dashes: --%s", "-"+name, name)
 	}
 	for word != "" {

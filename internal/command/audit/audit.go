@@ -32,7 +32,7 @@ type Request struct {
 	// Merge, if set, has the folders to report on in place of running anything.
 	Merge []string
 	Judge judge.Judge
-	Files report.Files
+	Files *report.Files
 }
 
 // Result is the one element of the JSON's results.
@@ -43,6 +43,8 @@ type Result struct {
 	CommandStatus *int `json:"command_status,omitempty"`
 	// Failures are the findings as every command signs them.
 	Failures []result.Failure `json:"failures,omitempty"`
+	// Excused are those that a known finding excuses everywhere.
+	Excused []result.Failure `json:"excused,omitempty"`
 	balance.Report
 	Records []ledger.Record `json:"records"`
 }
@@ -93,7 +95,7 @@ func (r Request) report(run *result.Run[Result], evidence Evidence, faults launc
 	run.Strict, run.Results = r.Judge.Strict, []Result{found}
 	run.Finish(nil)
 	// The run may have taken hours: its result is not lost with the file.
-	err := errors.Join(r.Files.WriteViews(report.Views{JSON: run.WriteJSON}), found.WriteText(r.Files.Terminal()))
+	err := errors.Join(r.Files.Write(report.Views{Run: run}), found.WriteText(r.Files.Terminal()))
 	_, unprinted := fmt.Fprintln(r.Files.Terminal(), "audit:", report.Line(line))
 	return cmp.Or(err, unprinted, exit.Quiet(code))
 }
@@ -111,7 +113,7 @@ func (r Request) conclude(found *Result, faults launch.Evidence) (line string, c
 		provider = harness.Provider{Kind: datconf.KindOf(found.Libraries[0]), Library: found.Libraries[0]}
 	}
 	r.Judge.Conclude(provider, &judged)
-	found.Verdict, found.Failures = "fail", judged.Failures
+	found.Verdict, found.Failures, found.Excused = "fail", judged.Failures, judged.Excused
 	switch failed := r.Judge.Status(judged) != nil; {
 	case noVerdict != nil:
 		found.Verdict = "nothing-seen"

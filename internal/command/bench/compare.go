@@ -183,7 +183,7 @@ func find(results []Result, subject string) *Result {
 }
 
 // Comparison is Compare for the diff command. It plots both runs in plot's HTML file.
-func (c Criteria) Comparison(plot report.Files) diff.Comparison {
+func (c Criteria) Comparison(plot *report.Files) diff.Comparison {
 	return func(before, after *result.File, selection diff.Selection) (*diff.Report, error) {
 		was, oldErr := Decode(before)
 		is, newErr := Decode(after)
@@ -194,6 +194,6 @@ func (c Criteria) Comparison(plot report.Files) diff.Comparison {
 		if err != nil {
 			return nil, err
 		}
-		return &compared.Report, cmp.Or(plot.WriteViews(report.Views{HTML: compared.WriteHTML}), compared.Inconclusive())
+		return &compared.Report, cmp.Or(plot.Write(report.Views{HTML: compared.WriteHTML}), compared.Inconclusive())
 	}
 }

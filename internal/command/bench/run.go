@@ -26,7 +26,7 @@ type Request struct {
 	Gates  Gates
 	// Gbits shows bandwidth in Gb/s.
 	Gbits bool
-	Files report.Files
+	Files *report.Files
 }
 
 // follower is the launcher's view of a run.
@@ -53,8 +53,8 @@ func (r Request) Run(ctx context.Context) error {
 		err = f.Gates.check(f.run.Results, f.Gbits)
 	}
 	failed := err != nil
-	return errors.Join(err, f.Files.WriteViews(report.Views{
-		JSON: f.run.WriteJSON,
+	return errors.Join(err, f.Files.Write(report.Views{
+		Run:  f.run,
 		HTML: func(w io.Writer) error { return writeRunPage(w, f.run, f.Gbits, failed) },
 	}))
 }

@@ -66,7 +66,7 @@ func (p *Plan) Run(ctx context.Context, finished func(result.Case)) ([]result.Ca
 		for _, c := range p.longestFirst() {
 			for _, subject := range p.Subjects {
 				jobs.Go(func() error {
-					outcome, err := p.runCase(ctx, subject, c, round)
+					outcome, err := p.runChecked(ctx, subject, c, round)
 					if err != nil {
 						return err
 					}
@@ -99,6 +99,18 @@ func (p *Plan) longestFirst() (ordered []suite.Case) {
 		ordered = append(ordered, slices.DeleteFunc(slices.Clone(p.Cases), other)...)
 	}
 	return ordered
+}
+
+// runChecked runs a case, and again with the next seeds for as long as a known race in it may have grown.
+func (p *Plan) runChecked(ctx context.Context, subject *Subject, c suite.Case, round int) (result.Case, error) {
+	outcome, err := p.runCase(ctx, subject, c, round)
+	if err != nil || p.Known == nil || p.Strict {
+		return outcome, err
+	}
+	err = p.Known.CheckRates(subject.Targets[0].Provider, &outcome, func(n int) (result.Case, error) {
+		return p.runCase(ctx, subject, c, round+n)
+	})
+	return outcome, err
 }
 
 func (p *Plan) runCase(ctx context.Context, subject *Subject, c suite.Case, round int) (result.Case, error) {

@@ -73,6 +73,12 @@ func TestMain(m *testing.M) {
 		suite.Case{Name: "planted/left-open", Run: func(t *suite.T) { open(t) }},
 		suite.Case{Name: "planted/idle-fault", Fault: "drop:rtu:1", Run: func(*suite.T) {}},
 		suite.Case{Name: "planted/peer-faults", Ranks: 3, Run: peerFaults},
+		suite.Case{Name: "planted/race-always", Run: func(t *suite.T) { t.Errorf("lost the race", "") }},
+		suite.Case{Name: "planted/race-once", Run: func(t *suite.T) {
+			if os.Mkdir(os.Getenv("PLANTED_MARK"), 0o700) == nil {
+				t.Errorf("lost the race", "")
+			}
+		}},
 		suite.Case{Name: "planted/sweep", Sweep: true, Run: func(t *suite.T) {
 			suite.Equal(t, "not the second run", true, t.Iteration() != 2)
 			t.Figure("runs", float64(t.Iteration()))

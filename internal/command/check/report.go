@@ -20,9 +20,7 @@ import (
 
 // Output says where the results of a run go.
 type Output struct {
-	Files report.Files
-	// Draft is the file for a draft of known findings, if one is wanted.
-	Draft   string
+	Files   *report.Files
 	Verbose bool
 	// Server, if set, is the other side, which gets the results too.
 	Server *remote.Host
@@ -44,12 +42,11 @@ func (p *Plan) Report(ctx context.Context, out Output) error {
 	if errors.Is(err, ErrFailFast) {
 		err = nil
 	}
-	err = errors.Join(err, out.Files.Write(run))
+	views := report.ViewsOf(run)
+	views.Draft = func(w io.Writer) error { return p.Known.WriteDraft(w, run) }
+	err = errors.Join(err, out.Files.Write(views))
 	if p.Conditions.Trace {
 		err = errors.Join(err, writeTraces(out.Files.Terminal(), run.Results))
-	}
-	if out.Draft != "" {
-		err = errors.Join(err, report.WriteFile(out.Draft, func(w io.Writer) error { return p.Known.WriteDraft(w, run) }))
 	}
 	return cmp.Or(out.Share(run, err), p.Status(run.Results...))
 }

@@ -50,7 +50,8 @@ func (s Server) Run(ctx context.Context) error {
 		terminal.Add(finished)
 	}
 	terminal.End(run)
-	return cmp.Or(errors.Join(err, s.Files.Write(run)), judge.Judge{Strict: run.Strict}.Status(run.Results...))
+	err = errors.Join(err, s.Files.Write(report.ViewsOf(run)))
+	return cmp.Or(err, judge.Judge{Strict: run.Strict}.Status(run.Results...))
 }
 
 // Edition identifies the cases of this binary, which the two sides of a run must share.

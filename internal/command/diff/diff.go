@@ -2,6 +2,7 @@
 package diff
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -110,6 +111,7 @@ func Notes[R any](before, after *result.Run[R], pairs []Pair) []string {
 		differs(pair.New+" device", a.Device, b.Device)
 		differs(pair.New+" libdat2 build", a.DATBuildID, b.DATBuildID)
 	}
+	differs("stopped", cmp.Or(before.Stopped, "no"), cmp.Or(after.Stopped, "no"))
 	if before.Partial {
 		notes = append(notes, "the old run is partial: what it did not reach counts as new")
 	}

@@ -24,7 +24,7 @@ type Request struct {
 	Selection Selection
 	// Comparisons are those of the commands that have a type of result of their own, by command.
 	Comparisons map[string]Comparison
-	Files       report.Files
+	Files       *report.Files
 }
 
 // Run compares the files and reports. It fails on a regression.
@@ -36,7 +36,7 @@ func (r Request) Run(context.Context) error {
 	}
 	run.Results = changes.Changes
 	run.Finish(nil)
-	err = errors.Join(changes.WriteText(r.Files.Terminal()), r.Files.WriteViews(report.Views{JSON: run.WriteJSON}))
+	err = errors.Join(changes.WriteText(r.Files.Terminal()), r.Files.Write(report.Views{Run: run}))
 	return cmp.Or(err, exit.FailedIf(changes.Regressions() > 0))
 }
 
@@ -45,6 +45,11 @@ func (r Request) compare() (*Report, error) {
 	after, newErr := result.Open(r.New)
 	if err := cmp.Or(oldErr, newErr); err != nil {
 		return nil, err
+	}
+	for _, file := range []*result.File{before, after} {
+		if file.Void != "" {
+			return nil, fmt.Errorf("%s has no results to compare: %s", file.Path, file.Void)
+		}
 	}
 	all := map[string]Comparison{"check": compareCases, "pair": compareCases, "side": compareCases}
 	switch maps.Copy(all, r.Comparisons); {

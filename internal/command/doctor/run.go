@@ -25,7 +25,7 @@ type Request struct {
 	// Hosts are examined in place of this one, if there are any.
 	Hosts    []string
 	Launcher remote.Launcher
-	Files    report.Files
+	Files    *report.Files
 }
 
 // Run examines the hosts and reports. It fails if one has no usable entry.
@@ -35,7 +35,7 @@ func (r Request) Run(ctx context.Context) (err error) {
 		return err
 	}
 	run.Finish(nil)
-	err = errors.Join(WriteText(r.Files.Terminal(), run.Results...), r.Files.WriteViews(report.Views{JSON: run.WriteJSON}))
+	err = errors.Join(WriteText(r.Files.Terminal(), run.Results...), r.Files.Write(report.Views{Run: run}))
 	status := exit.Passed
 	for _, host := range run.Results {
 		if host.Error != "" {

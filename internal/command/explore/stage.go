@@ -86,6 +86,9 @@ func (s Stage) Play(ctx context.Context, played scenario.Scenario, limit time.Du
 	if err == nil && outcome.Verdict == result.Skip {
 		err = exit.CannotRunf("%s cannot play the scenario: %s", s.Subject.Name, outcome.Reason)
 	}
+	if err == nil { // No finding lists this case, but one may hold everywhere.
+		s.Conclude(s.Subject.Targets[0].Provider, &outcome)
+	}
 	return outcome, err
 }
 
@@ -112,5 +115,6 @@ func (s Stage) fails(outcome result.Case) bool {
 }
 
 func shows(outcome result.Case, signature string) bool {
-	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool { return f.Signature == signature })
+	shown := slices.Concat(outcome.Failures, outcome.Excused)
+	return slices.ContainsFunc(shown, func(f result.Failure) bool { return f.Signature == signature })
 }

@@ -17,7 +17,7 @@ import (
 
 // View is how a search or a replay is shown.
 type View struct {
-	Files   report.Files
+	Files   *report.Files
 	Verbose bool
 	// Command returns the command line that plays the replay at a path.
 	Command func(path string) string
@@ -32,7 +32,7 @@ func (s Search) Report(ctx context.Context, v View) error {
 	run.Results = append(run.Results, tally)
 	run.Finish(stopped)
 	v.tally(tally, stopped != nil)
-	err := errors.Join(stopped, v.Files.WriteViews(report.Views{JSON: run.WriteJSON}))
+	err := errors.Join(stopped, v.Files.Write(report.Views{Run: run}))
 	return cmp.Or(err, exit.FailedIf(len(tally.Failing()) > 0))
 }
 
@@ -50,7 +50,7 @@ func (s Stage) Replay(ctx context.Context, replay Replay, runs, jobs int, v View
 		v.printf("%s\n", report.Detail(*r.Failed, v.Verbose))
 	}
 	v.printf("Reproduced in %d of %s: %s\n", r.Reproduced, report.Plural(len(r.Outcomes), "run"), report.Line(r.Signature))
-	return cmp.Or(errors.Join(stopped, v.Files.Write(run)), exit.FailedIf(r.Failed != nil))
+	return cmp.Or(errors.Join(stopped, v.Files.Write(report.ViewsOf(run))), exit.FailedIf(r.Failed != nil))
 }
 
 func (v View) printf(format string, args ...any) { fmt.Fprintf(v.Files.Terminal(), format, args...) }

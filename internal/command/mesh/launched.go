@@ -27,8 +27,9 @@ type Launched struct {
 	Unresolved error
 	// Patience is how long the ranks have to arrive.
 	Patience time.Duration
-	// Say prints an error. A launcher may end the job as soon as one rank has failed, so rank 0 speaks first.
-	Say func(error)
+	// End ends the reports, prints the error, and returns the command's outcome. A launcher may end the job as
+	// soon as one rank has failed, so rank 0 speaks first.
+	End func(error) error
 }
 
 // Run plays this process's part. Every rank returns the verdict's exit status.
@@ -78,7 +79,7 @@ func (l Launched) lead(ctx, meeting context.Context) error {
 	if l.Launch.Targets, l.Launch.Ranks = targets, size; err == nil {
 		err = l.Request.Run(ctx)
 	}
-	l.Say(err)
+	err = l.End(err)
 	for _, host := range hosts {
 		if host != nil {
 			greetings.Go(func() {

@@ -22,7 +22,7 @@ type Request struct {
 	// Launch says where the ranks run.
 	Launch launch.Spec
 	Judge  judge.Judge
-	Files  report.Files
+	Files  *report.Files
 }
 
 // Run runs a mesh under the ledger, prints the verdict and writes the reports.
@@ -54,7 +54,7 @@ func (q Request) Run(ctx context.Context) error {
 	r := &run.Results[0]
 	r.Provider, r.Seconds = spec.Targets[0].Name, run.Seconds
 	q.divide(r, failures, outcome.Results[keeper].NoCounter)
-	err = errors.Join(r.WriteText(q.Files.Terminal(), run.Environment.Providers), q.Files.WriteViews(views(run)))
+	err = errors.Join(r.WriteText(q.Files.Terminal(), run.Environment.Providers), q.Files.Write(views(run)))
 	return cmp.Or(err, q.Judge.Status(r.Phases...))
 }
 

@@ -20,7 +20,7 @@ var pageStyle string
 func views(run *result.Run[Result]) report.Views {
 	r := &run.Results[0]
 	return report.Views{
-		JSON:  run.WriteJSON,
+		Run:   run,
 		JUnit: func(w io.Writer) error { return report.WriteJUnit(w, result.WithResults(run, r.Phases)) },
 		HTML:  func(w io.Writer) error { return writePage(w, run, r) },
 	}

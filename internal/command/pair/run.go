@@ -28,7 +28,7 @@ type Request struct {
 	// Launch says where the workers run.
 	Launch launch.Spec
 	Judge  judge.Judge
-	Files  report.Files
+	Files  *report.Files
 }
 
 // Result is a case's result, with what only these tests have.
@@ -59,8 +59,8 @@ func (r Request) Run(ctx context.Context) error {
 	for _, each := range run.Results {
 		cases = append(cases, each.Case)
 	}
-	return errors.Join(err, r.Files.WriteViews(report.Views{
-		JSON:  run.WriteJSON,
+	return errors.Join(err, r.Files.Write(report.Views{
+		Run:   run,
 		JUnit: func(w io.Writer) error { return report.WriteJUnit(w, result.WithResults(run, cases)) },
 	}))
 }

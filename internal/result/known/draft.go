@@ -14,8 +14,11 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/daplharness/dtestx/internal/base/textfile"
 	"github.com/daplharness/dtestx/internal/result"
 )
+
+const draftHead = "# Drafted by dtestx. Keep a finding only if the provider is at fault, and say why.\n"
 
 // draftReason marks a finding that nobody has looked into yet.
 const draftReason = "TODO: give the evidence that the provider is at fault."
@@ -33,26 +36,32 @@ type sighting struct {
 	amount float64
 }
 
-// CheckDraftPath refuses a path that is one of the set's own files. A draft holds only what is
-// new, so writing it there would lose the rest.
-func (s *Set) CheckDraftPath(path string) error {
-	target, err := os.Stat(path)
-	if err != nil {
-		return nil // There is no file to lose.
+// IsUsersFile reports whether path holds findings or offers that someone wrote. A draft does not, until it is edited.
+func IsUsersFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
 	}
-	for _, file := range s.files {
-		if loaded, err := os.Stat(file); err == nil && os.SameFile(loaded, target) {
-			return fmt.Errorf("the draft would replace the findings in %s: write it to another file", file)
-		}
+	text, err := textfile.Read(path, MaxFileSize)
+	if err != nil || !tableHead.Match(text) {
+		return false
 	}
-	return nil
+	parsed, err := parse(path, text)
+	return err != nil || len(parsed.Offer) > 0 || !bytes.HasPrefix(text, []byte(draftHead)) ||
+		slices.ContainsFunc(parsed.Finding, func(e entry) bool { return e.Reason != draftReason })
 }
+
+// tableHead finds a table of this format, even in a file that does not parse.
+var tableHead = regexp.MustCompile(
+	`\A(\s*(#.*|version\s*=.*)\n)*\s*(\[\[\s*(finding|offer)\s*\]\]|(finding|offer)\s*=)`)
 
 // WriteDraft writes a file that, laid over the set, accounts for the run's new failures. Given
 // each round of a repeated run, it marks a failure that some rounds lack as intermittent, with its rate.
 func (s *Set) WriteDraft(w io.Writer, run *result.Run[result.Case]) error {
 	var out bytes.Buffer
-	fmt.Fprintf(&out, "# Drafted by dtestx. Keep a finding only if the provider is at fault, and say why.\n")
+	fmt.Fprint(&out, draftHead)
+	if run.Partial {
+		fmt.Fprintf(&out, "# The run is partial: %s\n", quote(oneLine(run.Stopped)))
+	}
 	fmt.Fprintf(&out, "version = %d\n", Version)
 	used := map[string]bool{}
 	for _, d := range collectDrafts(run) {

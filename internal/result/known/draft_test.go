@@ -44,8 +44,17 @@ func TestADraftAccountsForItsRunAndNoMore(t *testing.T) {
 	assert.Contains(t, draft.String(), `id = "cma-cr-race-2"`, "a second draft must not displace the first")
 }
 
-func TestADraftDoesNotReplaceALoadedFile(t *testing.T) {
-	set := loaded(t, sample)
-	assert.ErrorContains(t, set.CheckDraftPath("./"+sample), "would replace")
-	assert.NoError(t, set.CheckDraftPath(saved(t, "")))
+func TestADraftBecomesTheUsersOnceItIsEdited(t *testing.T) {
+	draft := draftHead + strings.Replace(definition, "'r'", quote(draftReason), 1) + oneMatch
+	for text, want := range map[string]bool{
+		"":                                       false,
+		"<testsuites/>":                          false,
+		draft:                                    false,
+		draft + "cieling = 1":                    true,
+		draft + "\n[[offer]]":                    true,
+		strings.Replace(draft, "TODO", "See", 1): true,
+		"\ufeff# Ours.\r\n" + definition:         true,
+	} {
+		assert.Equal(t, want, IsUsersFile(saved(t, text)), text)
+	}
 }

@@ -68,7 +68,6 @@ func (m Match) Everywhere() bool { return m.Case == "" }
 type Set struct {
 	findings []*Finding
 	offers   []offerTable
-	files    []string
 }
 
 // Load returns the built-in findings with each file laid over them in turn.
@@ -93,7 +92,6 @@ func Load(files ...string) (*Set, error) {
 		if err := set.addFile(file, text); err != nil {
 			return nil, err
 		}
-		set.files = append(set.files, file)
 	}
 	return set, nil
 }

@@ -50,6 +50,9 @@ func WritePage[R any](w io.Writer, run *result.Run[R], page Page) error {
 	for _, provider := range run.Environment.Providers {
 		cards = append(cards, card{provider.Name, providerFacts(provider, run.Environment)})
 	}
+	if run.Partial && page.As == result.Pass {
+		page.Outcome, page.As = "incomplete", result.Known
+	}
 	page.Style = template.CSS(pageFile("frame.css")) + page.Style
 	hash := sha256.Sum256([]byte(page.Script))
 	return templates().ExecuteTemplate(w, "frame.html", struct {

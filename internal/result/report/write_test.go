@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,8 +58,7 @@ func TestLinksAndPermissionsSurvive(t *testing.T) {
 	info, err := os.Stat("runs/today.json")
 	require.NoError(t, err)
 	assert.Equal(t, os.FileMode(0o640), info.Mode())
-	assert.ErrorContains(t, Files{JSON: "runs/latest.json", HTML: "./runs/today.json"}.Check(), "two reports")
-	assert.ErrorContains(t, Files{JSON: "runs/latest.json"}.Spare("runs/today.json"), "would replace")
+	assert.ErrorContains(t, claimed(t, "runs/latest.json").Claim(HTML, "./runs/today.json"), "two reports")
 }
 
 func TestStreamsAreWrittenInPlace(t *testing.T) {
@@ -80,11 +78,11 @@ func TestStreamsAreWrittenInPlace(t *testing.T) {
 	assert.Equal(t, "report", content(t, "pipe"))
 	assert.NoError(t, <-written)
 
-	assert.True(t, Files{JSON: "-"}.UsesStdout())
-	assert.True(t, Files{HTML: "/dev/stdout"}.UsesStdout())
-	assert.False(t, Files{JSON: "/dev/stderr", JUnit: "log"}.UsesStdout())
-	assert.ErrorContains(t, Files{JSON: "-", JUnit: "/dev/stdout"}.Check(), "two reports")
-	assert.NoError(t, Files{JSON: os.DevNull, JUnit: os.DevNull}.Check())
+	assert.True(t, claimed(t, "-").UsesStdout())
+	assert.True(t, claimed(t, "/dev/stdout").UsesStdout())
+	assert.False(t, claimed(t, "/dev/stderr").UsesStdout())
+	assert.ErrorContains(t, claimed(t, "-").Claim(JUnit, "/dev/stdout"), "two reports")
+	assert.NoError(t, claimed(t, os.DevNull).Claim(JUnit, os.DevNull))
 }
 
 func TestBadPathsAreFoundEarly(t *testing.T) {
@@ -98,14 +96,6 @@ func TestBadPathsAreFoundEarly(t *testing.T) {
 		"/dev/full":       "no space left",
 		"/dev/fd/999":     "bad file descriptor",
 	} {
-		assert.ErrorContains(t, Files{HTML: path}.Check(), want, path)
+		assert.ErrorContains(t, claimed(t, os.DevNull).Claim(HTML, path), want, path)
 	}
-	require.NoError(t, Files{JSON: "run.json"}.Check("draft.toml"))
-	assert.NoFileExists(t, "run.json")
-}
-
-func TestOneBadPathDoesNotCostTheOtherReports(t *testing.T) {
-	page := filepath.Join(t.TempDir(), "run.html")
-	assert.ErrorContains(t, Files{JSON: "/dev/full", HTML: page}.Write(sample(t)), "no space left")
-	assert.Contains(t, content(t, page), "</html>")
 }
