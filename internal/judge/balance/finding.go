@@ -21,6 +21,9 @@ const (
 	OutlivedEndpoint      = Kind(ledger.OutlivedEndpoint)
 	LockNotHeld           = Kind(ledger.LockNotHeld)
 	LockKept              = Kind(ledger.LockKept)
+	UseAfterFree          = Kind(ledger.UseAfterFree)
+	DoubleFree            = Kind(ledger.DoubleFree)
+	Overrun               = Kind(ledger.Overrun)
 	// LeftOpen is a process that exited without closing an IA.
 	LeftOpen Kind = "left-open"
 	Crash    Kind = "crash"
@@ -100,11 +103,10 @@ func plain(kind Kind, signature, detail string, count int64) Finding {
 }
 
 func misuse(incident ledger.Incident) Finding {
-	noun, at := nouns[incident.Resource], incident.At
-	freedDuring := "an unknown place"
-	if incident.Freed != nil {
-		freedDuring = incident.Freed.During
+	if incident.Resource == harness.HeapBlocks {
+		return heapMisuse(incident)
 	}
+	noun, at, freedDuring := nouns[incident.Resource], incident.At, during(incident.Freed)
 	var signature, last string
 	switch incident.Type {
 	case ledger.DoubleDestroy:
@@ -124,16 +126,10 @@ func misuse(incident ledger.Incident) Finding {
 		signature = fmt.Sprintf("%s outlived its endpoint", noun)
 		last = "its endpoint was freed"
 	}
-	lines := []string{signature}
-	if incident.Made != nil {
-		lines = append(lines, "made "+incident.Made.String())
-	}
-	if incident.Freed != nil {
-		lines = append(lines, "destroyed "+incident.Freed.String())
-	}
+	text := signature + placeLine("made", incident.Made) + placeLine("destroyed", incident.Freed) + placeLine(last, &at)
 	return Finding{
 		Kind: Kind(incident.Type), Resource: incident.Resource, Count: incident.Count,
-		Signature: signature, Text: strings.Join(append(lines, last+" "+at.String()), "\n"),
+		Signature: signature, Text: text,
 		Made: incident.Made, Freed: incident.Freed, At: &at,
 	}
 }

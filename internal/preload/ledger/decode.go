@@ -94,6 +94,9 @@ func (m image) decode() Record {
 		}
 	}
 	for _, f := range used(c.faults[:], c.faults_used) {
+		if f.action != C.ACTION_FAIL {
+			continue
+		}
 		count := faultCountOf(f)
 		count.At = m.site(f.at)
 		record.Faults = append(record.Faults, count)

@@ -3,7 +3,7 @@ package ledger
 /*
 #include "c/record.h"
 
-static int arm(struct control *c, const struct fault *f) { return c->arm(f); }
+static int arm(struct control *c, struct fault *f) { return c->arm(f); }
 static void inspect(struct control *c, int slot, int disarm, struct fault *f) { c->inspect(slot, disarm, f); }
 */
 import "C"
@@ -114,14 +114,18 @@ func Arm(f Fault) (*Armed, error) {
 	if err != nil {
 		return nil, err
 	}
+	return arm(&C.struct_fault{target: C.uint16_t(target), nth: C.int64_t(f.Nth),
+		error: C.int32_t(f.Errno), keep_errno: flag(f.KeepErrno)})
+}
+
+func arm(raw *C.struct_fault) (*Armed, error) {
 	c, err := control()
 	if err != nil {
 		return nil, err
 	}
-	slot := C.arm(c, &C.struct_fault{target: C.uint16_t(target), nth: C.int64_t(f.Nth),
-		error: C.int32_t(f.Errno), keep_errno: flag(f.KeepErrno)})
+	slot := C.arm(c, raw)
 	if slot < 0 {
-		return nil, fmt.Errorf("%d call faults are armed already", C.MAX_FAULTS)
+		return nil, fmt.Errorf("%d call faults and holds are armed already", C.MAX_FAULTS)
 	}
 	return &Armed{control: c, slot: slot}, nil
 }

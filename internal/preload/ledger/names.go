@@ -6,12 +6,14 @@ package ledger
 #define CALL_NAME(name, version, class) #name " "
 #define ACTIVITY_NAME(name) #name " "
 static const char *call_names(void) { return VERBS_CALLS(CALL_NAME); }
+static const char *point_names(void) { return HOLD_POINTS(ACTIVITY_NAME); }
 static const char *dat_names(void) { return DAT_PLAIN_CALLS(ACTIVITY_NAME) DAT_SPECIAL_CALLS(ACTIVITY_NAME); }
 */
 import "C"
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -27,10 +29,12 @@ const ProviderThreadName = C.LEDGER_THREAD_NAME
 // These are indexed by the enumerations of the C side.
 var (
 	targetNames   = append(strings.Fields(C.GoString(C.call_names())), AnyCall, AnySetup, AnyRelease, AnySystem)
+	pointNames    = append(slices.Clone(targetNames), strings.Fields(C.GoString(C.point_names()))...)
 	activityNames = append([]string{InApplication, InProviderThread}, strings.Fields(C.GoString(C.dat_names()))...)
 
 	incidentTypes = []IncidentType{DoubleDestroy, UseAfterDestroy, DestroyInUse, OutlivedEndpoint,
-		LockNotHeld, LockKept, FailedCall, InjectedFailure, ErrorCompletion, AsyncEvent, CMEvent}
+		LockNotHeld, LockKept, UseAfterFree, DoubleFree, Overrun,
+		FailedCall, InjectedFailure, ErrorCompletion, AsyncEvent, CMEvent}
 )
 
 // These follow enum ibv_wc_status, enum ibv_event_type and enum rdma_cm_event_type.

@@ -103,6 +103,9 @@ const (
 	OutlivedEndpoint IncidentType = "outlived-endpoint"
 	LockNotHeld      IncidentType = "lock-not-held"
 	LockKept         IncidentType = "lock-kept"
+	UseAfterFree     IncidentType = "use-after-free"
+	DoubleFree       IncidentType = "double-free"
+	Overrun          IncidentType = "overrun"
 )
 
 // Troubles.
@@ -120,7 +123,8 @@ type Incident struct {
 	Count int64        `json:"count"`
 	// Call is the verbs or rdmacm function.
 	Call string `json:"call,omitempty"`
-	At   Site   `json:"at"`
+	// At is empty for a write to the heap that was found only afterwards.
+	At Site `json:"at"`
 
 	// The misused object.
 	Resource harness.Resource `json:"resource,omitempty"`
@@ -132,7 +136,7 @@ type Incident struct {
 	Code string `json:"code,omitempty"`
 	// Detail is a completion's vendor error, or an rdmacm event's status.
 	Detail int64 `json:"detail,omitempty"`
-	// Size is the bytes or entries that a failed call asked for.
+	// Size is the bytes or entries that a failed call asked for, or the bytes of a misused heap block.
 	Size uint64 `json:"size,omitempty"`
 	// Memlock is RLIMIT_MEMLOCK in bytes when a call failed, or -1 if there was no limit.
 	Memlock int64 `json:"memlock,omitempty"`

@@ -82,6 +82,11 @@ enum call_class {
 	X(alloc, NULL, CLASS_ALLOC)
 
 /* clang-format off */
+/* Where a thread can be held, beside the calls above. `unlocked` follows the release of its last lock. */
+#define HOLD_POINTS(X)                                                                                       \
+	X(pthread_mutex_lock) X(pthread_mutex_unlock) X(unlocked) X(pthread_cond_signal)                     \
+	X(pthread_cond_wait) X(poll) X(send) X(recv) X(close) X(free)
+
 /* DAT functions of which the ledger notes only that they are in progress. */
 #define DAT_PLAIN_CALLS(X)                                                                                   \
 	X(dat_cno_create) X(dat_cno_free) X(dat_cno_modify_agent) X(dat_cno_query) X(dat_cno_wait)           \

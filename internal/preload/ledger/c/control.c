@@ -18,12 +18,19 @@ static void copy(struct record *out)
 	memcpy(out, record, sizeof(*out));
 }
 
+static void finish(void)
+{
+	heap_check();
+	mark_exited();
+}
+
 EXPORT const struct control dtestx_ledger_control = {
 	.version = LEDGER_VERSION,
 	.size = sizeof(struct record),
 	.snapshot = snapshot,
 	.copy = copy,
 	.arm = fault_arm,
+	.await_hold = fault_await_hold,
 	.inspect = fault_inspect,
-	.finish = mark_exited,
+	.finish = finish,
 };

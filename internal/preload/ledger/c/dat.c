@@ -26,6 +26,8 @@ struct dat_call dat_enter(enum activity activity, const char *symbol, dat_functi
 		modules_refresh();
 	}
 	call.real = LOAD(*cache) ? LOAD(*cache) : without_libdat;
+	if (call.before == IN_APPLICATION)
+		visit_begin();
 	if (call.outermost)
 		self.activity = activity;
 	return call;
@@ -102,8 +104,8 @@ static uint32_t end_open(const struct dat_call *call, const char *name, uint32_t
 
 static uint32_t end_close(const struct dat_call *call, uint32_t status)
 {
-	if (call->outermost && status == DAT_SUCCESS)
-		ADD(record->ias_open, -1);
+	if (call->outermost && status == DAT_SUCCESS && ADD(record->ias_open, -1) == 0)
+		heap_check();
 	modules_refresh();
 	return status;
 }

@@ -57,6 +57,7 @@ static int track_pair(int status, const int fds[2], uintptr_t caller)
 
 EXPORT int close(int fd)
 {
+	PASS_POINT(POINT_close, CALLER);
 	/* A child of vfork shares this memory, but has descriptors of its own. */
 	if (fd >= 0 && fd < LOAD(limit) && LOAD(sites[fd]) && record->pid == getpid())
 		replace(fd, 0);
@@ -75,11 +76,13 @@ EXPORT int open(const char *path, int flags, ...)
 
 EXPORT int socket(int domain, int type, int protocol)
 {
+	PASS_POINT(CALL_socket, CALLER);
 	return SYSTEM_FAULT(socket) ? -1 : track(NEXT(socket)(domain, type, protocol), CALLER);
 }
 
 EXPORT int accept(int listener, __SOCKADDR_ARG address, socklen_t *restrict size)
 {
+	PASS_POINT(CALL_accept, CALLER);
 	return SYSTEM_FAULT(accept) ? -1 : track(NEXT(accept)(listener, address, size), CALLER);
 }
 
@@ -110,6 +113,7 @@ EXPORT int socketpair(int domain, int type, int protocol, int fds[2])
 
 EXPORT int pipe(int fds[2])
 {
+	PASS_POINT(CALL_pipe, CALLER);
 	return SYSTEM_FAULT(pipe) ? -1 : track_pair(NEXT(pipe)(fds), fds, CALLER);
 }
 

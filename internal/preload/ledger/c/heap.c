@@ -1,23 +1,9 @@
-/* The provider's heap: a block is the provider's if its own code asked for it, whoever frees it. */
+/* The C library's allocator, as the provider sees it. */
+#include "heap.h"
 #include "objects.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-struct block {
-	struct node node;
-	size_t size;
-	uint16_t site;
-};
-
-static struct table blocks = {.node_size = sizeof(struct block)};
-static struct filter tracked;
-
-void heap_forget(void)
-{
-	table_forget(&blocks);
-	memset(&tracked, 0, sizeof(tracked));
-}
 
 void real_free(void *memory)
 {
@@ -27,40 +13,19 @@ void real_free(void *memory)
 		next(memory);
 }
 
-static void *track(void *memory, size_t size, uintptr_t caller)
+void *real_allocate(size_t size, size_t alignment, bool zeroed)
 {
-	if (!memory)
-		return NULL;
-	struct frame by = locate(caller);
-	LOCKED();
-	struct block *block = table_add(&blocks, memory);
+	void *memory;
 
-	if (block) {
-		block->size = size;
-		block->site = site_locked(KIND_HEAP_BLOCK, by);
-		count_made(block->site, size);
-		ADD(*filter_slot(&tracked, memory), 1);
-	}
-	return memory;
+	if (alignment)
+		return (errno = NEXT(posix_memalign)(&memory, alignment, size)) ? NULL : memory;
+	return zeroed ? NEXT(calloc)(1, size) : NEXT(malloc)(size);
 }
 
-/* Returns the block's size, or 0 if it is not the provider's. */
-static size_t untrack(const void *memory)
+static void *allocate(size_t size, size_t alignment, bool zeroed, uintptr_t caller)
 {
-	if (!LOAD(*filter_slot(&tracked, memory)))
-		return 0;
-	LOCKED();
-	struct block *block = table_find(&blocks, memory);
-
-	if (!block)
-		return 0;
-	size_t size = block->size;
-
-	count_freed(block->site, size);
-	ADD(*filter_slot(&tracked, memory), -1);
-	table_unlink(&blocks, &block->node);
-	table_recycle(&blocks, &block->node);
-	return size;
+	PASS_POINT(CALL_alloc, caller);
+	return fault_check(CALL_alloc, caller) ? NULL : block_make(size, alignment, zeroed, caller);
 }
 
 EXPORT void *malloc(size_t size)
@@ -69,55 +34,69 @@ EXPORT void *malloc(size_t size)
 
 	if (!is_provider(CALLER))
 		return next ? next(size) : NULL;
-	return fault_check(CALL_alloc, CALLER) ? NULL : track(next(size), size, CALLER);
+	return allocate(size, 0, false, CALLER);
 }
 
 EXPORT void *calloc(size_t count, size_t size)
 {
 	void *(*next)(size_t, size_t) = NEXT(calloc);
+	size_t total;
 
-	if (!is_provider(CALLER))
+	if (!is_provider(CALLER) || __builtin_mul_overflow(count, size, &total))
 		return next ? next(count, size) : NULL;
-	return fault_check(CALL_alloc, CALLER) ? NULL : track(next(count, size), count * size, CALLER);
+	return allocate(total, 0, true, CALLER);
 }
 
+static void release(void *memory, uintptr_t caller)
+{
+	if (memory && !block_free(memory, caller) && !object_quarantine(memory))
+		real_free(memory);
+}
+
+/* A block always moves, so that a pointer into the old one is always stale. */
 EXPORT void *realloc(void *memory, size_t size)
 {
-	bool providers = is_provider(CALLER);
+	size_t old_size = 0;
 
-	if (providers && size && fault_check(CALL_alloc, CALLER))
+	if (memory ? !block_size(memory, &old_size) : !is_provider(CALLER))
+		return NEXT(realloc)(memory, size);
+	if (memory && !size) {
+		release(memory, CALLER);
 		return NULL;
-	/* The old address is anybody's once realloc has moved the block. */
-	size_t old_size = memory ? untrack(memory) : 0;
-	void *moved = NEXT(realloc)(memory, size);
+	}
+	activate();
+	void *moved = allocate(size, 0, false, CALLER);
 
-	if (!moved && size && old_size)
-		track(memory, old_size, CALLER);
-	return providers || old_size ? track(moved, size, CALLER) : moved;
+	if (moved && memory) {
+		memcpy(moved, memory, old_size < size ? old_size : size);
+		release(memory, CALLER);
+	}
+	return moved;
 }
 
 EXPORT int posix_memalign(void **memory, size_t alignment, size_t size)
 {
-	bool providers = is_provider(CALLER);
-	int error = providers ? fault_check(CALL_alloc, CALLER) : 0;
+	if (!is_provider(CALLER) || alignment < sizeof(void *) || (alignment & (alignment - 1)))
+		return NEXT(posix_memalign)(memory, alignment, size);
+	void *made = allocate(size, alignment, false, CALLER);
 
-	if (!error && !(error = NEXT(posix_memalign)(memory, alignment, size)) && providers)
-		track(*memory, size, CALLER);
-	return error;
+	if (!made)
+		return ENOMEM;
+	*memory = made;
+	return 0;
 }
 
 EXPORT char *strdup(const char *text)
 {
 	if (!is_provider(CALLER))
 		return NEXT(strdup)(text);
-	return fault_check(CALL_alloc, CALLER) ? NULL : track(NEXT(strdup)(text), strlen(text) + 1, CALLER);
+	char *copy = allocate(strlen(text) + 1, 0, false, CALLER);
+
+	return copy ? strcpy(copy, text) : NULL;
 }
 
 EXPORT void free(void *memory)
 {
-	if (!memory)
-		return;
-	untrack(memory);
-	if (!object_quarantine(memory))
-		real_free(memory);
+	PASS_POINT(POINT_free, CALLER);
+	release(memory, CALLER);
 }

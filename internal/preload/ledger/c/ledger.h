@@ -38,7 +38,8 @@ struct held_lock {
 struct thread {
 	uint16_t activity;
 	uint16_t depth; /* of wrapped verbs and rdmacm calls */
-	bool resolving;
+	bool resolving, visiting;
+	uint64_t since;	     /* the moment at which its visit began */
 	unsigned locks_held; /* by the provider */
 	struct held_lock locks[16];
 };
@@ -55,6 +56,9 @@ bool lock(void);
 void unlock(const bool *unused);
 /* Holds the one lock to the end of the block. Functions whose names end in _locked need it. */
 #define LOCKED() ON_EXIT(unlock) const bool locked = lock()
+/* Drops the lock until the next wake_locked. */
+void wait_locked(void);
+void wake_locked(void);
 
 /* storage.c */
 
@@ -103,17 +107,43 @@ void report_locked(struct incident incident);
 
 void faults_configure(void);
 void faults_load_locked(void);
-int fault_arm(const struct fault *fault);
+int fault_arm(struct fault *fault);
+int fault_await_hold(int slot, uint32_t serial);
 void fault_inspect(int slot, int disarm, struct fault *fault);
 /* Counts a call. If it is to fail, returns the error, and sets errno unless the fault says not to. */
 int fault_check(enum call call, uintptr_t caller);
 /* For the wrapper of a function of the C library, which only a provider's call can fail. */
 #define SYSTEM_FAULT(name) (is_provider(CALLER) && fault_check(CALL_##name, CALLER))
 
+/* A call at which the thread may be held. It does not count if the caller is 0 or no provider. */
+struct point {
+	int target;
+	uintptr_t caller;
+};
+struct point point_enter(int target, uintptr_t caller);
+void point_leave(const struct point *point);
+/* Holds the thread here, or at the end of the block, if a hold is due. */
+#define PASS_POINT(target, caller) ON_EXIT(point_leave) const struct point point = point_enter(target, caller)
+
 /* locks.c */
 
 /* Reports the locks that this thread holds beyond that many. */
 void locks_expect(unsigned held);
+
+/* visits.c */
+
+/* When a block was freed, and by whom. */
+struct moment {
+	uint64_t serial;
+	const struct thread *thread;
+};
+void visits_forget(void);
+void visit_begin(void);
+void visit_end(void);
+bool visit_is_alone(void);
+struct moment visit_moment(void);
+/* Whether that was another thread's moment, during this one's visit. */
+bool visit_raced(struct moment moment);
 
 /* attributes.c */
 
@@ -125,13 +155,21 @@ void note_qp_change(enum ibv_qp_type type, const struct ibv_qp_attr *attr, int m
 
 void signals_install(void);
 void signals_unblock(void);
+/* False once the program has replaced the handler of SIGSEGV. */
+bool signals_handle_faults(void);
 
 /* threads.c */
 
 bool provider_threads_alive(void);
 
-/* heap.c and descriptors.c */
+/* blocks.c, heap.c and descriptors.c */
 
 void heap_forget(void);
+/* Looks for writes past live blocks, and to those in quarantine. */
+void heap_check(void);
+/* Whether an address is in the pages of a freed block. */
+bool heap_holds(const void *address);
+/* Takes a fault at such an address, and says whether the instruction can be tried again. */
+bool heap_touched(const void *address, struct frame by);
 void real_free(void *block);
 void descriptors_forget(void);

@@ -32,6 +32,7 @@ void locks_expect(unsigned held)
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
+	PASS_POINT(POINT_pthread_mutex_lock, CALLER);
 	int error = NEXT(pthread_mutex_lock)(mutex);
 
 	if (!error && self.locks_held < COUNT_OF(self.locks) && by_provider(CALLER))
@@ -61,7 +62,13 @@ static bool is_not_ours(const pthread_mutex_t *mutex)
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
+	PASS_POINT(POINT_pthread_mutex_unlock, CALLER);
 	if (!forget(mutex) && by_provider(CALLER) && is_not_ours(mutex))
 		report(INCIDENT_LOCK_NOT_HELD, CALLER);
-	return NEXT(pthread_mutex_unlock)(mutex);
+	int error = NEXT(pthread_mutex_unlock)(mutex);
+
+	if (!self.locks_held) {
+		PASS_POINT(POINT_unlocked, CALLER);
+	}
+	return error;
 }

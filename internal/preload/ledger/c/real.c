@@ -2,6 +2,14 @@
 #include "ledger.h"
 
 #include <dlfcn.h>
+#include <string.h>
+
+static bool same_library(void *a, void *b)
+{
+	Dl_info of_a, of_b;
+
+	return dladdr(a, &of_a) && dladdr(b, &of_b) && of_a.dli_fbase == of_b.dli_fbase;
+}
 
 void *next_in_libc(struct libc_symbol *symbol)
 {
@@ -10,7 +18,18 @@ void *next_in_libc(struct libc_symbol *symbol)
 		return NULL;
 	KEEP_ERRNO();
 	self.resolving = true;
-	STORE(symbol->function, dlsym(RTLD_NEXT, symbol->name));
+	void *function = dlsym(RTLD_NEXT, symbol->name);
+
+	/* Before glibc 2.36, dlsym finds the condition variables of 2002, which have another layout. */
+	if (strncmp(symbol->name, "pthread_cond_", strlen("pthread_cond_")) == 0) {
+		void *current = dlvsym(RTLD_NEXT, symbol->name, "GLIBC_2.3.2");
+
+		if (!current)
+			dlerror();
+		else if (same_library(current, function))
+			function = current;
+	}
+	STORE(symbol->function, function);
 	self.resolving = false;
 	return symbol->function;
 }
@@ -22,13 +41,6 @@ __attribute__((constructor)) static void resolve_libc(void)
 
 	for (struct libc_symbol *symbol = __start_libc_symbols; symbol < __stop_libc_symbols; symbol++)
 		next_in_libc(symbol);
-}
-
-static bool same_library(void *a, void *b)
-{
-	Dl_info of_a, of_b;
-
-	return dladdr(a, &of_a) && dladdr(b, &of_b) && of_a.dli_fbase == of_b.dli_fbase;
 }
 
 /* The library is kept open for good: the last dat_ia_close would unload libibverbs along with the

@@ -9,7 +9,7 @@
 #include "calls.h"
 
 #define LEDGER_MAGIC "DTXLEDGR"
-#define LEDGER_VERSION 1
+#define LEDGER_VERSION 2
 #define LEDGER_DIR_VARIABLE "DTESTX_LEDGER_DIR"
 #define LEDGER_OUTER_VARIABLE "DTESTX_LEDGER_OUTER_DIR" /* that of an audit around this run */
 #define LEDGER_FAULTS_VARIABLE "DTESTX_LEDGER_FAULTS"
@@ -89,6 +89,9 @@ enum incident_type {
 	INCIDENT_OUTLIVED_ENDPOINT,
 	INCIDENT_LOCK_NOT_HELD,
 	INCIDENT_LOCK_KEPT,
+	INCIDENT_USE_AFTER_FREE,
+	INCIDENT_DOUBLE_FREE,
+	INCIDENT_OVERRUN,
 	INCIDENT_FAILED_CALL,
 	INCIDENT_INJECTED_FAILURE,
 	INCIDENT_ERROR_COMPLETION,
@@ -113,17 +116,29 @@ struct incidents {
 };
 
 /* A fault's target is an enum call, or one of these. */
+#define POINT_ID(name) POINT_##name,
 enum {
 	TARGET_ANY = CALL_COUNT,
 	TARGET_SETUP,
 	TARGET_RELEASE,
 	TARGET_SYSTEM,
-	TARGET_COUNT
+	HOLD_POINTS(POINT_ID) TARGET_COUNT
+};
+
+enum action {
+	ACTION_FAIL,
+	ACTION_HOLD_BEFORE,
+	ACTION_HOLD_AFTER,
 };
 
 struct fault {
-	uint16_t target, armed, keep_errno;
-	uint16_t hit, at; /* the call that was failed, and its site */
+	uint16_t target, action, armed, keep_errno;
+	uint16_t hit, at; /* the call that was failed or held, and its site */
+	/* Unless these are 0, only calls during this activity, and on this thread, count. */
+	uint16_t activity;
+	int32_t thread;
+	int32_t hit_thread;
+	uint32_t serial; /* tells apart the faults that have had one slot */
 	int32_t error;
 	int64_t nth, seen, fired;
 };
@@ -189,8 +204,10 @@ struct control {
 	uint32_t version, size;
 	void (*snapshot)(struct totals *totals, struct attributes *attributes);
 	void (*copy)(struct record *record);
-	/* Returns the fault's slot, or -1 if all are armed. */
-	int (*arm)(const struct fault *fault);
+	/* Returns the fault's slot, or -1 if all are armed, and sets its serial. */
+	int (*arm)(struct fault *fault);
+	/* Blocks until a hold holds a thread, and returns that; or until it is disarmed, and returns 0. */
+	int (*await_hold)(int slot, uint32_t serial);
 	void (*inspect)(int slot, int disarm, struct fault *fault);
 	void (*finish)(void);
 };

@@ -107,9 +107,31 @@ static bool record_crash(int signal, const siginfo_t *info, const void *context)
 	return true;
 }
 
+/* The innermost place in a provider, which may have handed the memory to the C library or the device. */
+static struct frame culprit(const void *context)
+{
+	struct stack stack = {0};
+
+	if (!record)
+		return stack.frames[0];
+	capture(&stack, frame_at(interrupted_at(context)));
+	for (uint32_t i = 0; i < stack.depth; i++)
+		if (role_of(stack.frames[i]) == ROLE_PROVIDER)
+			return stack.frames[i];
+	return stack.frames[0];
+}
+
+static bool touches_freed_block(int signal, const siginfo_t *info, const void *context)
+{
+	return signal == SIGSEGV && info->si_code == SEGV_ACCERR && heap_holds(info->si_addr) &&
+	       !heap_holds((void *)interrupted_at(context));
+}
+
 static void on_fatal_signal(int signal, siginfo_t *info, void *context)
 {
 	KEEP_ERRNO();
+	if (touches_freed_block(signal, info, context) && heap_touched(info->si_addr, culprit(context)))
+		return;
 	const struct sigaction *next = &previous[signal];
 	bool recorded = record_crash(signal, info, context);
 	struct sigaction now;
@@ -145,6 +167,13 @@ void signals_install(void)
 		sigaction(STACK_SIGNAL, &action, NULL);
 	}
 	record->stack_signal = STACK_SIGNAL;
+}
+
+bool signals_handle_faults(void)
+{
+	struct sigaction now;
+
+	return sigaction(SIGSEGV, NULL, &now) == 0 && now.sa_sigaction == on_fatal_signal;
 }
 
 static void change_ours(int (*change)(sigset_t *, int), sigset_t *set)

@@ -6,30 +6,36 @@
 
 EXPORT int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
+	PASS_POINT(CALL_bind, CALLER);
 	return SYSTEM_FAULT(bind) ? -1 : NEXT(bind)(fd, address, size);
 }
 
 EXPORT int listen(int fd, int backlog)
 {
+	PASS_POINT(CALL_listen, CALLER);
 	return SYSTEM_FAULT(listen) ? -1 : NEXT(listen)(fd, backlog);
 }
 
 EXPORT int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
+	PASS_POINT(CALL_connect, CALLER);
 	return SYSTEM_FAULT(connect) ? -1 : NEXT(connect)(fd, address, size);
 }
 
 EXPORT int getsockname(int fd, __SOCKADDR_ARG address, socklen_t *restrict size)
 {
+	PASS_POINT(CALL_getsockname, CALLER);
 	return SYSTEM_FAULT(getsockname) ? -1 : NEXT(getsockname)(fd, address, size);
 }
 
 EXPORT int setsockopt(int fd, int level, int name, const void *value, socklen_t size)
 {
+	PASS_POINT(CALL_setsockopt, CALLER);
 	return SYSTEM_FAULT(setsockopt) ? -1 : NEXT(setsockopt)(fd, level, name, value, size);
 }
 
 EXPORT ssize_t writev(int fd, const struct iovec *parts, int count)
 {
+	PASS_POINT(CALL_writev, CALLER);
 	return SYSTEM_FAULT(writev) ? -1 : NEXT(writev)(fd, parts, count);
 }

@@ -10,18 +10,29 @@ __thread struct thread self;
 struct record *record;
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static pthread_once_t configured = PTHREAD_ONCE_INIT;
 
 bool lock(void)
 {
-	pthread_mutex_lock(&mutex);
+	NEXT(pthread_mutex_lock)(&mutex);
 	return true;
 }
 
 void unlock(const bool *unused)
 {
 	(void)unused;
-	pthread_mutex_unlock(&mutex);
+	NEXT(pthread_mutex_unlock)(&mutex);
+}
+
+void wait_locked(void)
+{
+	NEXT(pthread_cond_wait)(&changed, &mutex);
+}
+
+void wake_locked(void)
+{
+	pthread_cond_broadcast(&changed);
 }
 
 /* What the parent made is not the child's to answer for, and the child must not write to the
@@ -39,12 +50,14 @@ static void start_afresh(void)
 	objects_forget();
 	owners_forget();
 	heap_forget();
+	visits_forget();
 	descriptors_forget();
 }
 
 static void after_fork(void)
 {
 	pthread_mutex_init(&mutex, NULL);
+	pthread_cond_init(&changed, NULL);
 	start_afresh();
 }
 

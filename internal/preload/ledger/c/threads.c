@@ -29,6 +29,7 @@ static void end_thread(void *argument)
 
 	locks_expect(0);
 	sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+	visit_end();
 	count_freed(launch->site, 0);
 	__atomic_fetch_sub(&alive, 1, __ATOMIC_RELEASE);
 }
@@ -42,6 +43,7 @@ static void *run_thread(void *argument)
 	real_free(argument);
 	__atomic_fetch_add(&alive, 1, __ATOMIC_RELAXED);
 	self.activity = IN_PROVIDER_THREAD;
+	visit_begin();
 	pthread_setname_np(pthread_self(), LEDGER_THREAD_NAME);
 	sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof(signal_stack)}, NULL);
 	signals_unblock();
@@ -69,6 +71,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
 	/* The function tells more than the caller, which a sanitizer's own wrapper would hide. */
 	if (!is_provider((uintptr_t)function) && !is_provider(CALLER))
 		return next(thread, attr, function, argument);
+	PASS_POINT(CALL_pthread_create, CALLER);
 	int error = fault_check(CALL_pthread_create, CALLER);
 
 	if (error)

@@ -20,6 +20,7 @@ void wrapped_enter(struct wrapped *call)
 
 	activate();
 	call->nested = self.depth++ > 0;
+	point_enter(call->id, call->nested ? 0 : call->caller);
 	if (!version || (call->real = LOAD(reals[call->id])))
 		return;
 	call->real = next_in_library(name, version, name[0] == 'r' ? "librdmacm.so.1" : "libibverbs.so.1");

@@ -21,7 +21,7 @@ struct wrapped {
 void wrapped_enter(struct wrapped *call);
 static inline void wrapped_leave(struct wrapped *call)
 {
-	(void)call;
+	point_leave(&(struct point){call->id, call->nested ? 0 : call->caller});
 	self.depth--;
 }
 
