@@ -24,6 +24,7 @@ func TestScenarios(t *testing.T) {
 		{"sender_leaves", 0}, {"sender_leaves", 1}, {"sender_leaves", 2},
 		{"threads", 0}, {"rings_shrink", 0}, {"close_leaves_nothing", 0},
 		{"dead_handles", 0}, {"missing_verbs", 0}, {"xrc", 0},
+		{"keys_swapped", 0}, {"keys_swapped", 1}, {"undefined_fields", 0}, {"undefined_fields", 1},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

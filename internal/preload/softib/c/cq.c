@@ -106,6 +106,7 @@ void cq_add(struct cq *cq, struct qp *qp, const struct cqe *cqe, bool solicited)
 		return;
 	}
 	*entry(cq, cq->count) = *cqe;
+	entry(cq, cq->count)->wc = wc_poisoned(&cqe->wc, qp->type);
 	sib_store(&cq->count, cq->count + 1);
 	if (cq->armed == ARMED_ANY || (cq->armed == ARMED_SOLICITED && (solicited || cqe->wc.status))) {
 		cq->armed = ARMED_NOT;

@@ -183,12 +183,13 @@ void datagram_run(struct qp *qp)
 	}
 }
 
-static enum ibv_wc_status place(const struct pd *pd, const struct rqe *rqe, const struct packet *packet)
+/* Without a GRH, the first bytes of the receive are undefined. */
+static struct ibv_grh grh_of(const struct packet *packet)
 {
-	if (sizeof(struct ibv_grh) + packet->size > rqe->length)
-		return IBV_WC_LOC_LEN_ERR;
-	if (packet->flags & PACKET_GRH) {
-		struct ibv_grh grh = {
+	struct ibv_grh undefined;
+
+	if (packet->flags & PACKET_GRH)
+		return (struct ibv_grh){
 			.version_tclass_flow = htobe32(GRH_VERSION | packet->grh.flow),
 			.paylen = htobe16(roundup(packet->size, 4) + TRANSPORT_OVERHEAD),
 			.next_hdr = GRH_NEXT_HEADER,
@@ -196,11 +197,18 @@ static enum ibv_wc_status place(const struct pd *pd, const struct rqe *rqe, cons
 			.sgid = gid_of(packet->source_lid),
 			.dgid = gid_of(sib.lid),
 		};
+	memset(&undefined, UNDEFINED_BYTE, sizeof(undefined));
+	return undefined;
+}
 
-		if (!memory_scatter(pd, rqe->sges, 0, &grh, sizeof(grh)))
-			return IBV_WC_LOC_PROT_ERR;
-	}
-	if (!memory_scatter(pd, rqe->sges, sizeof(struct ibv_grh), packet->payload, packet->size))
+static enum ibv_wc_status place(const struct pd *pd, const struct rqe *rqe, const struct packet *packet)
+{
+	if (sizeof(struct ibv_grh) + packet->size > rqe->length)
+		return IBV_WC_LOC_LEN_ERR;
+	struct ibv_grh grh = grh_of(packet);
+
+	if (!memory_scatter(pd, rqe->sges, 0, &grh, sizeof(grh)) ||
+	    !memory_scatter(pd, rqe->sges, sizeof(grh), packet->payload, packet->size))
 		return IBV_WC_LOC_PROT_ERR;
 	return IBV_WC_SUCCESS;
 }

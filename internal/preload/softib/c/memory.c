@@ -18,6 +18,8 @@
 #define TAGS 255
 #define PLACE_MASK 0xffffffu
 #define FIRST_PLACES 256
+/* A remote key differs in these bits. The highest puts it past any table, so neither passes for the other. */
+#define REMOTE_KEY 0x800000a0u
 
 static struct {
 	struct place {
@@ -68,8 +70,8 @@ static uint32_t place_of(uint32_t key)
 	return ((key >> TAG_BITS) - keys.salt) & PLACE_MASK;
 }
 
-unsigned char *memory_at(const struct pd *pd, uint32_t key, uint64_t address, uint64_t length,
-			 uint32_t access)
+static unsigned char *memory_at(const struct pd *pd, uint32_t key, uint64_t address, uint64_t length,
+				uint32_t access)
 {
 	const struct mr *mr = place_of(key) < keys.size ? keys.places[place_of(key)].mr : NULL;
 
@@ -78,6 +80,12 @@ unsigned char *memory_at(const struct pd *pd, uint32_t key, uint64_t address, ui
 	if (address < mr->iova || length > mr->length || address - mr->iova > mr->length - length)
 		return NULL;
 	return mr->memory + (address - mr->iova);
+}
+
+unsigned char *memory_remote(const struct pd *pd, uint32_t rkey, uint64_t address, uint64_t length,
+			     uint32_t access)
+{
+	return memory_at(pd, rkey ^ REMOTE_KEY, address, length, access);
 }
 
 bool memory_check(const struct pd *pd, const struct ibv_sge *sges, int count, uint32_t access)
@@ -183,7 +191,7 @@ SIB_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *domain, void *start, s
 		.length = length,
 		.handle = place_of(mr->key),
 		.lkey = mr->key,
-		.rkey = mr->key,
+		.rkey = mr->key ^ REMOTE_KEY,
 	};
 	pd->object.users++;
 	return sib_unlock_made(&mr->verbs, 0);

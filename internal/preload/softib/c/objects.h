@@ -223,11 +223,17 @@ __be64 guid_of(uint16_t lid);
 union ibv_gid gid_of(uint16_t lid);
 int address_resolve(struct address *address, const struct ibv_ah_attr *attr);
 
+/* undefined.c */
+
+#define UNDEFINED_BYTE 0x6b
+/* The completion as a program gets it: only the fields that verbs defines for it are kept. */
+struct ibv_wc wc_poisoned(const struct ibv_wc *wc, enum ibv_qp_type type);
+
 /* memory.c */
 
-/* The memory behind a key, or NULL unless the domain, the bounds and the rights all agree. */
-unsigned char *memory_at(const struct pd *pd, uint32_t key, uint64_t address, uint64_t length,
-			 uint32_t access);
+/* The memory behind a remote key, or NULL unless the domain, the bounds and the rights all agree. */
+unsigned char *memory_remote(const struct pd *pd, uint32_t rkey, uint64_t address, uint64_t length,
+			     uint32_t access);
 bool memory_check(const struct pd *pd, const struct ibv_sge *sges, int count, uint32_t access);
 /* These copy size bytes at an offset of a list that is long enough. False if a key does not allow it. */
 bool memory_gather(const struct pd *pd, const struct ibv_sge *sges, uint64_t offset, void *to, uint32_t size);

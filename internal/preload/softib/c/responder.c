@@ -102,8 +102,8 @@ static bool find_target(const struct request *request, uint32_t access, unsigned
 	if (!(qp->attr.qp_access_flags & access) ||
 	    (access != IBV_ACCESS_REMOTE_WRITE && !qp->attr.max_dest_rd_atomic))
 		return violation(request, NAK_INVALID_REQUEST);
-	*target = memory_at(rdma_domain(qp, request->queue), packet->key, packet->address, packet->length,
-			    access);
+	*target = memory_remote(rdma_domain(qp, request->queue), packet->key, packet->address, packet->length,
+				access);
 	return *target || !packet->length || violation(request, NAK_ACCESS);
 }
 

@@ -71,7 +71,7 @@ static bool send_read(struct link *link, struct waiter *waiter)
 	struct read *read = container_of(waiter, struct read, waiter);
 	struct packet *header = &read->header;
 	const unsigned char *source =
-		memory_at(read->pd, header->key, header->address, header->length, IBV_ACCESS_REMOTE_READ);
+		memory_remote(read->pd, header->key, header->address, header->length, IBV_ACCESS_REMOTE_READ);
 
 	if (!source && header->length) { /* It was deregistered in mid-read. */
 		header->kind = PACKET_NAK;

@@ -228,7 +228,7 @@ void send_complete(struct qp *qp, enum ibv_wc_status status)
 			.wc.wr_id = wqe->wr_id,
 			.wc.status = status,
 			.wc.opcode = operations[wqe->opcode].completion,
-			.wc.byte_len = status ? 0 : wqe->length,
+			.wc.byte_len = wqe->length,
 			.wc.qp_num = qp->number,
 			.wc.wc_flags = has_immediate(wqe->opcode) ? IBV_WC_WITH_IMM : 0,
 			.sender = qp,

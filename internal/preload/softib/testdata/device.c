@@ -8,13 +8,7 @@
 
 static struct end loop_back(struct node node)
 {
-	struct end end = {.node = node, .qp = qp_make(&node, IBV_QPT_RC)};
-
-	end.remote = card_of(&node, end.qp);
-	struct ibv_ah_attr path = path_to(&end.remote);
-	qp_connect(end.qp, &end.remote);
-	expect(end.ah = ibv_create_ah(node.pd, &path));
-	return end;
+	return loop_back_as(node, IBV_QPT_RC);
 }
 
 SCENARIO(describe)

@@ -108,6 +108,17 @@ struct end end_open(enum ibv_qp_type type, size_t bytes, struct peer peer)
 	return end_join(node_open(bytes), type, peer);
 }
 
+struct end loop_back_as(struct node node, enum ibv_qp_type type)
+{
+	struct end end = {.node = node, .qp = qp_make(&node, type)};
+
+	end.remote = card_of(&node, end.qp);
+	struct ibv_ah_attr path = path_to(&end.remote);
+	qp_connect(end.qp, &end.remote);
+	expect(end.ah = ibv_create_ah(node.pd, &path));
+	return end;
+}
+
 void end_close(struct end *end)
 {
 	expect(ibv_destroy_qp(end->qp) == 0 && ibv_destroy_ah(end->ah) == 0);

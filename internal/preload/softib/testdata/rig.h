@@ -85,6 +85,8 @@ struct ibv_ah_attr path_to(const struct card *card);
 void qp_connect(struct ibv_qp *qp, const struct card *remote);
 struct end end_join(struct node node, enum ibv_qp_type type, struct peer peer);
 struct end end_open(enum ibv_qp_type type, size_t bytes, struct peer peer);
+/* An end whose peer is itself. */
+struct end loop_back_as(struct node node, enum ibv_qp_type type);
 void end_close(struct end *end);
 
 /* These use the same offset of the local and the remote memory, and as the wr_id. */

@@ -39,6 +39,8 @@ WRAP(lmr_create, DAT_IA_HANDLE ia, DAT_MEM_TYPE type, DAT_REGION_DESCRIPTION reg
 
 	if (status != DAT_SUCCESS)
 		return status;
+	if (local_key && remote_key && BUG("lmr/local-key-for-remote"))
+		*remote_key = *local_key;
 	if (size && *size % 64 && BUG("lmr/size-reported-rounded-up"))
 		*size += 64 - *size % 64;
 	return status;
