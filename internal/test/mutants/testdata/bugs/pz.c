@@ -4,6 +4,9 @@ WRAP(pz_free, DAT_PZ_HANDLE pz)
 {
 	DAT_RETURN status = next_pz_free(pz);
 
+	/* The value changes nothing. */
+	if (status == DAT_SUCCESS && BUG("pz/read-after-free"))
+		(void)*(void *volatile *)pz;
 	return is_error(status, DAT_INVALID_STATE) && BUG("pz/free-in-use-reports-success") ? DAT_SUCCESS
 											    : status;
 }
