@@ -211,15 +211,15 @@ func listenerFreed(p rig.Pair) {
 
 func freeOnEstablished(t *suite.T) {
 	a := fixture.Open(t)
-	listener := a.Listen()
-	shared := fixture.WithQueues(a.Queue(1, dapl.StreamDTO), a.Queue(1, dapl.StreamDTO), nil)
-	for range 10 {
-		active, passive := a.Datagram(shared), a.Datagram(shared)
-		active.Dial(listener.Target, nil)
-		t.Must(listener.DatagramRequest().Accept(passive.EP, nil))
-		for _, e := range []*fixture.Endpoint{active, passive} {
-			e.Resolved()
-			t.Must(e.Close())
-		}
-	}
+	listener, active, passive := a.Listen(), a.Datagram(), a.Datagram()
+	active.Dial(listener.Target, nil)
+	request := listener.DatagramRequest()
+	hold := fixture.HoldProvider(t, "ibv_create_ah")
+	t.Must(request.Accept(passive.EP, nil))
+	hold.StepUntil(func() bool {
+		event, err := active.Conn.Dequeue()
+		return err == nil && suite.Equal(t, "event", dapl.EventUDEstablished, event.Number)
+	})
+	t.Must(hold.Overtake("dat_ep_free", active.Close))
+	passive.Resolved()
 }
