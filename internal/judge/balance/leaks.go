@@ -44,7 +44,9 @@ func orphansOf(record ledger.Record) (found []Finding) {
 		signature := nouns[resource] + " that no DAT object owns"
 		orphans := Finding{Kind: Leak, Resource: resource, Count: -max(owners, 0), Signature: signature, Text: signature}
 		for _, held := range record.Held {
-			if held.Resource == resource && !overdue(record, held) && !slices.Contains(unowned, held.Made.During) {
+			// A call that crashed had no chance to free what it made for a moment.
+			cutShort := record.Crash != nil && record.Crash.During == held.Made.During
+			if held.Resource == resource && !overdue(record, held) && !cutShort && !slices.Contains(unowned, held.Made.During) {
 				orphans.Count += held.Count
 				orphans.Text += "\nmade " + held.Made.String()
 			}
