@@ -21,6 +21,7 @@ import (
 	_ "github.com/daplharness/dtestx/internal/cases/lifecycle"
 	_ "github.com/daplharness/dtestx/internal/cases/limits"
 	_ "github.com/daplharness/dtestx/internal/cases/lmr"
+	_ "github.com/daplharness/dtestx/internal/cases/offers"
 	_ "github.com/daplharness/dtestx/internal/cases/peerfault"
 	_ "github.com/daplharness/dtestx/internal/cases/psp"
 	_ "github.com/daplharness/dtestx/internal/cases/pz"

@@ -87,9 +87,9 @@ func (c *call) exploreView() explore.View {
 // stage makes sure that the provider opens. Flags win over provider and profile. If there will be
 // faults, otherwise tells a user of hardware how to do without them.
 func (c *call) stage(where sides, provider, profile string, faults bool, otherwise string) explore.Stage {
-	plan := check.Plan{Conditions: check.Conditions{Verbose: c.Bool("v")}}
+	plan := check.Plan{Conditions: check.Conditions{Verbose: c.Bool("v")}, Judge: c.judge()}
 	plan.Conditions.Fabric.Profile = cmp.Or(c.profile(), profile)
-	stage := explore.Stage{Conditions: plan.Conditions, TimeoutScale: c.timeoutScale(), Judge: c.judge()}
+	stage := explore.Stage{Conditions: plan.Conditions, TimeoutScale: c.timeoutScale(), Judge: plan.Judge}
 	if targets := c.targets(where, cmp.Or(c.String("provider"), provider, "soft-ucm")); c.err == nil {
 		c.refuse(faults && !targets[0].Software,
 			"wire faults need the software fabric, and %s is not on it: %s", targets[0].Name, otherwise)

@@ -88,3 +88,21 @@ ceiling = 2
 		assert.Equal(t, exit.Failed, ran.Status, "%s", ran)
 	}
 }
+
+func TestALostCapabilityFailsEveryCommandUnlessTheSiteSaysSo(t *testing.T) {
+	site := filepath.Join(t.TempDir(), "site.toml")
+	require.NoError(t, os.WriteFile(site, []byte("version = 2\n[[offer]]\nlacks = 'DAT_IB_FETCH_AND_ADD'"), 0o600))
+	silent := filepath.Join(t.TempDir(), "silent.toml")
+	require.NoError(t, os.WriteFile(silent, []byte("version = 2"), 0o600))
+	planter := testenv.CC(t, "testdata/planted.c", "-shared", "-fPIC", "-ldl", "-libverbs")
+	for _, command := range []string{"check --run ^(offers/named|ext/attr|dtestx/connected$)", "pair", "mesh --ranks 2"} {
+		for known, want := range map[string]int{silent: exit.Failed, site: exit.Passed} {
+			args := append(strings.Fields(command), "-P", "soft-scm", "--known", known)
+			cmd := testenv.Command(t, testenv.Binary(t), args...)
+			cmd.Env = append(os.Environ(), "LD_PRELOAD="+planter, "PLANTED_BUG=no-fetch-and-add")
+			ran := testenv.Run(t, cmd)
+			assert.Equal(t, want, ran.Status, "%s", ran)
+			assert.Equal(t, want == exit.Failed, strings.Contains(ran.String(), "FETCH_AND_ADD is withheld"), "%s", ran)
+		}
+	}
+}

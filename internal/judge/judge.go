@@ -5,8 +5,10 @@ package judge
 import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/result/known"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // Judge holds the user's choices that bear on a verdict.
@@ -23,6 +25,14 @@ func (j Judge) Conclude(provider harness.Provider, c *result.Case) {
 	if j.Known != nil {
 		j.Known.Judge(provider, c)
 	}
+}
+
+// Offers are what the provider of a job's targets must offer.
+func (j Judge) Offers(targets []*launch.Target) offer.Terms {
+	if j.Known == nil {
+		return offer.Terms{}
+	}
+	return j.Known.Offers(targets[0].Provider)
 }
 
 // Status is the end of a whole run, as an error with its exit status, or nil if it passed.

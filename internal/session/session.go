@@ -7,13 +7,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/host/qualifier"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -25,6 +28,8 @@ type Params struct {
 	Verbose bool
 	// Meeting is nil if all sides are ranks of this launch.
 	Meeting *Meeting
+	// Offers are what the provider's kind is known to offer.
+	Offers offer.Terms
 }
 
 // Session is one side, from opening the adapter to closing it.
@@ -85,6 +90,23 @@ func (s *Session) Open(newLink func(*dapl.IA, ucm.Role, time.Duration, link.Obse
 	}
 	s.watchdog.follow(s.Link)
 	return diagnose.Ready(s.Provider, s.UD)
+}
+
+// Demand returns an error if the provider has lost a feature, whose test would otherwise be skipped. Without
+// the ledger nothing says what the device has, and the provider is taken at its word.
+func (s *Session) Demand(features ...offer.Feature) error {
+	seen, unwatched := ledger.Snapshot()
+	if unwatched != nil || !seen.Device.Queried {
+		return nil
+	}
+	offered := offer.Provider{Terms: s.Offers, Attributes: s.Link.Attributes}
+	offered.Device = func() harness.Device { return seen.Device }
+	for _, feature := range features {
+		if offered.Lost(feature) {
+			return fmt.Errorf("%s is withheld: %s", feature, offer.Withheld)
+		}
+	}
+	return nil
 }
 
 // Listen opens the link's service point, on a qualifier that nothing else on this host uses.

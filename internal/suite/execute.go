@@ -7,6 +7,7 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // Host is the process in which a rank runs.
@@ -29,7 +30,12 @@ type Settings struct {
 	Thorough     bool    `json:"thorough"`
 	Iteration    int     `json:"iteration"`
 	Input        []byte  `json:"input,omitempty"`
+	// Offers are what the provider's kind is known to offer.
+	Offers offer.Terms `json:"offers"`
 }
+
+// Offers are what the provider's kind is known to offer. A skip may depend on them, never on its own claims.
+func (t *T) Offers() offer.Terms { return t.settings.Offers }
 
 // errStopped marks the end of a case that a failure or a skip cut short.
 var errStopped = errors.New("the case stopped")

@@ -9,6 +9,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -143,7 +144,7 @@ func invalidArguments(t *suite.T) {
 // unannounced returns the qualities of service that the provider does not offer.
 func unannounced(a *fixture.Adapter) []dapl.QoS {
 	return slices.DeleteFunc([]dapl.QoS{dapl.QoSHighThroughput, dapl.QoSLowLatency, dapl.QoSEconomy, dapl.QoSPremium},
-		func(qos dapl.QoS) bool { return a.Provider.QoS&qos != 0 })
+		func(qos dapl.QoS) bool { return a.Offers(offer.Qualities[qos]) })
 }
 
 func qualityOfService(t *suite.T) {
@@ -158,7 +159,7 @@ func qualityOfService(t *suite.T) {
 
 func multipathRequired(t *suite.T) {
 	a := fixture.Open(t)
-	if a.Provider.Multipath {
+	if a.Offers(offer.Multipath) {
 		t.Skipf("the provider has multipathing")
 	}
 	refusals(a, func(client *fixture.Endpoint, to fixture.Target) {

@@ -6,6 +6,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -82,12 +83,10 @@ func querySeveral(t *suite.T) {
 func handoff(t *suite.T) {
 	p := stage.Request(fixture.Open(t), stage.PrivateData(8))
 	other := p.Adapter.Listen()
-	if err := p.CR.Handoff(other.Target.Qualifier); err == nil {
+	if err := p.CR.Handoff(other.Target.Qualifier); p.Adapter.Supports(offer.Handoff, err) {
 		request := other.Requests.Expect(dapl.EventRequest).Request
 		fixture.Same(t, "conn_qual", other.Target.Qualifier, request.Qualifier)
 		p.CR = request.CR
-	} else {
-		t.ErrorIs("the refusal", err, dapl.ErrNotImplemented, dapl.ErrModelNotSupported)
 	}
 	stage.Carries(t, stage.PrivateData(8), fixture.Get(p.CR.Query())(t).PrivateData)
 	p.Complete()
@@ -96,7 +95,6 @@ func handoff(t *suite.T) {
 
 func handoffNowhere(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
-	t.ErrorIs("the handoff", p.CR.Handoff(t.Qualifier()), dapl.ErrInvalidParameter, dapl.ErrNotImplemented,
-		dapl.ErrModelNotSupported)
+	t.ErrorIs("the handoff", p.CR.Handoff(t.Qualifier()), p.Adapter.Refusals(offer.Handoff, dapl.ErrInvalidParameter)...)
 	p.Complete()
 }

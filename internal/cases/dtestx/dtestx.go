@@ -9,6 +9,7 @@ import (
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 	"github.com/daplharness/dtestx/ud"
@@ -50,7 +51,7 @@ func Connected(bytes int) func(*suite.T) {
 		finish(t, l, err)
 		for _, outcome := range outcomes {
 			if outcome.Skipped != "" {
-				t.Skipf("%s: %s", outcome.Test, outcome.Skipped)
+				skip(t, outcome.Test+": "+outcome.Skipped)
 			}
 		}
 	}
@@ -69,7 +70,7 @@ func join(t *suite.T) *link.Link {
 	observer := link.Observer{Step: t.Step, Result: func(line string) { t.Logf("%s", line) }}
 	l, err := link.New(fixture.Open(t).IA, ucm.Role(t.Rank()), t.Scale(wait), observer)
 	if errors.Is(err, link.ErrNoExtension) {
-		t.Skipf("%v", err)
+		skip(t, err.Error())
 	}
 	t.Must(err)
 	t.Must(l.Listen(t.Qualifier()))
@@ -80,7 +81,7 @@ func join(t *suite.T) *link.Link {
 // finish skips the case if the device or the machine cannot run it, and otherwise judges err.
 func finish(t *suite.T, l *link.Link, err error) {
 	if _, unfit := errors.AsType[*link.UnfitError](err); unfit {
-		t.Skipf("%v", err)
+		skip(t, err.Error())
 	}
 	if register, ok := errors.AsType[*link.RegisterError](err); ok && !t.Provider.Software {
 		if limit := diagnose.Memlock(register.Needed); limit != nil {
@@ -90,4 +91,16 @@ func finish(t *suite.T, l *link.Link, err error) {
 	t.Must(err)
 	t.Step("free everything")
 	t.Must(l.Close())
+}
+
+// skip gives up on a test that the provider's attributes rule out. If they offer less than they must, the case fails.
+func skip(t *suite.T, reason string) {
+	a := fixture.Open(t)
+	for _, feature := range []offer.Feature{offer.Extensions, offer.CmpAndSwap, offer.FetchAndAdd, offer.UD} {
+		a.Offers(feature)
+	}
+	for _, limit := range offer.Limits() {
+		a.CheckLimit(limit)
+	}
+	t.Skipf("%s", reason)
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -89,18 +90,10 @@ func receiving(t *suite.T) *fixture.Endpoint {
 	return e
 }
 
-// supported reports whether an optional call succeeded. If not, it must have said that it is unsupported.
-func supported(t *suite.T, err error) bool {
-	if err != nil {
-		t.ErrorIs("the refusal", err, dapl.ErrModelNotSupported, dapl.ErrNotImplemented)
-	}
-	return err == nil
-}
-
 func recvQuery(t *suite.T) {
 	e := receiving(t)
 	allocated, span, err := e.RecvQuery()
-	if !supported(t, err) {
+	if !e.Adapter.Supports(offer.RecvQuery, err) {
 		suite.Equal(t, "ep_recv_info_supported", 0, e.Adapter.Provider.EPRecvInfo)
 		return
 	}
@@ -114,7 +107,7 @@ func recvQuery(t *suite.T) {
 
 func softWatermark(t *suite.T) {
 	e := receiving(t)
-	if supported(t, e.SetWatermark(posted-1, dapl.WatermarkInfinite)) {
+	if e.Adapter.Supports(offer.Watermarks, e.SetWatermark(posted-1, dapl.WatermarkInfinite)) {
 		event := e.Adapter.Async.Next()
 		fixture.Same(t, "dat_handle", e.Handle(), event.Async.Handle)
 		suite.Equal(t, "reason", dapl.ReasonSRQSoftHighWatermarkEvent, event.Async.Reason)
@@ -125,7 +118,7 @@ func softWatermark(t *suite.T) {
 
 func hardWatermark(t *suite.T) {
 	e := receiving(t)
-	if supported(t, e.SetWatermark(dapl.WatermarkInfinite, posted-1)) {
+	if e.Adapter.Supports(offer.Watermarks, e.SetWatermark(dapl.WatermarkInfinite, posted-1)) {
 		e.Expect(dapl.EventBroken)
 		return
 	}

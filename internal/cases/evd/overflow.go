@@ -6,6 +6,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -40,9 +41,7 @@ func overflowNamesTheDispatcher(t *suite.T) {
 
 // overflow rejects a request whose endpoint has a dispatcher full of software events.
 func overflow(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
-	if !a.Provider.StreamMerging[0][3] {
-		t.Skipf("the provider does not merge software events with connection events")
-	}
+	a.Need(offer.SoftwareWithConnection)
 	q = a.Queue(2, dapl.StreamSoftware|dapl.StreamConnection)
 	length = lengthOf(t, q)
 	post(t, q, 0, length)

@@ -9,6 +9,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -130,9 +131,7 @@ func softwareWakesDTOWaiter(t *suite.T) {
 }
 
 func mergedQueue(t *suite.T, a *fixture.Adapter) *fixture.Queue {
-	if !a.Provider.StreamMerging[0][2] {
-		t.Skipf("the provider does not merge software events with completions")
-	}
+	a.Need(offer.SoftwareWithDTO)
 	return a.Queue(2*fixture.Depth, dapl.StreamSoftware|dapl.StreamDTO)
 }
 

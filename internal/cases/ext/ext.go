@@ -2,6 +2,7 @@
 package ext
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -42,11 +44,11 @@ func attributes(t *suite.T) {
 	a.NeedImmediate()
 	suite.Equal(t, "extension_supported", dapl.ExtensionIB, a.Limits.Extension)
 	suite.Equal(t, "extension_version is that of the header or later", true,
-		a.Limits.ExtensionVersion >= dapl.UDFreeVersion)
+		a.Limits.ExtensionVersion >= cmp.Or(t.Offers().AtLeast[offer.ExtensionVersion], dapl.UDFreeVersion))
 	suite.Equal(t, "DAT_EXTENSION_INTERFACE", true, a.Provider.Specific.True("DAT_EXTENSION_INTERFACE"))
 	announcesAtomics(t, a)
 	if t.Provider.Kind != harness.Unknown {
-		suite.Equal(t, dapl.AttrUD, t.Provider.Kind != harness.CMA, a.Provider.Specific.True(dapl.AttrUD))
+		suite.Equal(t, dapl.AttrUD, t.Offers().Has[offer.UD], a.Provider.Specific.True(dapl.AttrUD))
 	}
 }
 
@@ -67,10 +69,10 @@ func portAttributes(t *suite.T) {
 		suite.Equal(t, attr.Name+" is unique and has a value", true, !seen[attr.Name] && attr.Name != "" && attr.Value != "")
 		seen[attr.Name] = true
 	}
-	if name, ok := a.Provider.Specific.Lookup("DAT_IB_DEVICE_NAME"); ok {
+	if name, _ := a.Provider.Specific.Lookup("DAT_IB_DEVICE_NAME"); a.Offers(offer.DeviceName) {
 		fixture.Same(t, "DAT_IB_DEVICE_NAME", a.Limits.AdapterName, name)
 	}
-	if status, ok := a.Provider.Specific.Lookup("DAT_IB_PORT_STATUS"); ok && a.Device().PortActive {
+	if status, _ := a.Provider.Specific.Lookup("DAT_IB_PORT_STATUS"); a.Offers(offer.PortStatus) && a.Device().PortActive {
 		suite.Equal(t, "DAT_IB_PORT_STATUS", "ACTIVE", status)
 	}
 	if os.Getenv("DAPL_IB_MTU") == "" {
@@ -117,7 +119,7 @@ func counters(t *suite.T) {
 		"print":                 dapl.PrintCounters(a.IA, dapl.CounterIAPZCreate, false),
 		"start":                 a.IA.StartCounters(dapl.CountersCM), "stop": a.IA.StopCounters(dapl.CountersCM),
 	}
-	announced := a.Provider.Specific.True(dapl.AttrCounters)
+	announced := a.Offers(offer.Counters)
 	for what, err := range results {
 		if announced {
 			t.NoError(what, err)
@@ -133,13 +135,14 @@ func counters(t *suite.T) {
 }
 
 func freesOnAnotherObject(t *suite.T) {
-	notEndpoint := dapl.As[dapl.EP](fixture.Open(t).PZ.Handle())
-	t.ErrorIs("cm_free", notEndpoint.FreeCM(0), dapl.ErrInvalidHandle, dapl.ErrNotImplemented)
-	t.ErrorIs("ah_free", notEndpoint.FreeAH(dapl.AddressHandle{}), dapl.ErrInvalidHandle, dapl.ErrNotImplemented)
+	a := fixture.Open(t)
+	notEndpoint := dapl.As[dapl.EP](a.PZ.Handle())
+	t.ErrorIs("cm_free", notEndpoint.FreeCM(0), a.Refusals(offer.CMFree, dapl.ErrInvalidHandle)...)
+	t.ErrorIs("ah_free", notEndpoint.FreeAH(dapl.AddressHandle{}), a.Refusals(offer.AHFree, dapl.ErrInvalidHandle)...)
 }
 
 func announcesAtomics(t *suite.T, a *fixture.Adapter) {
 	for _, name := range []string{dapl.AttrFetchAndAdd, dapl.AttrCmpAndSwap} {
-		suite.Equal(t, name, a.Device().Atomics, a.Provider.Specific.True(name))
+		suite.Equal(t, name, a.Offered().Owes(offer.Feature(name)), a.Provider.Specific.True(name))
 	}
 }

@@ -3,6 +3,7 @@ package handle
 import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // calls makes every call of one family on a handle, with other arguments that are valid.
@@ -74,7 +75,7 @@ func transferCalls(a *fixture.Adapter, h dapl.Handle) []error {
 		ep.PostRDMAWrite(1, 0, b.AllRemote(), b.All()),
 		ep.PostRDMARead(1, 0, b.AllRemote(), b.All()),
 	}
-	if a.Limits.Extension != dapl.ExtensionIB {
+	if !a.Offers(offer.Extensions) {
 		return results
 	}
 	return append(results,

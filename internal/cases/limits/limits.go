@@ -9,6 +9,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // small is a device whose limits can be reached in a moment.
@@ -69,7 +70,11 @@ func matchTheDevice(t *suite.T) {
 		{"max_message_size", device.MaxMessage, int(limits.MaxMessageSize)},
 		{"max_rdma_size", device.MaxMessage, int(limits.MaxRDMASize)},
 	} {
-		fixture.Same(t, limit.name, limit.offered, limit.announced)
+		// A site's file may allow less.
+		least, _ := a.Offered().Range(offer.Limit(limit.name))
+		if limit.announced < least || limit.announced > limit.offered {
+			fixture.Same(t, limit.name, limit.offered, limit.announced)
+		}
 	}
 }
 

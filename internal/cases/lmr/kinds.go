@@ -9,6 +9,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // unsupported are the answers to a kind of region that a provider does not have.
@@ -39,7 +40,7 @@ func fromRegion(t *suite.T) {
 	client, server := fixture.Pair(t)
 	a, out, original := server.Adapter, client.Buffer(64).Fill(1), server.Buffer(64)
 	region, err := a.IA.CreateLMR(dapl.Region{Type: dapl.MemoryLMR, LMR: original.LMR, PZ: a.PZ, Privileges: dapl.PrivAll})
-	if a.Provider.MemoryTypes&dapl.MemoryLMR == 0 {
+	if !a.Offers(offer.MemoryLMR) {
 		t.ErrorIs("a type that is not announced", err, unsupported...)
 		return
 	}
@@ -55,7 +56,7 @@ func sharedVirtual(t *suite.T) {
 	region := dapl.Region{Type: dapl.MemorySharedVirtual, Address: uint64(uintptr(unsafe.Pointer(&shared[0]))),
 		Length: 4096, PZ: a.PZ, Privileges: dapl.PrivAll}
 	copy(region.SharedID[:], fixture.Pattern(t.Rand().Uint64(), len(region.SharedID)))
-	if a.Provider.MemoryTypes&dapl.MemorySharedVirtual == 0 {
+	if !a.Offers(offer.MemoryShared) {
 		refused(t, a, "a type that is not announced", region, unsupported...)
 		return
 	}
@@ -67,7 +68,7 @@ func zeroBased(t *suite.T) {
 	a := fixture.Open(t)
 	region := virtual(a, a.Buffer(4096))
 	region.Addressing = dapl.AddressingZB
-	if !a.Limits.ZeroBasedSupported && !a.Device().Ethernet {
+	if !a.Offers(offer.ZeroBased) && !a.Device().Ethernet {
 		refused(t, a, "addressing that is not announced", region, unsupported...)
 	} else if made, err := a.IA.CreateLMR(region); err != nil {
 		t.ErrorIs("zero-based addressing", err, unsupported...)

@@ -7,6 +7,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -39,7 +40,8 @@ func providerFlagAnnounced(t *suite.T) {
 func supplied(a *fixture.Adapter) (client *fixture.Endpoint, cr *dapl.CR, ep *dapl.EP) {
 	t := a.T
 	listener, err := tryListen(a, t.Qualifier(), dapl.PSPProvider)
-	if errors.Is(err, dapl.ErrModelNotSupported) && a.Provider.EPCreator == dapl.CreatesEPNever {
+	if errors.Is(err, dapl.ErrModelNotSupported) && a.Provider.EPCreator == dapl.CreatesEPNever &&
+		!a.Offered().Owes(offer.SuppliesEP) {
 		t.Skipf("the provider never creates endpoints")
 	}
 	t.Must(err)

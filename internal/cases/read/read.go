@@ -7,6 +7,7 @@ import (
 	"github.com/daplharness/dtestx/internal/cases/transfer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 var basis, linked, opened = transfer.Read.Basis(), transfer.Read.OnLink, transfer.Read.OnSubject
@@ -66,9 +67,8 @@ func freshData(t *suite.T) {
 const shallow, deep = 1, 4
 
 func depths(a *fixture.Adapter, in, out int) fixture.Option {
-	if min(a.Limits.MaxRDMAReadPerEPIn, a.Limits.MaxRDMAReadPerEPOut) < deep {
-		a.T.Skipf("the device allows fewer than %d reads at once", deep)
-	}
+	a.NeedAtLeast(offer.ReadsIn, deep)
+	a.NeedAtLeast(offer.ReadsOut, deep)
 	return func(s *fixture.EndpointSpec) { s.Attr.MaxRDMAReadIn, s.Attr.MaxRDMAReadOut = in, out }
 }
 

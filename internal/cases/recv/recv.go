@@ -10,6 +10,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 var basis, linked, opened = suite.Manual("dat_ep_post_recv"), transfer.Send.OnLink, transfer.Send.OnSubject
@@ -58,9 +59,7 @@ func init() {
 // scatterInto sends size bytes to a receive with segments of these lengths.
 func scatterInto(l transfer.Link, size int, lengths ...int) {
 	l.T.Step(fmt.Sprint(size, " bytes into segments of ", lengths))
-	if len(lengths) > l.Far.Attr.MaxRecvIOV {
-		l.T.Skipf("the device takes only %d segments", l.Far.Attr.MaxRecvIOV)
-	}
+	l.Adapter.NeedAtLeast(offer.Segments, len(lengths))
 	spans := transfer.Descending(lengths...)
 	m, landing := l.Move(size), l.Far.Buffer(spans[0].Offset+spans[0].Length+1)
 	m.Landing = nil

@@ -3,10 +3,10 @@ package rmr
 
 import (
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -65,9 +65,10 @@ var refusals = []error{dapl.ErrInsufficientResources, dapl.ErrModelNotSupported,
 func window(t *suite.T, a *fixture.Adapter) *dapl.RMR {
 	rmr, err := a.PZ.CreateRMR()
 	switch {
-	case err != nil && t.Provider.Kind != harness.Unknown:
+	case err == nil || a.Offered().Owes(offer.RMR):
+	case t.Offers().Lacks(offer.RMR):
 		t.Skipf("%s never had remote memory regions", t.Provider.Kind)
-	case err != nil && a.Limits.MaxRMRs == 0:
+	case a.Limits.MaxRMRs == 0:
 		t.Skipf("the device has no memory windows")
 	}
 	return stage.Owned(rmr, err)(a)

@@ -5,6 +5,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -132,7 +133,7 @@ func resizeBelowItsBuffers(p *pool) {
 func lowWatermark(p *pool) {
 	p.post(3)
 	if err := p.SetLowWatermark(3); err != nil {
-		p.t.ErrorIs("setting the watermark", err, dapl.ErrModelNotSupported, dapl.ErrNotImplemented)
+		p.t.ErrorIs("setting the watermark", err, p.a.Refusals(offer.SRQLowWatermark)...)
 		suite.Equal(p.t, "srq_watermarks_supported", 0, p.a.Provider.SRQWatermarks)
 		return
 	}

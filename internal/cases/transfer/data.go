@@ -8,6 +8,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 var dataRules = []rule{
@@ -56,7 +57,7 @@ func large(l Link) {
 	l.Move(1<<20 + 3).Run()
 	// On hardware this would need more locked memory than is usual.
 	const past24Bits = 1<<24 + 3
-	if l.T.Thorough() && l.T.Provider.Software && past24Bits < int(l.Adapter.Limits.MaxMessageSize) {
+	if l.T.Thorough() && l.T.Provider.Software && past24Bits < l.Adapter.Device().MaxMessage {
 		l.Move(past24Bits).Run()
 	}
 }
@@ -123,6 +124,8 @@ func emptySegments(s Subject) {
 
 func severalRegions(l Link) {
 	if l.MaxSegments() < 2 {
+		l.Adapter.CheckLimit(offer.Segments)
+		l.Adapter.CheckLimit(offer.ReadSegments)
 		l.T.Skipf("the device takes only one segment")
 	}
 	m := l.Scattered(margin, Span{margin, Medium}, Span{2 * Medium, Medium})

@@ -7,6 +7,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 const (
@@ -109,7 +110,7 @@ func (m *Move) Offer() *Move {
 func (m *Move) Try() error {
 	iov := slices.Clone(m.Local)
 	err := m.Kind.Post(m.Near.EP, m.Cookie, m.Flags, m.Remote, m.Immediate, iov...)
-	if m.Adapter.Provider.IOVOwnership == dapl.IOVConsumer {
+	if m.Adapter.Offers(offer.IOVConsumer) {
 		fixture.Same(m.T, "the segment list is unchanged", true, slices.Equal(m.Local, iov))
 		clear(iov) // The provider has announced that it no longer needs the list.
 	}

@@ -41,11 +41,14 @@ type Plan struct {
 // sit out a device profile that it cannot use.
 func (p *Plan) Add(ctx context.Context, targets []*launch.Target, named bool) error {
 	subject, err := Probe(ctx, targets, p.Conditions)
-	if err == nil && subject.Unfit != "" && named {
+	if err != nil {
+		return err
+	}
+	if subject.Unfit != "" && named {
 		return exit.CannotRunf("%s", subject.Unfit)
 	}
-	p.Subjects = append(p.Subjects, subject)
-	return err
+	subject.Offers, p.Subjects = p.Offers(targets), append(p.Subjects, subject)
+	return nil
 }
 
 // Total is the number of results that a whole run gives.
@@ -137,6 +140,7 @@ func Once(ctx context.Context, subject *Subject, c suite.Case, conditions Condit
 		return outcome, err
 	}
 	started := time.Now()
+	settings.Offers = subject.Offers
 	if reason := subject.skipReason(c, conditions); reason != "" {
 		outcome.Verdict, outcome.Reason = result.Skip, reason
 	} else if err := (trial{subject, c, conditions, settings}).sweep(ctx, &outcome); err != nil {

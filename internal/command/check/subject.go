@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/judge"
@@ -15,6 +14,7 @@ import (
 	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // probeTimeout is how long a provider may take to open.
@@ -30,6 +30,8 @@ type Subject struct {
 	Info []result.ProviderInfo
 	// Unfit, if set, says why the device can carry none of this provider's traffic.
 	Unfit string
+	// Offers are what its kind is known to offer.
+	Offers offer.Terms
 
 	noDatagrams string
 }
@@ -86,8 +88,8 @@ func (s *Subject) skipReason(c suite.Case, conditions Conditions) string {
 		switch {
 		case len(c.Only.Kinds) > 0 && !slices.Contains(c.Only.Kinds, target.Kind):
 			return c.Only.Because
-		case c.Needs&suite.UD != 0 && target.Kind == harness.CMA:
-			return "cma has no UD"
+		case c.Needs&suite.UD != 0 && s.Offers.Lacks(offer.UD):
+			return string(target.Kind) + " has no UD"
 		case target.Software:
 		case len(conditions.Fabric.Faults) > 0:
 			return "wire faults need the software fabric"

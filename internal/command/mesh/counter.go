@@ -10,6 +10,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/session"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 	"github.com/daplharness/dtestx/link"
 )
 
@@ -24,8 +25,8 @@ const (
 // addend differs by rank, and has bits in both halves of the word.
 func addend(rank int) uint64 { return uint64(rank)<<32 | uint64(rank) }
 
-// offer is what each rank says before the additions.
-type offer struct {
+// ability is what each rank says before the additions.
+type ability struct {
 	Atomics bool               `json:"atomics"`
 	Word    dapl.RemoteSegment `json:"word,omitzero"`
 }
@@ -47,22 +48,25 @@ func (m *member) count(ctx context.Context) (err error) {
 	if c.word, err = m.Link.Alloc(wordSize); err != nil {
 		return err
 	}
-	own := offer{Atomics: m.Link.Attributes.Provider.Specific.True(dapl.AttrFetchAndAdd)}
+	if err := m.Demand(offer.FetchAndAdd); err != nil {
+		return err
+	}
+	own := ability{Atomics: m.Link.Attributes.Provider.Specific.True(dapl.AttrFetchAndAdd)}
 	if m.Rank() == keeper {
 		own.Word = c.word.Remote(0, wordSize)
 	}
-	offers, err := session.Share(ctx, m.Session, "counter", own)
+	abilities, err := session.Share(ctx, m.Session, "counter", own)
 	if err != nil {
 		return err
 	}
-	if rank := slices.IndexFunc(offers, func(o offer) bool { return !o.Atomics }); rank >= 0 {
+	if rank := slices.IndexFunc(abilities, func(o ability) bool { return !o.Atomics }); rank >= 0 {
 		m.seen.NoCounter = fmt.Sprintf("the device of rank %d has no fetch-and-add", rank)
 		return nil
 	}
 	if m.Rank() == keeper {
 		return c.keep(ctx)
 	}
-	fetched, err := c.add(ctx, offers[keeper].Word)
+	fetched, err := c.add(ctx, abilities[keeper].Word)
 	if err != nil && ctx.Err() == nil {
 		m.fail(m.Rank(), keeper, Counter, "%v", err)
 	}

@@ -14,7 +14,8 @@ import (
 )
 
 var job = worker.Define("mesh", func(ctx context.Context, rank *worker.Rank, params Params) (observations, error) {
-	m := &member{Session: session.Start(rank, session.Params{Timeout: params.Timeout}), resends: params.Resends}
+	started := session.Start(rank, session.Params{Timeout: params.Timeout, Offers: params.Offers})
+	m := &member{Session: started, resends: params.Resends}
 	defer m.End()
 	err := m.Explain(m.run(ctx), "")
 	return m.seen, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 	"github.com/daplharness/dtestx/ud"
 )
 
@@ -21,6 +22,8 @@ type Params struct {
 	Timeout time.Duration `json:"timeout"`
 	// Resends is how often a datagram that did not arrive is sent again.
 	Resends int `json:"resends"`
+	// Offers are what the provider's kind is known to offer.
+	Offers offer.Terms `json:"offers"`
 }
 
 // Phase is one part of the test.

@@ -31,6 +31,7 @@ func (q Request) Run(ctx context.Context) error {
 	// Every wait has a deadline of its own, and a watchdog finds a call that never returns. This is for the rest.
 	waits := spec.Ranks/ud.MaxOutstanding + q.Params.Resends + additions + 2*len(phases)
 	spec.Audit, spec.Timeout = true, time.Minute+time.Duration(waits)*q.Params.Timeout
+	q.Params.Offers = q.Judge.Offers(spec.Targets)
 	outcome, err := launch.Run(ctx, job, spec, q.Params)
 	// A lost host is a rank that died. When one does, its launcher may signal the rest, and the
 	// verdict is then still worth giving.

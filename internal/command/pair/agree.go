@@ -12,8 +12,8 @@ import (
 	"github.com/daplharness/dtestx/ucm"
 )
 
-// offer is what each of our sides tells the other before the test.
-type offer struct {
+// proposal is what each of our sides tells the other before the test.
+type proposal struct {
 	session.Ground
 	Test  Test  `json:"test"`
 	Given Given `json:"given"`
@@ -21,7 +21,7 @@ type offer struct {
 
 // agree settles the test with a peer of ours.
 func (s *side) agree() error {
-	offers, err := session.Agree(s.Session, "options", offer{s.Ground(), s.test, s.params.Given})
+	offers, err := session.Agree(s.Session, "options", proposal{s.Ground(), s.test, s.params.Given})
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func (s *side) agree() error {
 }
 
 // settle returns the client's test, unless the server was given something else.
-func settle(server, client offer) (Test, error) {
+func settle(server, client proposal) (Test, error) {
 	ours, theirs, given := server.Test, client.Test, server.Given
 	var conflicts []string
 	differ := func(atServer, atClient string) {

@@ -68,6 +68,7 @@ func (r Request) Run(ctx context.Context) error {
 // launch returns the verdict, if there is one, and an error unless it lets the run pass.
 func (r Request) launch(ctx context.Context, env *result.Environment) (*Result, error) {
 	spec, verdict := r.Launch, &Result{Options: r.Params.Test}
+	r.Params.Offers = r.Judge.Offers(spec.Targets)
 	r.Params.Follow(&spec, r.Files.Terminal(), env, func(note worker.Note) {
 		if said, _ := worker.EventOf[announcement](note); said.Test != nil {
 			verdict.Options = *said.Test

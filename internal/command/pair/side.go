@@ -12,6 +12,7 @@ import (
 	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/session"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 	"github.com/daplharness/dtestx/ud"
@@ -74,7 +75,7 @@ func (s *side) run() (err error) {
 	if s.test.UD() {
 		s.record.Frees = new(ud.Frees)
 		*s.record.Frees, err = ud.Run(s.Context(), s.Link, s.test.datagrams())
-	} else {
+	} else if err = s.Demand(offer.CmpAndSwap, offer.FetchAndAdd); err == nil {
 		s.record.Tests, err = atomics.Run(s.Context(), s.Link, s.test.connected())
 	}
 	if err == nil && s.params.Counters {

@@ -61,14 +61,14 @@ var Qualities = map[dapl.QoS]Feature{
 // need is what a feature needs of the device.
 type need struct {
 	what string
-	met  func(Device) bool
+	met  func(Provider) bool
 }
 
 var (
-	needsIB      = &need{"InfiniBand transport", func(d Device) bool { return !d.IWARP }}
-	needsAtomics = &need{"atomic operations", func(d Device) bool { return d.Atomics && !d.IWARP }}
-	needsLID     = &need{"InfiniBand LID for datagrams", func(d Device) bool { return !d.Ethernet }}
-	needsSRQ     = &need{"shared receive queues", func(d Device) bool { return d.MaxSRQ > 0 }}
+	needsIB      = &need{"InfiniBand transport", func(p Provider) bool { return !p.iWARP() }}
+	needsAtomics = &need{"atomic operations", func(p Provider) bool { return p.Device().Atomics && !p.iWARP() }}
+	needsLID     = &need{"InfiniBand LID for datagrams", func(p Provider) bool { return !p.Device().Ethernet }}
+	needsSRQ     = &need{"shared receive queues", func(p Provider) bool { return p.Device().MaxSRQ > 0 }}
 )
 
 type (

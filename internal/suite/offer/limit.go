@@ -27,27 +27,27 @@ const AsTheDevice = math.MaxInt
 type limit struct {
 	announced func(attributes) int
 	// device is nil if the device has no say.
-	device func(Device) int
+	device func(Provider) int
 	// setting is a variable with which the user may lower the limit.
 	setting string
 }
 
-func bounded(announced func(attributes) int, device func(Device) int) limit {
+func bounded(announced func(attributes) int, device func(Provider) int) limit {
 	return limit{announced: announced, device: device}
 }
 
-func segments(d Device) int   { return d.MaxSGE }
-func readsIn(d Device) int    { return d.MaxReadsIn }
-func readsOut(d Device) int   { return d.MaxReadsOut }
-func message(d Device) int    { return d.MaxMessage }
-func regionSize(d Device) int { return int(min(d.MaxMRSize, math.MaxUint32)) }
+func segments(p Provider) int   { return p.Device().MaxSGE }
+func readsIn(p Provider) int    { return p.Device().MaxReadsIn }
+func readsOut(p Provider) int   { return p.Device().MaxReadsOut }
+func message(p Provider) int    { return p.Device().MaxMessage }
+func regionSize(p Provider) int { return int(min(p.Device().MaxMRSize, math.MaxUint32)) }
 
 // readSegments is one on iWARP, whose reads have a single buffer.
-func readSegments(d Device) int {
-	if d.IWARP {
+func readSegments(p Provider) int {
+	if p.iWARP() {
 		return 1
 	}
-	return d.MaxSGE
+	return p.Device().MaxSGE
 }
 
 func announcedMTU(a attributes) int {
@@ -60,17 +60,17 @@ var limits = map[Limit]limit{
 	"max_private_data_size": {announced: func(a attributes) int { return a.Provider.MaxPrivateDataSize }},
 	ExtensionVersion:        {announced: func(a attributes) int { return a.IA.ExtensionVersion }},
 
-	MTU: {announcedMTU, func(d Device) int { return d.MTU }, "DAPL_IB_MTU"},
+	MTU: {announcedMTU, func(p Provider) int { return p.Device().MTU }, "DAPL_IB_MTU"},
 	"max_dto_per_ep": {
-		func(a attributes) int { return a.IA.MaxDTOsPerEP }, func(d Device) int { return d.MaxQPWR }, "DAPL_WR_MAX",
+		func(a attributes) int { return a.IA.MaxDTOsPerEP }, func(p Provider) int { return p.Device().MaxQPWR }, "DAPL_WR_MAX",
 	},
 
-	"max_eps":  bounded(func(a attributes) int { return a.IA.MaxEPs }, func(d Device) int { return d.MaxQP }),
-	"max_evds": bounded(func(a attributes) int { return a.IA.MaxEVDs }, func(d Device) int { return d.MaxCQ }),
-	"max_lmrs": bounded(func(a attributes) int { return a.IA.MaxLMRs }, func(d Device) int { return d.MaxMR }),
-	"max_pzs":  bounded(func(a attributes) int { return a.IA.MaxPZs }, func(d Device) int { return d.MaxPD }),
+	"max_eps":  bounded(func(a attributes) int { return a.IA.MaxEPs }, func(p Provider) int { return p.Device().MaxQP }),
+	"max_evds": bounded(func(a attributes) int { return a.IA.MaxEVDs }, func(p Provider) int { return p.Device().MaxCQ }),
+	"max_lmrs": bounded(func(a attributes) int { return a.IA.MaxLMRs }, func(p Provider) int { return p.Device().MaxMR }),
+	"max_pzs":  bounded(func(a attributes) int { return a.IA.MaxPZs }, func(p Provider) int { return p.Device().MaxPD }),
 	"max_evd_qlen": bounded(func(a attributes) int { return a.IA.MaxEVDQueueLength },
-		func(d Device) int { return d.MaxCQE }),
+		func(p Provider) int { return p.Device().MaxCQE }),
 
 	ReadsIn:              bounded(func(a attributes) int { return a.IA.MaxRDMAReadPerEPIn }, readsIn),
 	ReadsOut:             bounded(func(a attributes) int { return a.IA.MaxRDMAReadPerEPOut }, readsOut),
@@ -96,7 +96,7 @@ func (p Provider) Announced(l Limit) int { return limits[l].announced(p.Attribut
 func (p Provider) Range(l Limit) (least, most int) {
 	most = math.MaxInt
 	if l.OfTheDevice() {
-		most = limits[l].device(p.Device())
+		most = limits[l].device(p)
 	}
 	least = min(p.AtLeast[l], most)
 	if text, set := os.LookupEnv(limits[l].setting); set {

@@ -24,24 +24,16 @@ type Provider struct {
 	Terms
 	dapl.Attributes
 	// Device returns the device as it is seen from below the provider. It is called only where that matters.
-	Device func() Device
+	Device func() harness.Device
 }
 
-// Device is what a device can do.
-type Device struct {
-	harness.Device
-	IWARP bool
-}
-
-// DeviceOf completes the ledger's view of the device of that name. It asks verbs whether it is iWARP, since a
-// provider that wrongly thinks so withholds every extension.
-func DeviceOf(seen harness.Device, name string) (Device, error) {
-	if !seen.Ethernet {
-		return Device{Device: seen}, nil
+// iWARP asks verbs, since a provider that wrongly thinks so withholds every extension.
+func (p Provider) iWARP() bool {
+	if !p.Device().Ethernet && p.IA.Extension == dapl.ExtensionIB {
+		return false
 	}
-	devices, err := device.List()
-	iWARP := slices.ContainsFunc(devices, func(d device.Device) bool { return d.Name == name && d.IWARP })
-	return Device{seen, iWARP}, err
+	devices, _ := device.List() // A device that cannot be listed excuses nothing.
+	return slices.ContainsFunc(devices, func(d device.Device) bool { return d.Name == p.IA.AdapterName && d.IWARP })
 }
 
 // Owes reports whether the provider must have a feature on this device.
@@ -58,6 +50,10 @@ func (p Provider) Announces(f Feature) bool {
 	announced := features[f].announced
 	return announced != nil && announced(p.Attributes)
 }
+
+// Withheld explains the failure of a provider that has lost a feature.
+const Withheld = "its kind and the device have this, but the provider does not announce it; " +
+	"if that is meant, say so in an [[offer]] of a --known file"
 
 // Lost reports whether the provider fails to announce a feature that it owes.
 func (p Provider) Lost(f Feature) bool {
@@ -84,7 +80,7 @@ func (p Provider) Boasts(f Feature) bool {
 }
 
 func (p Provider) deviceLack(f Feature) string {
-	if need := features[f].need; need != nil && !need.met(p.Device()) {
+	if need := features[f].need; need != nil && !need.met(p) {
 		return need.what
 	}
 	return ""

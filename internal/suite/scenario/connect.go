@@ -10,6 +10,7 @@ import (
 	"github.com/daplharness/dtestx/internal/host/qualifier"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 const (
@@ -91,7 +92,8 @@ func (e *end) connect() {
 		e.outcome("rejection", refusals...)
 	}
 	if e.EarlyFree {
-		if err := e.ep.FreeCM(e.established.CM); !errors.Is(err, dapl.ErrNotImplemented) {
+		err := e.ep.FreeCM(e.established.CM)
+		if !errors.Is(err, dapl.ErrNotImplemented) || e.p.adapter.Offered().Owes(offer.CMFree) {
 			e.must(err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // tickLimit is how long the steps of one tick may take. Each wait in them gives up much sooner.
@@ -115,9 +116,10 @@ func (p *player) tick(tick int, live []*end) {
 
 // can reports whether the provider has an operation. One that it lacks is left out.
 func (p *player) can(op Op) bool {
-	attribute, extended := map[Op]string{Immediate: dapl.AttrImmedData,
-		FetchAdd: dapl.AttrFetchAndAdd, CmpSwap: dapl.AttrCmpAndSwap}[op]
-	return !extended || p.adapter.Provider.Specific.True(attribute)
+	feature, extended := map[Op]offer.Feature{
+		Immediate: offer.Immediate, FetchAdd: offer.FetchAndAdd, CmpSwap: offer.CmpAndSwap,
+	}[op]
+	return !extended || p.adapter.Offers(feature)
 }
 
 func newEnd(p *player, id int, session Session) *end {
