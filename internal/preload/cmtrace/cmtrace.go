@@ -50,13 +50,23 @@ const (
 	headerSize       = 148
 )
 
+// The versions of the protocol that dapl 2.1.10 knows. They share one layout, but before widePorts the
+// high bytes of the ports and the count of retries were reserved.
+const (
+	oldestVersion = 6
+	widePorts     = 8
+	newestVersion = 9
+)
+
 // services names the values of enum ibv_qp_type.
 var services = map[byte]string{2: "RC", 4: "UD"}
 
-// Message is a datagram with its header decoded. If it is too short for one, Op is 0.
+// Message is a datagram with its header decoded. If it is too short for one, or of an unknown
+// version, Op is 0.
 type Message struct {
 	softib.Datagram
-	Op Op
+	Version int
+	Op      Op
 	// SourcePort and DestPort tell the connections of two processes apart. A listener's port is
 	// the low 16 bits of its qualifier.
 	SourcePort, DestPort int
@@ -83,9 +93,17 @@ func decode(datagram softib.Datagram) Message {
 	if len(data) < headerSize {
 		return m
 	}
-	port := func(lowAt, highAt int) int { return int(data[highAt])<<16 | int(binary.BigEndian.Uint16(data[lowAt:])) }
-	m.Op, m.Retries, m.Private = Op(binary.BigEndian.Uint16(data[opAt:])), int(data[retriesAt]), len(data)-headerSize
-	m.SourcePort, m.DestPort = port(sourcePortAt, sourcePortHighAt), port(destPortAt, destPortHighAt)
+	short := func(at int) int { return int(binary.BigEndian.Uint16(data[at:])) }
+	if m.Version = short(0); m.unknownVersion() {
+		return m
+	}
+	m.Op, m.Private = Op(short(opAt)), len(data)-headerSize
+	m.SourcePort, m.DestPort = short(sourcePortAt), short(destPortAt)
+	if m.Version >= widePorts {
+		m.SourcePort |= int(data[sourcePortHighAt]) << 16
+		m.DestPort |= int(data[destPortHighAt]) << 16
+		m.Retries = int(data[retriesAt])
+	}
 	if m.Op == REQ || m.Op == REP {
 		m.Service = services[data[sourceQPTypeAt]]
 	}
@@ -97,13 +115,27 @@ func Results(datagrams []softib.Datagram) []result.Message {
 	var results []result.Message
 	for _, m := range Decode(datagrams) {
 		results = append(results, result.Message{
-			Seconds: m.Time.Seconds(), From: m.From, To: m.To, Name: m.Op.String(), Detail: m.detail(), Fault: m.fate(),
+			Seconds: m.Time.Seconds(), From: m.From, To: m.To, Name: m.name(), Detail: m.detail(), Fault: m.fate(),
 		})
 	}
 	return results
 }
 
+func (m Message) unknownVersion() bool {
+	return len(m.Data) >= headerSize && (m.Version < oldestVersion || m.Version > newestVersion)
+}
+
+func (m Message) name() string {
+	if m.unknownVersion() {
+		return fmt.Sprintf("v%d?", m.Version)
+	}
+	return m.Op.String()
+}
+
 func (m Message) detail() string {
+	if m.unknownVersion() {
+		return fmt.Sprintf("unknown protocol version %d, %d bytes", m.Version, len(m.Data))
+	}
 	if len(m.Data) < headerSize {
 		return fmt.Sprintf("only %d bytes", len(m.Data))
 	}
@@ -116,6 +148,9 @@ func (m Message) detail() string {
 	}
 	if m.Retries > 0 {
 		parts = append(parts, fmt.Sprintf("retry %d", m.Retries))
+	}
+	if m.Version != newestVersion {
+		parts = append(parts, fmt.Sprintf("protocol version %d", m.Version))
 	}
 	return strings.Join(parts, ", ")
 }

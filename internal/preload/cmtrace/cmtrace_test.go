@@ -78,3 +78,18 @@ func TestLadderOfALargeJobStaysNarrow(t *testing.T) {
 }
 
 func TestEmptyLadderSaysWhy(t *testing.T) { assert.Contains(t, ladder(t), "only ucm") }
+
+func TestEachVersionIsReadInItsOwnWay(t *testing.T) {
+	for version, want := range map[byte][2]string{
+		5:  {"v5?", "unknown protocol version 5, 148 bytes"},
+		6:  {"REQ", "RC port 2 to 772, protocol version 6"},
+		7:  {"REQ", "RC port 2 to 772, protocol version 7"},
+		8:  {"REQ", "RC port 65538 to 772, retry 2, protocol version 8"},
+		10: {"v10?", "unknown protocol version 10, 148 bytes"},
+	} {
+		request := datagram(REQ, 2, 0)
+		request.Data[1] = version
+		got := Results([]softib.Datagram{request})[0]
+		assert.Equal(t, want, [2]string{got.Name, got.Detail})
+	}
+}
