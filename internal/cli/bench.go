@@ -12,6 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/daplharness/dtestx/internal/command/bench"
+	"github.com/daplharness/dtestx/internal/host/hostlist"
 	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -77,9 +78,10 @@ func runBench(c *call) error {
 	params.CPUs = c.benchCPUs(params.Meeting)
 	c.check(gates.Fit(params.Plan.Test))
 	request.Files = c.reports()
-	where := c.sides()
-	defer where.close()
+	where := c.dial(hostlist.MaxHosts)
+	defer where.Close()
 	request.Launch.Targets = c.targets(where, cmp.Or(c.String("provider"), provider))
+	request.Hosts = where.Names()
 	return c.then(request.Run)
 }
 

@@ -69,13 +69,13 @@ func runCheck(c *call) error {
 		return c.then(func(context.Context) error { return check.List(report.Stdout, cases) })
 	}
 	plan := c.checkPlan(cases)
-	where := c.sides()
+	where := c.dial(2)
 	if c.IsSet("h") && c.err == nil {
 		address := net.JoinHostPort(c.String("h"), strconv.Itoa(c.Int("port")))
 		where[1], c.err = remote.Call(c.ctx(), address, c.Duration("launch-timeout"))
 		out.Server = where[1]
 	}
-	defer where.close()
+	defer where.Close()
 	for _, name := range c.checkProviders() {
 		if targets := c.targets(where, name); c.err == nil {
 			c.err = plan.Add(c.ctx(), targets, c.IsSet("provider"))
@@ -149,7 +149,7 @@ func (c *call) checkRole() {
 func (c *call) checkServer(out check.Output) check.Server {
 	server, bind := check.Server{Output: out}, "127.0.0.1"
 	for _, name := range c.checkProviders() {
-		server.Targets = append(server.Targets, c.targets(sides{}, name)...)
+		server.Targets = append(server.Targets, c.targets(here(), name)...)
 	}
 	if c.IsSet("bind") || slices.ContainsFunc(server.Targets, func(t *launch.Target) bool { return !t.Software }) {
 		bind = c.String("bind")

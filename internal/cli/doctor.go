@@ -23,7 +23,7 @@ Examples:
 		Flags: slices.Concat(reportFlags("json"), []cli.Flag{
 			span("timeout", doctor.DefaultTimeout, "give up on an entry after `DURATION`"),
 			file("dat-lib", "use the libdat2 at `PATH`"),
-			text("hosts", "examine the hosts `A,B,...`, fold identical ones and name the odd ones"),
+			text("hosts", "examine the hosts `A,B,...`, fold identical ones and name the odd ones"+hostForms),
 		}, launcherFlags()),
 		Action: action(runDoctor),
 	}

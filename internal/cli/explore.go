@@ -11,6 +11,7 @@ import (
 
 	"github.com/daplharness/dtestx/internal/command/check"
 	"github.com/daplharness/dtestx/internal/command/explore"
+	"github.com/daplharness/dtestx/internal/proc/remote"
 	"github.com/daplharness/dtestx/internal/suite/scenario"
 )
 
@@ -60,8 +61,8 @@ func runExplore(c *call) error {
 	}
 	c.refuse(search.ShrinkFor < 0, "--shrink-for must not be negative")
 	c.check(explore.CheckFolder(search.Folder))
-	view, where := c.exploreView(), c.sides()
-	defer where.close()
+	view, where := c.exploreView(), c.dial(2)
+	defer where.Close()
 	search.Stage = c.stage(where, "", "", !search.Soak, "add --no-faults")
 	return c.then(func(ctx context.Context) error { return search.Report(ctx, view) })
 }
@@ -72,8 +73,8 @@ func runReplay(c *call) error {
 	replay, err := explore.ReadReplay(c.String("replay"))
 	c.check(err)
 	runs, jobs, view := c.within("repeat", 1, maxRepeat), c.within("jobs", 1, maxJobs), c.exploreView()
-	where, faults := c.sides(), len(replay.Scenario.Faults) > 0
-	defer where.close()
+	where, faults := c.dial(2), len(replay.Scenario.Faults) > 0
+	defer where.Close()
 	stage := c.stage(where, replay.Provider, replay.Profile, faults, `take "faults" out of the replay`)
 	return c.then(func(ctx context.Context) error { return stage.Replay(ctx, replay, runs, jobs, view) })
 }
@@ -86,7 +87,7 @@ func (c *call) exploreView() explore.View {
 
 // stage makes sure that the provider opens. Flags win over provider and profile. If there will be
 // faults, otherwise tells a user of hardware how to do without them.
-func (c *call) stage(where sides, provider, profile string, faults bool, otherwise string) explore.Stage {
+func (c *call) stage(where remote.Hosts, provider, profile string, faults bool, otherwise string) explore.Stage {
 	plan := check.Plan{Conditions: check.Conditions{Verbose: c.Bool("v")}, Judge: c.judge()}
 	plan.Conditions.Fabric.Profile = cmp.Or(c.profile(), profile)
 	stage := explore.Stage{Conditions: plan.Conditions, TimeoutScale: c.timeoutScale(), Judge: plan.Judge}

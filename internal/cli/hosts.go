@@ -2,17 +2,16 @@ package cli
 
 import (
 	"cmp"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/host/hostlist"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/remote"
 )
@@ -41,13 +40,16 @@ func (c *call) libraries(prefix string, otherwise launch.Libraries) launch.Libra
 	return launch.Libraries{Provider: provider, DAT: read(prefix+"dat-lib", otherwise.DAT)}
 }
 
+// hostForms ends the help of --hosts.
+const hostForms = "; also node[01-02], @FILE or " + hostlist.Allocation
+
 // launcherFlags say how to reach the hosts that --hosts names.
 func launcherFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "launcher", Value: "ssh",
 			Usage: "reach a host with `PREFIX`, such as srun or 'ssh -p 2222'; {host} marks where the host goes"},
 		text("remote-binary", "run the dtestx at `PATH` on the hosts (default: a copy of this one)"),
-		span("launch-timeout", time.Minute, "give up on a host after `DURATION`"),
+		span("launch-timeout", time.Minute, "give up on a host or a rank that has not come after `DURATION`"),
 	}
 }
 
@@ -59,8 +61,8 @@ func (c *call) hosts() (names []string, launcher remote.Launcher) {
 		c.refuse(c.IsSet("launcher") || c.IsSet("remote-binary"), "--launcher and --remote-binary need --hosts")
 		return nil, launcher
 	}
-	names, err := remote.ParseHosts(c.String("hosts"))
-	c.check(err)
+	names, err := hostlist.Parse(c.String("hosts"))
+	c.refuse(err != nil, "--hosts: %w", err)
 	return names, launcher
 }
 
@@ -68,56 +70,48 @@ func (c *call) hosts() (names []string, launcher remote.Launcher) {
 // libraryFlags and a flag named "provider".
 func hostFlags() []cli.Flag {
 	return append([]cli.Flag{
-		text("hosts", "run the two sides on the hosts `A,B`"),
+		text("hosts", "run the two sides on the hosts `A,B`"+hostForms),
 		text("peer-provider", "give the second side the provider `NAME` (default: as the first)"),
 		file("peer-provider-lib", "give the second side the provider build at `PATH`, or: installed"),
 		file("peer-dat-lib", "give the second side the libdat2 at `PATH`, or: installed"),
 	}, launcherFlags()...)
 }
 
-// sides are the hosts of the two sides. Nil is this machine.
-type sides [2]*remote.Host
-
-// sides reads hostFlags, and starts an agent on each host unless a mistake was found.
-func (c *call) sides() (s sides) {
+// dial starts an agent on each of --hosts, unless a mistake was found. Without that flag it returns
+// this machine, once for each side.
+func (c *call) dial(most int) remote.Hosts {
 	names, launcher := c.hosts()
-	if names == nil {
-		return s
+	if names != nil {
+		c.refuse(len(names) < 2, "--hosts needs two hosts, as A,B")
+		c.refuse(len(names) > most, "--hosts names %d hosts, and this command takes %d", len(names), most)
+		c.refuse(!c.IsSet("provider"),
+			"--hosts needs -P: the default provider is on the software fabric, which would prove nothing of those hosts")
 	}
-	c.refuse(len(names) != len(s), "--hosts needs two hosts, as A,B")
-	c.refuse(!c.IsSet("provider"),
-		"--hosts needs -P: the default provider is on the software fabric, which would prove nothing of those hosts")
-	var errs [len(s)]error
-	var dials sync.WaitGroup
-	for i := 0; i < len(s) && c.err == nil; i++ {
-		dials.Go(func() { s[i], errs[i] = launcher.Dial(c.ctx(), names[i]) })
+	if names == nil || c.err != nil {
+		return here()
 	}
-	dials.Wait()
-	c.check(errors.Join(errs[:]...))
-	return s
+	hosts, err := launcher.DialAll(c.ctx(), names)
+	c.check(err)
+	return hosts
 }
 
-// close ends the agents.
-func (s sides) close() {
-	for _, host := range s {
-		if host != nil {
-			host.Close()
-		}
-	}
-}
+func here() remote.Hosts { return remote.Hosts{nil, nil} }
 
 // targets finds the provider of each side. There is one target if the sides do not differ, and none
 // after a mistake.
-func (c *call) targets(s sides, name string) []*launch.Target {
+func (c *call) targets(s remote.Hosts, name string) []*launch.Target {
 	libraries := c.libraries("", launch.Libraries{})
 	peerName, peerLibraries := cmp.Or(c.String("peer-provider"), name), c.libraries("peer-", libraries)
 	targets := []*launch.Target{c.resolve(s[0], name, libraries)}
 	if c.IsSet("h") { // A server chooses its own libraries.
 		peerLibraries, libraries = launch.Libraries{}, launch.Libraries{}
 	}
-	if s[1] != nil || peerName != name || peerLibraries != libraries {
-		targets = append(targets, c.resolve(s[1], peerName, peerLibraries))
+	for _, host := range s[1:] {
+		if host != nil || peerName != name || peerLibraries != libraries {
+			targets = append(targets, c.resolve(host, peerName, peerLibraries))
+		}
 	}
+	c.refuseFlags(len(s) > 2, "needs exactly two hosts", "peer-provider", "peer-provider-lib", "peer-dat-lib")
 	if c.err != nil {
 		return nil
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/daplharness/dtestx/internal/host/hostlist"
 )
 
 const maxCycles = 100_000
@@ -36,8 +38,9 @@ func runPair(c *call) error {
 	spec.Fabric.Options, spec.CallFaults = c.fabric()
 	c.refuse(request.Params.Test.Multi && !request.Params.Test.UD(), "-m is for the UD test; add -u or -U N")
 	c.refuse(len(spec.CallFaults) > 0 && !spec.Audit, "the ledger injects fail: faults, so they cannot go with --no-audit")
-	where := c.sides()
-	defer where.close()
+	where := c.dial(hostlist.MaxHosts)
+	defer where.Close()
 	spec.Targets, spec.Fabric.Private = c.targets(where, c.String("provider")), spec.Fabric.Trace
+	request.Hosts = where.Names()
 	return c.then(request.Run)
 }

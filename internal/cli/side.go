@@ -53,7 +53,7 @@ func runSide(c *call) error {
 	}
 	request.Params.Meeting = c.meeting(client, c.String("h"), patience)
 	request.Params.Given = pair.Given{Endpoints: test.UD(), Multi: test.Multi, Bytes: c.IsSet("b")}
-	request.Launch.Targets, request.Launch.Fabric.Shared = c.targets(sides{}, c.String("provider")), true
+	request.Launch.Targets, request.Launch.Fabric.Shared = c.targets(here(), c.String("provider")), true
 	if c.Bool("q") && c.err == nil {
 		return pair.Query(c.ctx(), launch.Spec{Targets: request.Launch.Targets, Verbose: c.Bool("v")}, report.Stdout)
 	}

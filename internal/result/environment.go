@@ -25,6 +25,8 @@ type Environment struct {
 	CPU       string         `json:"cpu,omitempty"`
 	CPUs      int            `json:"cpus,omitempty"`
 	Providers []ProviderInfo `json:"providers"`
+	// StandOut names the hosts that did badly with every partner, in a run on more than two.
+	StandOut []string `json:"stand_out,omitempty"`
 }
 
 // ProviderInfo identifies the build of a provider, and the device under it, on one host.

@@ -76,7 +76,7 @@ func (s *Session) End() {
 func (s *Session) Open(newLink func(*dapl.IA, ucm.Role, time.Duration, link.Observer) (*link.Link, error)) (err error) {
 	s.Step("open the adapter")
 	if s.UD && s.Provider.Kind == harness.CMA {
-		return errors.New("cma has no UD; use a ucm or scm provider")
+		return errors.New("cma has no UD; use a ucm or scm provider, or a connected test")
 	}
 	if s.IA, err = s.rank.Open(); err != nil {
 		return err

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// stuckMargin is how far past the timeout of a wait a side counts as stuck in the provider.
-	stuckMargin = 5 * time.Second
+	// StuckMargin is how far past the timeout of a wait a side counts as stuck in the provider.
+	StuckMargin = 5 * time.Second
 	watchPeriod = time.Second
 )
 
@@ -28,7 +28,7 @@ func watch(timeout time.Duration, bark func()) *watchdog {
 	w := &watchdog{stopped: make(chan struct{}), fed: time.Now()}
 	go func() {
 		// Strikes are counted, and not time, so that a process that was stopped can go on.
-		for strikes := 0; strikes < int(stuckMargin/watchPeriod); strikes++ {
+		for strikes := 0; strikes < int(StuckMargin/watchPeriod); strikes++ {
 			select {
 			case <-w.stopped:
 				return

@@ -31,7 +31,8 @@ func namesTheArgument(t *suite.T) {
 	wrong, other := a.PZ.Handle(), a.CNO().Handle()
 	family := func(name string, results []error, subtypes ...error) {
 		for i, err := range results {
-			refusedAs(t, fmt.Sprint(name, " call ", i+1), err, dapl.ErrInvalidHandle, append(subtypes, dapl.SubInvalidHandle1)...)
+			refusedAs(t, fmt.Sprint(name, " call ", i+1), err, dapl.ErrInvalidHandle,
+				append(subtypes, dapl.SubInvalidHandle1)...)
 		}
 	}
 	family("zone", zoneCalls(a, other), dapl.SubInvalidHandlePZ)

@@ -94,7 +94,8 @@ func describesTheDevice(t *suite.T) {
 	if t.Provider.Kind != harness.CMA {
 		suite.Equal(t, "timeout", 20, qp.AckTimer)
 		suite.Equal(t, "min_rnr_timer", 12, qp.RNRTimer)
-		suite.Equal(t, "path", harness.Path{Port: 1}, harness.Path{SL: qp.Path.SL, Port: qp.Path.Port, Global: qp.Path.Global})
+		suite.Equal(t, "path", harness.Path{Port: 1},
+			harness.Path{SL: qp.Path.SL, Port: qp.Path.Port, Global: qp.Path.Global})
 		suite.Equal(t, "pkey_index", 0, qp.PKeyIndex)
 	}
 	for mtu := 256; mtu <= offered.MTU; mtu *= 2 {
@@ -110,7 +111,8 @@ func namesThePort(a *fixture.Adapter) {
 	guid, has := a.Provider.Specific.Lookup("DAT_IB_NODE_GUID")
 	if has {
 		fixture.Same(a.T, "DAT_IB_GID", "fe80:0000:0000:0000:"+guid, gid)
-		suite.Equal(a.T, "DAT_IB_NODE_GUID ends in the LID", true, strings.HasSuffix(guid, fmt.Sprintf(":%04x", a.Device().LID)))
+		suite.Equal(a.T, "DAT_IB_NODE_GUID ends in the LID", true,
+			strings.HasSuffix(guid, fmt.Sprintf(":%04x", a.Device().LID)))
 	}
 }
 

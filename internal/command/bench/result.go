@@ -56,6 +56,8 @@ type Result struct {
 	Provider string       `json:"provider"`
 	Test     measure.Test `json:"test"`
 	Bytes    int          `json:"bytes"`
+	// Hosts are the server's and the client's, in a run on more than two.
+	Hosts string `json:"hosts,omitempty"`
 	Figures
 	Settings Settings  `json:"settings"`
 	Samples  []Figures `json:"samples"`
@@ -151,6 +153,9 @@ func (r *Result) series() string {
 	}
 	if r.Settings.Bidirectional {
 		words = append(words, "both ways")
+	}
+	if r.Hosts != "" {
+		words = append(words, "on", r.Hosts)
 	}
 	return strings.Join(words, " ")
 }

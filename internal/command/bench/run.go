@@ -23,7 +23,9 @@ type Request struct {
 	Params Params
 	// Launch says where the workers run. Nothing here loads the ledger, which would be timed too.
 	Launch launch.Spec
-	Gates  Gates
+	// Hosts names the host of each target. If there are more than two, they are measured in pairs.
+	Hosts []string
+	Gates Gates
 	// Gbits shows bandwidth in Gb/s.
 	Gbits bool
 	Files *report.Files
@@ -43,11 +45,12 @@ type follower struct {
 // writes the reports even of a run that stopped.
 func (r Request) Run(ctx context.Context) error {
 	f := &follower{Request: r, out: r.Files.Terminal(), run: result.Start[Result]("bench", version.String())}
-	err := f.launch(ctx)
-	f.run.Finish(err)
-	for i := range f.run.Results {
-		f.run.Results[i].summarise()
+	play := f.launch
+	if len(r.Hosts) > 2 {
+		play = f.inPairs
 	}
+	err := play(ctx)
+	f.run.Finish(err)
 	f.printEnd()
 	if err == nil {
 		err = f.Gates.check(f.run.Results, f.Gbits)
@@ -67,6 +70,11 @@ func (f *follower) launch(ctx context.Context) error {
 	if params.Meeting == nil {
 		launches, params.Plan.Count = params.Plan.Count, 1
 	}
+	defer func() {
+		for i := range f.run.Results {
+			f.run.Results[i].summarise()
+		}
+	}()
 	for range launches {
 		outcome, err := launch.Run(ctx, job, spec, params)
 		if err == nil {

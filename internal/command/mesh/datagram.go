@@ -82,7 +82,7 @@ func (p *postOffice) expect(self int, unresolved [][]int) {
 func (m *member) exchangeDatagrams(ctx context.Context) error {
 	p := m.post
 	due := slices.DeleteFunc(m.peers(), func(peer int) bool { return m.seen.Figures.ResolveMicros[peer] == 0 })
-	for round := 0; round <= m.resends; round++ {
+	for round := 0; round <= m.params.Resends; round++ {
 		for batch := range slices.Chunk(due, sendWindow) {
 			if err := m.send(ctx, batch, round); err != nil {
 				return err
@@ -92,7 +92,7 @@ func (m *member) exchangeDatagrams(ctx context.Context) error {
 			return err
 		}
 		quiet := min(resendAfter, m.Timeout)
-		if round == m.resends {
+		if round == m.params.Resends {
 			quiet = m.Timeout
 		}
 		allCame := func() bool { return len(p.missing) == 0 }
@@ -109,7 +109,7 @@ func (m *member) exchangeDatagrams(ctx context.Context) error {
 		due = slices.DeleteFunc(due, func(peer int) bool { return !slices.Contains(missing[peer], m.Rank()) })
 	}
 	for from := range p.missing {
-		m.fail(from, m.Rank(), Datagrams, "none of %d datagrams arrived", m.resends+1)
+		m.fail(from, m.Rank(), Datagrams, "none of %d datagrams arrived", m.params.Resends+1)
 	}
 	for from, round := range p.firstRound {
 		if round > 0 {
@@ -127,7 +127,7 @@ func (m *member) send(ctx context.Context, peers []int, round int) error {
 		if _, err := binary.Encode(p.slot(slot), binary.BigEndian, sent); err != nil {
 			return err
 		}
-		to, _ := m.table.Lookup(p.ep, uint32(peer))
+		to, _ := m.table.Lookup(p.ep, routeIndex(m.Rank(), peer))
 		payload := p.buffers.Segment(slot*slotSize, payloadSize)
 		if err := p.ep.PostSendUD(uint64(peer), dapl.CompletionDefault, to, payload); err != nil {
 			return fmt.Errorf("send to rank %d: %w", peer, err)

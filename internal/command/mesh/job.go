@@ -15,7 +15,7 @@ import (
 
 var job = worker.Define("mesh", func(ctx context.Context, rank *worker.Rank, params Params) (observations, error) {
 	started := session.Start(rank, session.Params{Timeout: params.Timeout, Offers: params.Offers})
-	m := &member{Session: started, resends: params.Resends}
+	m := &member{Session: started, params: params}
 	defer m.End()
 	err := m.Explain(m.run(ctx), "")
 	return m.seen, err
@@ -28,8 +28,9 @@ func admit(rank, size int) func(worker.Request) (launch.Order, error) {
 			return launch.Order{}, fmt.Errorf("this is rank %d of a mesh of %d", rank, size)
 		}
 		return launch.Order{
-			Request: worker.Request{Job: asked.Job, Params: asked.Params, Rank: rank, Size: size, LogLevel: logrus.InfoLevel},
-			Audit:   true,
+			Request: worker.Request{Job: asked.Job, Params: asked.Params, Rank: rank, Size: size, Beat: asked.Beat,
+				LogLevel: logrus.InfoLevel},
+			Audit: true,
 		}, nil
 	}
 }

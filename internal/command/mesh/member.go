@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ud"
@@ -23,11 +26,11 @@ type card struct {
 // member is one rank's part of the test.
 type member struct {
 	*session.Session
-	resends int
-	cards   []card
-	table   *ud.Table
-	post    *postOffice
-	seen    observations
+	params Params
+	cards  []card
+	table  *ud.Table
+	post   *postOffice
+	seen   observations
 }
 
 func (m *member) Rank() int { return m.Group.Rank() }
@@ -35,6 +38,30 @@ func (m *member) Size() int { return m.Group.Size() }
 
 func (m *member) fail(from, to int, phase Phase, format string, args ...any) {
 	m.seen.Failures = append(m.seen.Failures, PairFailure{from, to, phase, fmt.Sprintf(format, args...)})
+}
+
+// reached notes how long it took to reach a peer.
+func (m *member) reached(peer int, took time.Duration) {
+	m.seen.Figures.ResolveMicros[peer] = int32(min(max(took.Microseconds(), 1), math.MaxInt32))
+}
+
+// wireUp runs the phase in which the rank reaches its peers, and measures what that costs.
+func (m *member) wireUp(reach, settle func() error) error {
+	before, err := ledger.Snapshot()
+	if err != nil {
+		return err
+	}
+	started, figures := time.Now(), &m.seen.Figures
+	if err := reach(); err != nil {
+		return err
+	}
+	figures.WireUpSeconds = time.Since(started).Seconds()
+	if err := settle(); err != nil {
+		return err
+	}
+	after, err := ledger.Snapshot()
+	figures.HeapPerPeer = float64(after.Since(before)[harness.HeapBytes]) / float64(m.Size()-1)
+	return err
 }
 
 // peers lists the other ranks, starting after this one, so that no rank is everyone's first.
@@ -48,25 +75,29 @@ func (m *member) peers() []int {
 
 // run plays the rank. An error ends the whole mesh.
 func (m *member) run(ctx context.Context) (err error) {
-	m.UD = true
-	if err := m.Open(link.New); err != nil {
+	newLink := link.NewPlain
+	if m.UD = !m.params.RC; m.UD {
+		newLink = link.New
+	}
+	if err := m.Open(newLink); err != nil {
 		return err
 	}
-	m.Begun = true
+	m.Begun, m.seen.Figures.ResolveMicros = true, make([]int32, m.Size())
 	if err := m.Listen(); err != nil {
 		return err
 	}
-	if m.post, err = newPostOffice(m.Link, m.Size()); err != nil {
-		return err
-	}
 	m.table = ud.NewTable(m.Link.Attributes.IA.ExtensionVersion)
-	m.Link.Own(m.table)
+	web := &web{member: m}
+	plays := map[Phase]func(context.Context) error{
+		Resolve: m.resolve, Datagrams: m.exchangeDatagrams, Connect: web.connect, Transfers: web.transfer,
+		Counter: m.count, Free: m.free,
+	}
 	own := card{m.Link.Attributes.IA.Address, m.Link.Qualifier()}
 	m.cards, err = session.Share(ctx, m.Session, "addresses", own)
-	for i, play := range []func(context.Context) error{m.resolve, m.exchangeDatagrams, m.count, m.free} {
+	for _, phase := range m.params.phases() {
 		if err == nil {
-			m.Step(string(phases[i]))
-			err = play(ctx)
+			m.Step(string(phase))
+			err = plays[phase](ctx)
 		}
 	}
 	return err

@@ -24,20 +24,29 @@ type Params struct {
 	Resends int `json:"resends"`
 	// Offers are what the provider's kind is known to offer.
 	Offers offer.Terms `json:"offers"`
+	// RC connects every pair, in place of sending datagrams.
+	RC bool `json:"rc,omitempty"`
 }
 
 // Phase is one part of the test.
 type Phase string
 
-// The phases, in order.
+// The phases.
 const (
 	Resolve   Phase = "resolve"
 	Datagrams Phase = "datagrams"
+	Connect   Phase = "connect"
+	Transfers Phase = "transfers"
 	Counter   Phase = "counter"
 	Free      Phase = "free"
 )
 
-var phases = []Phase{Resolve, Datagrams, Counter, Free}
+func (p Params) phases() []Phase {
+	if p.RC {
+		return []Phase{Connect, Transfers, Counter, Free}
+	}
+	return []Phase{Resolve, Datagrams, Counter, Free}
+}
 
 // PairFailure is something that one rank could not do with another.
 type PairFailure struct {
@@ -105,7 +114,12 @@ type Result struct {
 	Verdict  result.Verdict `json:"verdict"`
 	Reason   string         `json:"reason"`
 	Seconds  float64        `json:"seconds"`
-	// Resolutions counts those that succeeded, and WireUpSeconds is that of the slowest rank.
+	// RC is true if the ranks made connections. Each then counts as two resolutions.
+	RC bool `json:"rc,omitempty"`
+	// Culprits are the fewest ranks, hosts and links that explain the failures, and Lossy the losses.
+	Culprits []Culprit `json:"culprits"`
+	Lossy    []Culprit `json:"lossy"`
+	// Resolutions counts those that both ends saw succeed, and WireUpSeconds is that of the slowest rank.
 	Resolutions   int           `json:"resolutions"`
 	WireUpSeconds float64       `json:"wire_up_seconds,omitempty"`
 	FailedPairs   []PairFailure `json:"failed_pairs"`
@@ -116,4 +130,6 @@ type Result struct {
 	Ranks  []Rank        `json:"ranks"`
 
 	failed bool
+	// stopped says why a mesh that nothing failed did not run to its end.
+	stopped string
 }

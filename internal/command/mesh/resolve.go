@@ -2,60 +2,70 @@ package mesh
 
 import (
 	"context"
-	"math"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ud"
 )
 
-// resolve gets an address handle to every peer. The index in a request is the rank that is asked.
-func (m *member) resolve(ctx context.Context) error {
-	before, err := ledger.Snapshot()
-	if err != nil {
+// routeIndex is the private data of a resolution, which names both of its ranks.
+func routeIndex(from, to int) uint32 { return uint32(from*MaxRanks + to) }
+
+// resolve gets an address handle to every peer.
+func (m *member) resolve(ctx context.Context) (err error) {
+	if m.post, err = newPostOffice(m.Link, m.Size()); err != nil {
 		return err
 	}
-	figures := &m.seen.Figures
-	figures.ResolveMicros = make([]int32, m.Size())
+	m.Link.Own(m.table)
 	var unresolved []int
+	resolvedBy := map[int]bool{}
 	resolver := ud.Resolver{
 		Events: m.Link.Events, Table: m.table, Timeout: m.Timeout,
 		Accept: func(index uint32) (*dapl.EP, error) {
-			return m.post.ep, link.Expect("the rank for which a request asks", int(index), m.Rank())
+			return m.post.ep, link.Expect("the rank for which a request asks", int(index%MaxRanks), m.Rank())
 		},
-		OnEvent: func(dapl.Event) { m.Link.Progress() },
-		OnOutcome: func(route ud.Route, took time.Duration, err error) {
-			if m.Link.Progress(); err != nil {
-				unresolved = append(unresolved, int(route.Index))
-				m.fail(m.Rank(), int(route.Index), Resolve, "%s", strings.ReplaceAll(err.Error(), "\n", "; "))
-				return
+		OnEvent: func(event dapl.Event) {
+			m.Link.Progress()
+			index, err := link.Index(event.Connection.PrivateData)
+			if err == nil && event.Number == dapl.EventUDEstablished && event.Extension.Type == dapl.ExtUDPassiveRemoteAH {
+				resolvedBy[int(index/MaxRanks)] = true
 			}
-			figures.ResolveMicros[route.Index] = int32(min(max(took.Microseconds(), 1), math.MaxInt32))
+		},
+		OnOutcome: func(route ud.Route, took time.Duration, err error) {
+			m.Link.Progress()
+			if peer := int(route.Index % MaxRanks); err == nil {
+				m.reached(peer, took)
+			} else {
+				unresolved = append(unresolved, peer)
+				m.fail(m.Rank(), peer, Resolve, "%s", strings.ReplaceAll(err.Error(), "\n", "; "))
+			}
 		},
 	}
 	var routes []ud.Route
 	for _, peer := range m.peers() {
 		card := m.cards[peer]
-		routes = append(routes, ud.Route{From: m.post.ep, To: card.Address, Qualifier: card.Qualifier, Index: uint32(peer)})
+		index := routeIndex(m.Rank(), peer)
+		routes = append(routes, ud.Route{From: m.post.ep, To: card.Address, Qualifier: card.Qualifier, Index: index})
 	}
-	started := time.Now()
-	if err := resolver.Resolve(ctx, routes...); err != nil {
+	return m.wireUp(func() error { return resolver.Resolve(ctx, routes...) }, func() error {
+		all, err := shareWhileHandling(ctx, m, "unresolved", unresolved, m.Link.Events, resolver.Handle)
+		if err != nil {
+			return err
+		}
+		// A pair has resolved only when this end says so too.
+		m.post.expect(m.Rank(), all)
+		owed := slices.Sorted(maps.Keys(m.post.missing))
+		err = m.handleUntil(ctx, m.Link.Events, m.Timeout, func() bool {
+			owed = slices.DeleteFunc(owed, func(from int) bool { return resolvedBy[from] })
+			return len(owed) == 0
+		}, resolver.Handle)
+		for _, from := range owed {
+			m.fail(from, m.Rank(), Resolve, "the first got an address handle, but the second no event within %v", m.Timeout)
+		}
 		return err
-	}
-	figures.WireUpSeconds = time.Since(started).Seconds()
-	all, err := shareWhileHandling(ctx, m, "unresolved", unresolved, m.Link.Events, resolver.Handle)
-	if err != nil {
-		return err
-	}
-	m.post.expect(m.Rank(), all)
-	if err := resolver.Serve(ctx, len(m.post.missing)); err != nil {
-		return err
-	}
-	after, err := ledger.Snapshot()
-	figures.HeapPerPeer = float64(after.Since(before)[harness.HeapBytes]) / float64(m.Size()-1)
-	return err
+	})
 }

@@ -24,6 +24,15 @@ func (r *Result) Facts() []report.Fact {
 		{Name: "ranks", Value: fmt.Sprintf("%d on %s", size, report.Plural(len(hosts), "host"))},
 		{Name: "resolutions", Value: fmt.Sprintf("%d of %d", r.Resolutions, size*(size-1))},
 	}
+	if r.RC {
+		facts[1] = report.Fact{Name: "connections", Value: fmt.Sprintf("%d of %d", r.Resolutions/2, size*(size-1)/2)}
+	}
+	for _, c := range r.Culprits {
+		facts = append(facts, report.Fact{Name: "culprit", Value: c.Name + ", with " + report.Plural(c.Pairs, "failed pair")})
+	}
+	for _, c := range r.Lossy {
+		facts = append(facts, report.Fact{Name: "loses datagrams", Value: c.Name + ", in " + report.Plural(c.Pairs, "pair")})
+	}
 	if slices.ContainsFunc(r.Ranks, func(rank Rank) bool { return rank.Figures == nil }) {
 		return facts
 	}
@@ -44,7 +53,9 @@ func (r *Result) Facts() []report.Fact {
 	for _, loss := range r.Losses {
 		lost += loss.Datagrams
 	}
-	facts = append(facts, report.Fact{Name: "datagrams lost and resent", Value: fmt.Sprint(lost)})
+	if !r.RC {
+		facts = append(facts, report.Fact{Name: "datagrams lost and resent", Value: fmt.Sprint(lost)})
+	}
 	if r.Counter != nil {
 		facts = append(facts, report.Fact{Name: "counter",
 			Value: fmt.Sprintf("%#x, expected %#x", r.Counter.Actual, r.Counter.Expected)})
@@ -54,12 +65,21 @@ func (r *Result) Facts() []report.Fact {
 
 // Summary is the verdict on one line.
 func (r *Result) Summary() string {
-	if r.Verdict == result.Known && !r.failed {
-		return "KNOWN: " + report.Line(r.Reason)
-	} else if !r.failed {
-		return fmt.Sprintf("PASSED: a mesh of %d ranks in %.1f s", len(r.Ranks), r.Seconds)
+	var names []string
+	for _, c := range r.Culprits {
+		names = append(names, c.Name)
 	}
-	return "FAILED: " + report.Line(r.Reason)
+	switch {
+	case r.failed && len(r.FailedPairs) > 0:
+		return report.Line(fmt.Sprintf("FAILED: look at %s. First: %s", strings.Join(names, "; "), r.Reason))
+	case r.failed:
+		return "FAILED: " + report.Line(r.Reason)
+	case r.stopped != "":
+		return "STOPPED: " + report.Line(r.stopped)
+	case r.Verdict == result.Known:
+		return "KNOWN: " + report.Line(r.Reason)
+	}
+	return fmt.Sprintf("PASSED: a mesh of %d ranks in %.1f s", len(r.Ranks), r.Seconds)
 }
 
 // Describe words a failure, with the rank or the pair that it belongs to.
@@ -81,7 +101,7 @@ func (r *Result) WriteText(w io.Writer, providers []result.ProviderInfo) error {
 		fmt.Fprintln(&text, report.ProviderLine(provider))
 	}
 	for _, fact := range r.Facts() {
-		fmt.Fprintf(&text, "  %-26s %s\n", fact.Name, fact.Value)
+		fmt.Fprintf(&text, "  %-26s %s\n", fact.Name, report.Line(fact.Value))
 	}
 	var lines []string
 	for _, loss := range r.Losses {

@@ -27,13 +27,17 @@ type Request struct {
 	Params Params
 	// Launch says where the workers run.
 	Launch launch.Spec
-	Judge  judge.Judge
-	Files  *report.Files
+	// Hosts names the host of each target. If there are more than two, they are tested in pairs.
+	Hosts []string
+	Judge judge.Judge
+	Files *report.Files
 }
 
 // Result is a case's result, with what only these tests have.
 type Result struct {
 	result.Case
+	// Hosts are the server's and the client's, in a run on more than two.
+	Hosts   string   `json:"hosts,omitempty"`
 	Options Test     `json:"options,omitzero"`
 	Sides   []Record `json:"sides,omitempty"`
 	// Ledger covers the sides that ran here. It is nil under --no-audit.
@@ -47,16 +51,14 @@ func (r Request) Run(ctx context.Context) error {
 	if run.Strict = r.Judge.Strict; r.Params.Meeting != nil {
 		run.Command = "side"
 	}
-	verdict, err := r.launch(ctx, &run.Environment)
-	if verdict == nil {
-		run.Finish(err)
-	} else {
-		run.Finish(nil)
-		verdict.Seconds = run.Seconds
-		run.Results, err = verdict.withSkips(), errors.Join(err, r.print(verdict))
+	play := r.once
+	if len(r.Hosts) > 2 {
+		play = r.inPairs
 	}
+	err := play(ctx, run)
 	var cases []result.Case
 	for _, each := range run.Results {
+		each.Case.Case = strings.TrimSpace(each.Case.Case + " " + each.Hosts)
 		cases = append(cases, each.Case)
 	}
 	return errors.Join(err, r.Files.Write(report.Views{
@@ -65,11 +67,22 @@ func (r Request) Run(ctx context.Context) error {
 	}))
 }
 
+func (r Request) once(ctx context.Context, run *result.Run[Result]) error {
+	verdict, err := r.launch(ctx, r.Files.Terminal(), &run.Environment)
+	if verdict == nil {
+		run.Finish(err)
+		return err
+	}
+	run.Finish(nil)
+	run.Results = verdict.withSkips()
+	return errors.Join(err, r.print(verdict))
+}
+
 // launch returns the verdict, if there is one, and an error unless it lets the run pass.
-func (r Request) launch(ctx context.Context, env *result.Environment) (*Result, error) {
-	spec, verdict := r.Launch, &Result{Options: r.Params.Test}
+func (r Request) launch(ctx context.Context, out io.Writer, env *result.Environment) (*Result, error) {
+	spec, verdict, started := r.Launch, &Result{Options: r.Params.Test}, time.Now()
 	r.Params.Offers = r.Judge.Offers(spec.Targets)
-	r.Params.Follow(&spec, r.Files.Terminal(), env, func(note worker.Note) {
+	r.Params.Follow(&spec, out, env, func(note worker.Note) {
 		if said, _ := worker.EventOf[announcement](note); said.Test != nil {
 			verdict.Options = *said.Test
 		}
@@ -90,7 +103,8 @@ func (r Request) launch(ctx context.Context, env *result.Environment) (*Result, 
 	}
 	verdict.Case = result.Case{
 		Provider: spec.Targets[0].Name, Case: verdict.Options.caseName(), Failures: failures,
-		Ranks: judge.Logs(outcome.Facts, true), Faults: outcome.Faults, Trace: cmtrace.Results(outcome.Trace),
+		Seconds: time.Since(started).Seconds(),
+		Ranks:   judge.Logs(outcome.Facts, true), Faults: outcome.Faults, Trace: cmtrace.Results(outcome.Trace),
 	}
 	if verdict.Sides = outcome.Results; spec.Audit {
 		verdict.Ledger = new(balance.Of(outcome.Records()))

@@ -42,6 +42,8 @@ type Spec struct {
 	// Timeout, if set, is when ranks that still run count as hung.
 	Timeout time.Duration
 
+	// Silence, if set, is how long a rank's process may be stopped before it counts as hung.
+	Silence time.Duration
 	// OnNote receives what the ranks say on the way, one call at a time.
 	OnNote func(rank int, note worker.Note)
 	// Output, if set, receives the workers' logs and the providers' output as whole lines, from
@@ -119,6 +121,7 @@ func (s Spec) order(rank int, job string, params json.RawMessage, fabric *softib
 		Request: worker.Request{
 			Job: job, Params: params, Rank: rank, Size: s.Ranks,
 			Provider: target.Provider, DATLibrary: target.Libraries.DAT, LogLevel: logrus.InfoLevel,
+			Beat: s.Silence / beatsInSilence,
 		},
 		Entry: target.Entry, Settings: s.Env, Verbose: s.Verbose,
 		Audit: s.Audit || len(s.CallFaults) > 0, CallFaults: s.CallFaults,

@@ -15,6 +15,10 @@ import (
 // grace is how long a rank has to end once its group has failed, and to exit once it has ended.
 const grace = 10 * time.Second
 
+// beatsInSilence divides Spec.Silence. Missed beats are counted, and not time, so that a launcher that
+// was itself stopped blames nobody.
+const beatsInSilence = 5
+
 // supervisor is the launcher's half of one run of a job.
 type supervisor struct {
 	spec      Spec
@@ -32,6 +36,9 @@ type rankState struct {
 	result json.RawMessage
 	// served is true once the rank has left, or its stream has ended.
 	served bool
+	// heard is true once a note has come, and missed counts the beats since the last one.
+	heard  bool
+	missed int
 }
 
 func (r rankState) settled() bool {
@@ -39,6 +46,7 @@ func (r rankState) settled() bool {
 }
 
 func (r *rankState) record(note worker.Note) {
+	r.heard, r.missed = true, 0
 	switch {
 	case note.Step != nil:
 		r.Step = *note.Step
@@ -156,9 +164,12 @@ func (s *supervisor) await(ctx context.Context) {
 	if s.spec.Timeout > 0 {
 		deadline = time.After(s.spec.Timeout)
 	}
+	beats := time.Tick(s.spec.Silence / beatsInSilence)
 	for failed := s.hub.Failed(); !s.allSettled(); {
 		select {
 		case <-s.changed:
+		case <-beats:
+			s.missBeat()
 		case <-failed:
 			failed, deadline, lastCall = nil, nil, time.After(grace)
 		case <-deadline:
@@ -168,6 +179,24 @@ func (s *supervisor) await(ctx context.Context) {
 			return
 		case <-ctx.Done():
 			return
+		}
+	}
+}
+
+// missBeat counts a beat against each rank, until its next note, and gives up on those that are silent.
+func (s *supervisor) missBeat() {
+	for rank := range s.processes {
+		silent := false
+		s.update(rank, func(r *rankState) {
+			if r.heard && !r.settled() {
+				r.missed++
+				if silent = r.missed > beatsInSilence; silent {
+					r.StuckIn = "the process has stopped"
+				}
+			}
+		})
+		if silent {
+			s.seal(rank, worker.Hung)
 		}
 	}
 }

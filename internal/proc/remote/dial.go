@@ -10,8 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"al.essio.dev/pkg/shellescape"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/internal/host/datconf"
@@ -116,4 +118,45 @@ func forwardedEnv() []string {
 		}
 	}
 	return env
+}
+
+// dialsAtOnce bounds the launchers that start side by side.
+const dialsAtOnce = 32
+
+// Hosts are the hosts of a run. A nil one is this machine.
+type Hosts []*Host
+
+// DialAll starts an agent on each host. Close the hosts, also after an error.
+func (l Launcher) DialAll(ctx context.Context, names []string) (Hosts, error) {
+	hosts, errs := make(Hosts, len(names)), make([]error, len(names))
+	var dials errgroup.Group
+	dials.SetLimit(dialsAtOnce)
+	for i, name := range names {
+		dials.Go(func() error {
+			hosts[i], errs[i] = l.Dial(ctx, name)
+			return nil
+		})
+	}
+	return hosts, errors.Join(dials.Wait(), errors.Join(errs...))
+}
+
+// Names are those of the hosts that are not this machine.
+func (h Hosts) Names() (names []string) {
+	for _, host := range h {
+		if host != nil {
+			names = append(names, host.Name)
+		}
+	}
+	return names
+}
+
+// Close ends the agents.
+func (h Hosts) Close() {
+	var closing sync.WaitGroup
+	for _, host := range h {
+		if host != nil {
+			closing.Go(host.Close)
+		}
+	}
+	closing.Wait()
 }

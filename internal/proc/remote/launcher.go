@@ -4,15 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/kballard/go-shellquote"
 )
-
-// MaxHosts is the most hosts that one command may name.
-const MaxHosts = 1024
 
 // hostPlaceholder stands for the host in a launcher's words.
 const hostPlaceholder = "{host}"
@@ -51,26 +47,4 @@ func (l Launcher) command(host string) ([]string, error) {
 		words = append(words, host)
 	}
 	return append(words, "sh"), nil
-}
-
-// ParseHosts splits a list at its commas. It refuses a name that a launcher could take for an
-// option, or that would be shell text in an ssh ProxyCommand.
-func ParseHosts(list string) ([]string, error) {
-	hosts := strings.Split(list, ",")
-	if len(hosts) > MaxHosts {
-		return nil, fmt.Errorf("--hosts names %d hosts; the limit is %d", len(hosts), MaxHosts)
-	}
-	for i, host := range hosts {
-		host = strings.TrimSpace(host)
-		if host == "" || host[0] == '-' || strings.Contains(host, "@-") || slices.ContainsFunc([]rune(host), notInHostNames) {
-			return nil, fmt.Errorf("--hosts: %q is not a host name: use letters, digits and . _ - : @, and no leading dash",
-				host)
-		}
-		hosts[i] = host
-	}
-	return hosts, nil
-}
-
-func notInHostNames(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && !strings.ContainsRune("._-:@", r)
 }

@@ -27,16 +27,6 @@ func TestLauncherCommands(t *testing.T) {
 	}
 }
 
-func TestHostNamesStayData(t *testing.T) {
-	hosts, err := ParseHosts("me@n1.lab, fe80::1")
-	require.NoError(t, err)
-	assert.Equal(t, []string{"me@n1.lab", "fe80::1"}, hosts)
-	for _, list := range []string{"", "a,", "-oProxyCommand=x,b", "me@-x", "a;b", "$(id)", "a b", "n[1-2]"} {
-		_, err := ParseHosts(list)
-		assert.ErrorContains(t, err, "not a host name", list)
-	}
-}
-
 type nopCloser struct{ io.Writer }
 
 func (nopCloser) Close() error { return nil }

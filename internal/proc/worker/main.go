@@ -6,6 +6,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/sirupsen/logrus"
 
@@ -47,6 +48,11 @@ func serve() error {
 	member := group.Join(stream, request.Rank, request.Size)
 	rank := &Rank{Group: member, Provider: request.Provider, Log: newLog(request), member: member}
 	go run(rank, request)
+	go func() {
+		for beats := time.Tick(request.Beat); beats != nil; <-beats {
+			_ = member.Note([]byte("{}"))
+		}
+	}()
 	<-member.Closed()
 	return nil
 }

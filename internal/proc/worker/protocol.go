@@ -5,6 +5,7 @@ package worker
 import (
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/sirupsen/logrus"
 
@@ -31,6 +32,8 @@ type Request struct {
 	// DATLibrary is the libdat2 that must be the one in use, or empty for the system's.
 	DATLibrary string       `json:"dat_library,omitempty"`
 	LogLevel   logrus.Level `json:"log_level"`
+	// Beat, if set, is how often the worker sends an empty note to show that it runs.
+	Beat time.Duration `json:"beat,omitempty"`
 	// Preloads are the libraries that the loader must have preloaded.
 	Preloads []string `json:"preloads,omitempty"`
 }

@@ -11,6 +11,7 @@ import (
 	"io"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/daplharness/dtestx/internal/base/frame"
@@ -138,25 +139,29 @@ func (p *Place) Call(ctx context.Context, host, problem string) (net.Conn, error
 	return conn, nil
 }
 
-// absentRanks is like "rank 3" or "ranks 3, 7-9".
 func absentRanks(present []bool) string {
-	text, count := "", 0
+	var absent []int
 	for rank := 1; rank < len(present); rank++ {
-		if present[rank] {
-			continue
-		}
-		first := rank
-		for rank+1 < len(present) && !present[rank+1] {
-			rank++
-		}
-		count += rank - first + 1
-		text += ", " + strconv.Itoa(first)
-		if rank > first {
-			text += "-" + strconv.Itoa(rank)
+		if !present[rank] {
+			absent = append(absent, rank)
 		}
 	}
-	if count == 1 {
-		return "rank" + text[1:]
+	return NameRanks(absent)
+}
+
+// NameRanks spells rising ranks like "rank 3" or "ranks 3, 7-9".
+func NameRanks(ranks []int) string {
+	var runs []string
+	for first, last := 0, 0; first < len(ranks); first = last + 1 {
+		for last = first; last+1 < len(ranks) && ranks[last+1] == ranks[last]+1; {
+			last++
+		}
+		if runs = append(runs, strconv.Itoa(ranks[first])); last > first {
+			runs[len(runs)-1] += "-" + strconv.Itoa(ranks[last])
+		}
 	}
-	return "ranks" + text[1:]
+	if len(ranks) == 1 {
+		return "rank " + runs[0]
+	}
+	return "ranks " + strings.Join(runs, ", ")
 }

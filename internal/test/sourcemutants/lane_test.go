@@ -99,7 +99,8 @@ func openLane(t *testing.T) *lane {
 func chosen(name string) bool { return slices.Contains(strings.Split(*providers, ","), name) }
 
 // plant builds a mutant. Unless it is void, the function returned tries it on the suspects.
-func (l *lane) plant(t *testing.T, s *subject, edits []daplsource.Edit, suspects func() []string) (func() trial, error) {
+func (l *lane) plant(t *testing.T, s *subject, edits []daplsource.Edit, suspects func() []string) (func() trial,
+	error) {
 	key := fmt.Sprintf("%s %x", s.name, sha256.Sum256(fmt.Append(nil, edits)))
 	l.mu.Lock()
 	past, found := l.trials[key]
