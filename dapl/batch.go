@@ -66,6 +66,9 @@ func (ep *EP) PostBatch(batch []Work) (int, error) {
 	if ep.Closed() {
 		return 0, closedError("posting a batch")
 	}
+	if watcher() != nil {
+		return ep.postEach(batch)
+	}
 	progress := C.dapl_go_post_batch(ep.h, (*C.struct_work)(unsafe.Pointer(unsafe.SliceData(batch))), count(len(batch)))
 	if progress.code != C.DAT_SUCCESS {
 		return int(progress.done), check(postFunction(batch[progress.done].Operation), progress.code)
@@ -79,6 +82,9 @@ func (evd *EVD) PollBatch(completions []Completion) (int, error) {
 	const function = "dat_evd_dequeue"
 	if evd.Closed() {
 		return 0, closedError(function)
+	}
+	if watcher() != nil {
+		return evd.pollEach(completions)
 	}
 	room := (*C.struct_completion)(unsafe.Pointer(unsafe.SliceData(completions)))
 	progress := C.dapl_go_poll_batch(evd.h, room, count(len(completions)))

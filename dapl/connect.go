@@ -37,25 +37,39 @@ func (ep *EP) ConnectWith(remote Address, qualifier uint64, timeout time.Duratio
 func (ep *EP) connect(remote *Address, qualifier uint64, timeout time.Duration, size int, data []byte,
 	qos QoS, flags ConnectFlags) error {
 	return ep.call("dat_ep_connect", func() C.DAT_RETURN {
-		return C.ep_connect(ep.h, (*C.uint8_t)(unsafe.Pointer(remote)), C.uint64_t(qualifier), microseconds(timeout),
-			count(size), dataPointer(data), C.DAT_QOS(qos), C.DAT_CONNECT_FLAGS(flags))
+		return ep.connecting(timeout, data, func() C.DAT_RETURN {
+			return C.ep_connect(ep.h, (*C.uint8_t)(unsafe.Pointer(remote)), C.uint64_t(qualifier), microseconds(timeout),
+				count(size), dataPointer(data), C.DAT_QOS(qos), C.DAT_CONNECT_FLAGS(flags))
+		})
 	})
+}
+
+func (ep *EP) connecting(timeout time.Duration, data []byte, invoke func() C.DAT_RETURN) C.DAT_RETURN {
+	timed := microseconds(timeout) != microseconds(Forever)
+	return announced(func(o observer) ending { return o.Connecting(ep.Handle(), timed, data) }, invoke)
 }
 
 // DupConnect connects to the service point that other is connected to (dat_ep_dup_connect).
 func (ep *EP) DupConnect(other *EP, timeout time.Duration, privateData []byte, qos QoS) error {
 	return ep.call("dat_ep_dup_connect", func() C.DAT_RETURN {
-		return C.ep_dup_connect(ep.h, handleOf(other), microseconds(timeout),
-			count(len(privateData)), dataPointer(privateData), C.DAT_QOS(qos))
+		return ep.connecting(timeout, privateData, func() C.DAT_RETURN {
+			return C.ep_dup_connect(ep.h, handleOf(other), microseconds(timeout),
+				count(len(privateData)), dataPointer(privateData), C.DAT_QOS(qos))
+		})
 	}, other)
 }
 
 // Disconnect ends the connection, or the attempt to make one (dat_ep_disconnect).
 func (ep *EP) Disconnect(flags CloseFlags) error {
-	return ep.call("dat_ep_disconnect", func() C.DAT_RETURN { return C.ep_disconnect(ep.h, C.DAT_CLOSE_FLAGS(flags)) })
+	return ep.call("dat_ep_disconnect", func() C.DAT_RETURN {
+		tell(nil, func(o observer) { o.Disconnecting(ep.Handle()) })
+		return C.ep_disconnect(ep.h, C.DAT_CLOSE_FLAGS(flags))
+	})
 }
 
 // Reset makes a disconnected endpoint unconnected, so that it can be used again (dat_ep_reset).
 func (ep *EP) Reset() error {
-	return ep.call("dat_ep_reset", func() C.DAT_RETURN { return C.ep_reset(ep.h) })
+	err := ep.call("dat_ep_reset", func() C.DAT_RETURN { return C.ep_reset(ep.h) })
+	tell(err, func(o observer) { o.Reset(ep.Handle()) })
+	return err
 }

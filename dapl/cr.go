@@ -1,7 +1,8 @@
 package dapl
 
 // #include "api.h"
-// static DAT_RETURN cr_query(handle cr, DAT_CR_PARAM *param) { return DAT.cr_query(H(cr), DAT_CR_FIELD_ALL, param); }
+// static DAT_RETURN cr_query(handle cr, DAT_CR_PARAM_MASK mask, DAT_CR_PARAM *param)
+// { return DAT.cr_query(H(cr), mask, param); }
 // static DAT_RETURN cr_accept(handle cr, handle ep, DAT_COUNT size, void *data)
 // { return DAT.cr_accept(H(cr), H(ep), size, data); }
 // static DAT_RETURN cr_reject(handle cr, DAT_COUNT size, void *data) { return DAT.cr_reject(H(cr), size, data); }
@@ -23,9 +24,11 @@ type CRParam struct {
 }
 
 // Query describes the request (dat_cr_query).
-func (cr *CR) Query() (CRParam, error) {
+func (cr *CR) Query() (CRParam, error) { return cr.query(C.DAT_CR_FIELD_ALL) }
+
+func (cr *CR) query(mask C.DAT_CR_PARAM_MASK) (CRParam, error) {
 	return query(&cr.object, "dat_cr_query",
-		func(raw *C.DAT_CR_PARAM) C.DAT_RETURN { return C.cr_query(cr.h, raw) },
+		func(raw *C.DAT_CR_PARAM) C.DAT_RETURN { return C.cr_query(cr.h, mask, raw) },
 		func(raw *C.DAT_CR_PARAM) CRParam {
 			return CRParam{
 				RemoteAddress:   copyAddress(pointerAt(&raw.remote_ia_address_ptr)),
@@ -44,7 +47,8 @@ func (cr *CR) Accept(ep *EP, privateData []byte) error {
 
 func (cr *CR) accept(ep *EP, size int, data []byte) error {
 	return cr.consumed(cr.call("dat_cr_accept", func() C.DAT_RETURN {
-		return C.cr_accept(cr.h, handleOf(ep), count(size), dataPointer(data))
+		return announced(func(o observer) ending { return o.Accepting(cr.Handle(), Handle(handleOf(ep)), data) },
+			func() C.DAT_RETURN { return C.cr_accept(cr.h, handleOf(ep), count(size), dataPointer(data)) })
 	}, ep))
 }
 
@@ -53,13 +57,17 @@ func (cr *CR) Reject(privateData []byte) error { return cr.reject(len(privateDat
 
 func (cr *CR) reject(size int, data []byte) error {
 	return cr.consumed(cr.call("dat_cr_reject", func() C.DAT_RETURN {
-		return C.cr_reject(cr.h, count(size), dataPointer(data))
+		return announced(func(o observer) ending { return o.Rejecting(cr.Handle(), data) },
+			func() C.DAT_RETURN { return C.cr_reject(cr.h, count(size), dataPointer(data)) })
 	}))
 }
 
 // Handoff passes the request to the service point on another qualifier (dat_cr_handoff).
 func (cr *CR) Handoff(qualifier uint64) error {
-	return cr.consumed(cr.call("dat_cr_handoff", func() C.DAT_RETURN { return C.cr_handoff(cr.h, C.uint64_t(qualifier)) }))
+	return cr.consumed(cr.call("dat_cr_handoff", func() C.DAT_RETURN {
+		return announced(func(o observer) ending { return o.HandingOff(cr.Handle()) },
+			func() C.DAT_RETURN { return C.cr_handoff(cr.h, C.uint64_t(qualifier)) })
+	}))
 }
 
 func (cr *CR) consumed(err error) error {

@@ -73,6 +73,16 @@ func (ia *IA) createEP(function string, c EPConfig, srq *SRQ,
 		return nil, err
 	}
 	ep.kept = kept
+	tell(nil, func(o observer) {
+		param := EPParam{
+			IA: ia.Handle(), RecvEVD: Handle(handleOf(c.RecvEVD)), RequestEVD: Handle(handleOf(c.RequestEVD)),
+			ConnectEVD: Handle(handleOf(c.ConnectEVD)), SRQ: Handle(handleOf(srq)),
+		}
+		if c.Attr != nil {
+			param.Attr = *c.Attr
+		}
+		o.MadeEP(ep, param)
+	})
 	return ep, nil
 }
 
@@ -141,12 +151,14 @@ func (ep *EP) Modify(fields EPField, param EPParam) error {
 	setHandle(&raw.request_evd_handle, param.RequestEVD)
 	setHandle(&raw.connect_evd_handle, param.ConnectEVD)
 	setHandle(&raw.srq_handle, param.SRQ)
-	return ep.call("dat_ep_modify", func() C.DAT_RETURN {
+	err := ep.call("dat_ep_modify", func() C.DAT_RETURN {
 		ep.keeping.Lock()
 		defer ep.keeping.Unlock()
 		param.Attr.store(&raw.ep_attr, &ep.kept)
 		return C.ep_modify(ep.h, C.uint64_t(fields), raw)
 	})
+	tell(err, func(o observer) { o.Modified(ep.Handle(), fields, param) })
+	return err
 }
 
 // EPStatus is an endpoint's state, and whether its queues are free of outstanding transfers.

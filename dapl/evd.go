@@ -25,9 +25,11 @@ type EVD struct{ object }
 // CreateEVD creates a dispatcher for at least length events of the given streams. cno may be nil
 // (dat_evd_create).
 func (ia *IA) CreateEVD(length int, streams EVDFlags, cno *CNO) (*EVD, error) {
-	return create[EVD](&ia.object, "dat_evd_create", func(h *C.handle) C.DAT_RETURN {
+	evd, err := create[EVD](&ia.object, "dat_evd_create", func(h *C.handle) C.DAT_RETURN {
 		return C.evd_create(ia.h, count(length), handleOf(cno), C.DAT_EVD_FLAGS(streams), h)
 	}, cno)
+	tell(err, func(o observer) { o.MadeEVD(ia.Handle(), evd) })
+	return evd, err
 }
 
 // EVDParam describes a dispatcher (DAT_EVD_PARAM).
@@ -89,7 +91,8 @@ func (evd *EVD) PostSoftware(value uintptr) error { return evd.post(EventSoftwar
 
 func (evd *EVD) post(number EventNumber, value uintptr) error {
 	return evd.call("dat_evd_post_se", func() C.DAT_RETURN {
-		return C.evd_post(evd.h, C.uint32_t(number), C.uintptr_t(value))
+		return announced(func(o observer) ending { return o.Signalling(evd.Handle(), value) },
+			func() C.DAT_RETURN { return C.evd_post(evd.h, C.uint32_t(number), C.uintptr_t(value)) })
 	})
 }
 

@@ -70,6 +70,7 @@ func OpenWith(name string, options OpenOptions) (*IA, error) {
 	if options.AsyncEVD == 0 {
 		ia.async = wrap[EVD](evd, &ia.object)
 	}
+	tell(nil, func(o observer) { o.Opened(ia) })
 	return ia, nil
 }
 
@@ -122,6 +123,9 @@ func (ia *IA) QueryMask(iaMask, providerMask uint64) (Attributes, error) {
 		})
 	})
 	attributes.AsyncEVD = Handle(evd)
+	if iaMask&C.DAT_IA_FIELD_IA_ADDRESS_PTR != 0 {
+		tell(err, func(o observer) { o.Located(ia.Handle(), attributes.IA.Address) })
+	}
 	return attributes, err
 }
 

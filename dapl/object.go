@@ -101,7 +101,7 @@ func (o *object) free(function string, invoke func() C.DAT_RETURN) error {
 	if o.Closed() {
 		return nil
 	}
-	err := check(function, invoke())
+	err := check(function, announced(func(w observer) ending { return w.Freeing(function, o.Handle()) }, invoke))
 	o.closed.Store(err == nil)
 	return err
 }

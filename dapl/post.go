@@ -64,5 +64,6 @@ func (ep *EP) post(function string, work *Work, segments int, iov []Segment) err
 	if ep.Closed() {
 		return closedError(function)
 	}
-	return check(function, C.dapl_go_post(ep.h, (*C.struct_work)(unsafe.Pointer(work)), count(segments), triplets(iov)))
+	end, raw := posting(ep.Handle(), work, iov), (*C.struct_work)(unsafe.Pointer(work))
+	return end.check(function, C.dapl_go_post(ep.h, raw, count(segments), triplets(iov)))
 }

@@ -24,6 +24,7 @@ func (ia *IA) CreatePSP(qualifier uint64, evd *EVD, flags PSPFlags) (*PSP, error
 	if err == nil {
 		psp.qualifier = qualifier
 	}
+	tell(err, func(o observer) { o.Listening(psp.Handle(), Handle(handleOf(evd)), psp.qualifier, false) })
 	return psp, err
 }
 
@@ -36,6 +37,7 @@ func (ia *IA) CreatePSPAny(evd *EVD, flags PSPFlags) (*PSP, error) {
 	if err == nil {
 		psp.qualifier = uint64(qualifier)
 	}
+	tell(err, func(o observer) { o.Listening(psp.Handle(), Handle(handleOf(evd)), psp.qualifier, false) })
 	return psp, err
 }
 

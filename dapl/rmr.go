@@ -34,8 +34,11 @@ func (rmr *RMR) Bind(ep *EP, cookie uint64, flags CompletionFlags, b Binding) (k
 	var context C.DAT_RMR_CONTEXT
 	iov := []Segment{b.Range}
 	err = rmr.call("dat_rmr_bind", func() C.DAT_RETURN {
-		return C.rmr_bind(rmr.h, handleOf(b.LMR), triplets(iov), C.DAT_MEM_PRIV_FLAGS(b.Privileges),
-			C.DAT_VA_TYPE(b.Addressing), handleOf(ep), C.uint64_t(cookie), C.DAT_COMPLETION_FLAGS(flags), &context)
+		begin := func(o observer) ending { return o.Binding(Handle(handleOf(ep)), rmr.Handle(), cookie, flags) }
+		return announced(begin, func() C.DAT_RETURN {
+			return C.rmr_bind(rmr.h, handleOf(b.LMR), triplets(iov), C.DAT_MEM_PRIV_FLAGS(b.Privileges),
+				C.DAT_VA_TYPE(b.Addressing), handleOf(ep), C.uint64_t(cookie), C.DAT_COMPLETION_FLAGS(flags), &context)
+		})
 	}, b.LMR, ep)
 	return uint32(context), err
 }

@@ -13,9 +13,11 @@ type RSP struct{ object }
 
 // CreateRSP reserves ep for the first request to a qualifier, which arrives on evd (dat_rsp_create).
 func (ia *IA) CreateRSP(qualifier uint64, ep *EP, evd *EVD) (*RSP, error) {
-	return create[RSP](&ia.object, "dat_rsp_create", func(h *C.handle) C.DAT_RETURN {
+	rsp, err := create[RSP](&ia.object, "dat_rsp_create", func(h *C.handle) C.DAT_RETURN {
 		return C.rsp_create(ia.h, C.uint64_t(qualifier), handleOf(ep), handleOf(evd), h)
 	}, ep, evd)
+	tell(err, func(o observer) { o.Listening(rsp.Handle(), Handle(handleOf(evd)), qualifier, true) })
+	return rsp, err
 }
 
 // RSPParam describes a reserved service point (DAT_RSP_PARAM).

@@ -28,9 +28,11 @@ type SRQAttr struct {
 func (ia *IA) CreateSRQ(pz *PZ, attr SRQAttr) (*SRQ, error) {
 	raw := C.DAT_SRQ_ATTR{max_recv_dtos: count(attr.MaxRecvDTOs), max_recv_iov: count(attr.MaxRecvIOV),
 		low_watermark: count(attr.LowWatermark)}
-	return create[SRQ](&ia.object, "dat_srq_create", func(h *C.handle) C.DAT_RETURN {
+	srq, err := create[SRQ](&ia.object, "dat_srq_create", func(h *C.handle) C.DAT_RETURN {
 		return C.srq_create(ia.h, handleOf(pz), raw, h)
 	}, pz)
+	tell(err, func(o observer) { o.MadeSRQ(ia.Handle(), srq.Handle()) })
+	return srq, err
 }
 
 // PostRecv adds a buffer to the pool (dat_srq_post_recv).
@@ -39,7 +41,8 @@ func (srq *SRQ) PostRecv(cookie uint64, iov ...Segment) error {
 	if srq.Closed() {
 		return closedError(function)
 	}
-	return check(function, C.srq_post_recv(srq.h, count(len(iov)), triplets(iov), C.uint64_t(cookie)))
+	end := posting(srq.Handle(), &Work{Operation: OpReceive, Cookie: cookie}, iov)
+	return end.check(function, C.srq_post_recv(srq.h, count(len(iov)), triplets(iov), C.uint64_t(cookie)))
 }
 
 // SRQParam describes a shared receive queue (DAT_SRQ_PARAM).

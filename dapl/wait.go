@@ -25,9 +25,11 @@ const waitSlice = 25 * time.Millisecond
 func (evd *EVD) Wait(ctx context.Context) (event Event, err error) {
 	var raw rawEvent
 	var more C.DAT_COUNT
+	taking := evd.taking()
 	err = evd.waitInSlices(ctx, "dat_evd_wait", func(timeout C.DAT_TIMEOUT) C.DAT_RETURN {
 		return C.evd_wait(evd.h, timeout, 1, &raw[0], &more)
 	}, func() { event.decode(&raw, evd.adapter) })
+	taking.took(&event, err == nil)
 	return event, err
 }
 
@@ -36,23 +38,26 @@ func (evd *EVD) Wait(ctx context.Context) (event Event, err error) {
 // provider did not say. Close does not wait for it to return.
 func (evd *EVD) WaitRaw(timeout time.Duration, threshold int) (event Event, more int, err error) {
 	var raw rawEvent
-	left := C.DAT_COUNT(-1)
+	left, taking := C.DAT_COUNT(-1), evd.taking()
 	err = evd.call("dat_evd_wait", func() C.DAT_RETURN {
 		return C.evd_wait(evd.h, microseconds(timeout), count(threshold), &raw[0], &left)
 	})
 	if err == nil {
 		event.decode(&raw, evd.adapter)
 	}
+	taking.took(&event, err == nil)
 	return event, int(left), err
 }
 
 // Dequeue returns the next event without waiting, or ErrQueueEmpty (dat_evd_dequeue).
 func (evd *EVD) Dequeue() (event Event, err error) {
 	var raw rawEvent
+	taking := evd.taking()
 	err = evd.call("dat_evd_dequeue", func() C.DAT_RETURN { return C.evd_dequeue(evd.h, &raw[0]) })
 	if err == nil {
 		event.decode(&raw, evd.adapter)
 	}
+	taking.took(&event, err == nil)
 	return event, err
 }
 
@@ -67,15 +72,17 @@ func (evd *EVD) Poll(event *Event) (bool, error) {
 		return false, nilError(function, "event")
 	}
 	var raw rawEvent
-	switch code := C.evd_dequeue(evd.h, &raw[0]); {
-	case code == C.DAT_SUCCESS:
+	taking := evd.taking()
+	code := C.evd_dequeue(evd.h, &raw[0])
+	taken := code == C.DAT_SUCCESS
+	if taken {
 		event.decode(&raw, evd.adapter)
-		return true, nil
-	case Return(code).Type() == ErrQueueEmpty:
-		return false, nil
-	default:
-		return false, check(function, code)
 	}
+	taking.took(event, taken)
+	if taken || Return(code).Type() == ErrQueueEmpty {
+		return taken, nil
+	}
+	return false, check(function, code)
 }
 
 // waitInSlices repeats a timed wait until it succeeds or fails, or ctx ends. It waits at least once.

@@ -43,7 +43,7 @@ func Failures(job launch.Facts, rules Rules) ([]result.Failure, error) {
 	var failures []result.Failure
 	completed, crashes := job.Completed(), 0
 	for _, report := range job.Ranks {
-		if !report.Finished && died(report) {
+		if crashedEarly(report) {
 			crashes++
 		}
 	}
@@ -52,7 +52,7 @@ func Failures(job launch.Facts, rules Rules) ([]result.Failure, error) {
 		if report.Err != nil && exit.Status(report.Err) == exit.CannotRun {
 			return nil, &CannotRun{Rank: rank, Cause: report.Err}
 		}
-		peerCrashed := crashes > 1 || crashes == 1 && (report.Finished || !died(report))
+		peerCrashed := crashes > 1 || crashes == 1 && !crashedEarly(report)
 		found := slices.Concat(reported(report, peerCrashed), rules.ending(report), rules.audited(report, completed))
 		for _, failure := range found {
 			failure.Rank = rank
@@ -135,6 +135,11 @@ func (r Rules) ending(report launch.Report) []result.Failure {
 		failure.Signature = result.Sign(failure.Step, failure.Signature)
 	}
 	return []result.Failure{failure}
+}
+
+// crashedEarly reports whether a rank's crash may be what stopped the others.
+func crashedEarly(report launch.Report) bool {
+	return !report.Finished && !report.Regrouped && died(report)
 }
 
 func died(report launch.Report) bool { return report.Crashed() || crashOf(report) != nil }

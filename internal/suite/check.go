@@ -104,9 +104,9 @@ func (t *T) Returns(what string, limit time.Duration, call func()) {
 	select {
 	case <-done:
 	case <-t.Within(limit).Done():
-		if t.ctx.Err() == nil {
+		if t.Context().Err() == nil {
 			t.host.Hang(what)
-			<-t.ctx.Done() // The runner takes this process's stacks first.
+			<-t.Context().Done() // The runner takes this process's stacks first.
 		}
 	}
 	t.haltIfStopped()

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -21,6 +22,7 @@ type Host interface {
 	Die()
 	Freeze()
 	Thaw(rank int)
+	Regroup()
 }
 
 // Settings are the runner's choices for one run of a case.
@@ -32,6 +34,8 @@ type Settings struct {
 	Input        []byte  `json:"input,omitempty"`
 	// Offers are what the provider's kind is known to offer.
 	Offers offer.Terms `json:"offers"`
+	// Disturbed is true if faults or short timers may lose messages, repeat them, or end connections.
+	Disturbed bool `json:"disturbed,omitempty"`
 }
 
 // Offers are what the provider's kind is known to offer. A skip may depend on them, never on its own claims.
@@ -47,47 +51,50 @@ func Execute(c Case, host Host, provider harness.Provider, settings Settings) (c
 		Provider: provider, host: host, settings: settings,
 		reported: map[string]bool{}, random: newRandom(settings.Seed, c.Name, host.Rank()),
 	}
-	t.ctx, t.stop = context.WithCancelCause(host.Context())
-	defer t.stop(nil)
+	t.openBook()
+	defer t.book.Close()
+	cause := t.play(host.Context(), func() {
+		c.Run(t)
+		t.compareEvents()
+		t.Step(cleanUpStep)
+		for clean := t.nextCleanup(); clean != nil; clean = t.nextCleanup() {
+			clean()
+		}
+		t.book.Compare()
+	})
+	if _, byPeer := errors.AsType[*harness.RankError](cause); !byPeer && !errors.Is(cause, errStopped) {
+		return cause == nil, cause
+	}
+	host.Fail(cause)
+	t.cleanUpAfterStop()
+	return false, nil
+}
+
+// stretch is a part of a case that a failure stops as a whole: the case itself, or one clean-up after a stop.
+type stretch struct {
+	ctx, parent context.Context
+	stop        context.CancelCauseFunc
+}
+
+// play runs a stretch, and returns what stopped it, if anything did.
+func (t *T) play(parent context.Context, work func()) error {
+	s := &stretch{parent: parent}
+	s.ctx, s.stop = context.WithCancelCause(parent)
+	defer s.stop(nil)
+	t.stretch.Store(s)
 	finished := false
 	done := t.spawn(func() {
-		c.Run(t)
-		t.Barrier("end of the case")
-		t.cleanUp()
+		work()
 		finished = true
 	})
 	select {
 	case <-done:
 		if finished {
-			return true, nil
+			return nil
 		}
-	case <-t.ctx.Done(): // The case may be stuck in the provider, so do not wait for it.
+	case <-s.ctx.Done(): // The work may be stuck in the provider, so do not wait for it.
 	}
-	cause := context.Cause(t.ctx)
-	if cause == nil {
-		return false, errors.New("the case's goroutine ended before the case did")
-	}
-	if _, byPeer := errors.AsType[*harness.RankError](cause); byPeer || errors.Is(cause, errStopped) {
-		host.Fail(cause)
-		return false, nil
-	}
-	return false, cause
-}
-
-func (t *T) cleanUp() {
-	t.Step("clean up")
-	for {
-		t.mu.Lock()
-		last := len(t.cleanups) - 1
-		if last < 0 {
-			t.mu.Unlock()
-			return
-		}
-		clean := t.cleanups[last]
-		t.cleanups = t.cleanups[:last]
-		t.mu.Unlock()
-		clean()
-	}
+	return cmp.Or(context.Cause(s.ctx), errors.New("the case's goroutine ended before the case did"))
 }
 
 // Go starts work on a goroutine of its own, and returns the function that waits for it.
@@ -112,24 +119,27 @@ func (t *T) Parallel(n int, work func(i int)) {
 
 func (t *T) spawn(work func()) <-chan struct{} {
 	done := make(chan struct{})
+	t.running.Add(1)
 	go func() {
 		defer close(done)
+		defer t.running.Add(-1)
 		work()
 	}()
 	return done
 }
 
 func (t *T) halt(cause error) {
-	t.stop(cause)
+	t.stretch.Load().stop(cause)
 	runtime.Goexit()
 }
 
 func (t *T) haltIfStopped() {
 	// The group's context comes first: ours follows it only a moment later.
-	if group := t.host.Context(); group.Err() != nil {
-		t.halt(context.Cause(group))
+	s := t.stretch.Load()
+	if s.parent.Err() != nil {
+		t.halt(context.Cause(s.parent))
 	}
-	if t.ctx.Err() != nil {
+	if s.ctx.Err() != nil {
 		runtime.Goexit()
 	}
 }

@@ -7,10 +7,12 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/qualifier"
+	"github.com/daplharness/dtestx/internal/suite/book"
 )
 
 // patience is how long a case waits for something that must happen.
@@ -30,8 +32,10 @@ type T struct {
 
 	host     Host
 	settings Settings
-	ctx      context.Context
-	stop     context.CancelCauseFunc
+	book     *book.Book
+	stretch  atomic.Pointer[stretch]
+	// running counts the goroutines of the case.
+	running atomic.Int64
 
 	mu       sync.Mutex
 	step     string
@@ -41,7 +45,7 @@ type T struct {
 }
 
 // Context ends when the case is stopped, by this rank or another.
-func (t *T) Context() context.Context { return t.ctx }
+func (t *T) Context() context.Context { return t.stretch.Load().ctx }
 
 // Wait returns a context for awaiting something that must happen. Its deadline is generous, so
 // that a busy machine fails no case.
@@ -49,7 +53,7 @@ func (t *T) Wait() context.Context { return t.Within(patience) }
 
 // Within returns a context that ends after Scale(limit).
 func (t *T) Within(limit time.Duration) context.Context {
-	ctx, cancel := context.WithTimeoutCause(t.ctx, t.Scale(limit), errOutOfPatience)
+	ctx, cancel := context.WithTimeoutCause(t.Context(), t.Scale(limit), errOutOfPatience)
 	context.AfterFunc(ctx, cancel)
 	return ctx
 }
@@ -84,14 +88,6 @@ func (t *T) Step(name string) {
 // Logf adds a line to the rank's log, which is shown if the case fails.
 func (t *T) Logf(format string, args ...any) { t.host.Logf(format, args...) }
 
-// Cleanup registers a function to run, last first, once every rank has finished the case. It
-// may fail the case. None runs if the case was stopped.
-func (t *T) Cleanup(clean func()) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.cleanups = append(t.cleanups, clean)
-}
-
 // Rand is this rank's source of random numbers, seeded by --seed. It is not for concurrent use.
 func (t *T) Rand() *rand.Rand { return t.random }
 
@@ -116,7 +112,7 @@ func (t *T) Barrier(name string) { t.Exchange(name, nil) }
 
 // Exchange contributes data, and returns what each rank contributed.
 func (t *T) Exchange(name string, data []byte) [][]byte {
-	all, err := t.host.Exchange(t.ctx, name, data)
+	all, err := t.host.Exchange(t.Context(), name, data)
 	if err != nil {
 		t.halt(errors.Join(errStopped, err))
 	}

@@ -77,6 +77,7 @@ func holdsItsLength(t *suite.T) {
 }
 
 func softwareFull(t *suite.T) {
+	t.Leaves(dapl.EventAsyncEVDOverflow) // Whether it may come has a case of its own.
 	q, length := fullQueue(t, fixture.Open(t))
 	drain(t, q, length)
 	t.Step("use it again")

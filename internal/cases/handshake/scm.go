@@ -42,6 +42,7 @@ type socketPeer struct {
 }
 
 func peerOn(t *suite.T, conn *net.TCPConn) socketPeer {
+	t.PlaysPeer()
 	deadline, _ := t.Wait().Deadline()
 	t.Must(conn.SetDeadline(deadline))
 	return socketPeer{conn, t}

@@ -47,6 +47,7 @@ type datagramPeer struct {
 const slotSize, slots = dapl.GRHSize + headerSize + mostPrivate, 32
 
 func newDatagramPeer(t *suite.T) *datagramPeer {
+	t.PlaysPeer()
 	a := fixture.Open(t)
 	e := a.Datagram()
 	forth, back := fixture.Resolve(e, a.Datagram())

@@ -188,6 +188,7 @@ func backlog(t *suite.T) {
 }
 
 func backlogOverflow(t *suite.T) {
+	t.Leaves(dapl.EventAsyncEVDOverflow)
 	a := fixture.Open(t)
 	listener := a.ListenOn(t.Qualifier(), a.Queue(2, dapl.StreamCR))
 	length := fixture.Get(listener.Requests.Query())(t).Length

@@ -151,6 +151,7 @@ func messageTooLong(p *pool) {
 	p.t.Must(offender.PostSend(1, 0, offender.Buffer(messageSize+1).All()))
 	suite.Equal(p.t, "status", dapl.StatusLocalLength, broken.Recv.Completion().DTO.Status)
 	broken.Expect(dapl.EventBroken)
+	offender.Request.Finished(1, dapl.StatusRemoteResponder)
 	p.pass(p.client, p.server, 1)
 	p.server.InState("the other endpoint", dapl.StateConnected)
 }
@@ -170,6 +171,7 @@ func foreignBuffer(t *suite.T) {
 	}
 	t.Must(sender.PostSend(2, 0, sender.Buffer(messageSize).Fill(1).All()))
 	receiver.Recv.Finished(1, dapl.StatusLocalProtection)
+	sender.Request.Finished(2, dapl.StatusRemoteResponder)
 	foreign.Untouched("the buffer")
 }
 

@@ -18,14 +18,19 @@ const (
 // settingsOf returns the DAPL_* settings of a case. Where no message should be lost, and neither the
 // case nor the caller has tuned ucm, it resends later.
 func settingsOf(declared map[string]string, provider harness.Provider, c Conditions) map[string]string {
-	_, chosen := os.LookupEnv(resendSetting)
-	for name := range declared {
-		chosen = chosen || strings.HasPrefix(name, "DAPL_UCM_")
-	}
-	if chosen || provider.Kind != harness.UCM || !provider.Software || len(c.Fabric.Faults)+len(c.CallFaults) > 0 {
+	if disturbed(declared, c) || provider.Kind != harness.UCM || !provider.Software {
 		return declared
 	}
 	settings := map[string]string{resendSetting: patientResend}
 	maps.Copy(settings, declared)
 	return settings
+}
+
+// disturbed reports whether a case runs with faults, or with timers that may have ucm repeat a message.
+func disturbed(declared map[string]string, c Conditions) bool {
+	_, tuned := os.LookupEnv(resendSetting)
+	for name := range declared {
+		tuned = tuned || strings.HasPrefix(name, "DAPL_UCM_")
+	}
+	return tuned || len(c.Fabric.Faults)+len(c.CallFaults) > 0
 }

@@ -44,13 +44,19 @@ func TestVerdicts(t *testing.T) {
 		verdict    result.Verdict
 		signatures []string
 	}{
-		"pass":           {result.Pass, nil},
-		"peer-faults":    {result.Pass, nil},
-		"skip":           {result.Skip, nil},
-		"other-kind":     {result.Skip, nil},
-		"two-failures":   {result.Fail, []string{"compare: length: got 5", "compare: contents"}},
-		"peer-fails":     {result.Fail, []string{"the cause"}},
-		"cleanup-fails":  {result.Fail, []string{"clean up: refused"}},
+		"pass":            {result.Pass, nil},
+		"peer-faults":     {result.Pass, nil},
+		"skip":            {result.Skip, nil},
+		"other-kind":      {result.Skip, nil},
+		"two-failures":    {result.Fail, []string{"compare: length: got 5", "compare: contents"}},
+		"peer-fails":      {result.Fail, []string{"the cause"}},
+		"cleanup-fails":   {result.Fail, []string{"clean up: refused"}},
+		"skip-cleans-up":  {result.Fail, []string{"clean up: it ran"}},
+		"stop-then-hang":  {result.Hang, []string{"the cause", "clean up: hang"}},
+		"stop-then-crash": {result.Crash, []string{"the cause", "clean up: crash: exit status 3"}},
+		"stop-cleans-up": {result.Fail, []string{
+			"stop: the cause", "clean up: the first clean-up", "clean up: the first clean-up",
+		}},
 		"fail-then-skip": {result.Fail, []string{"wrong"}},
 		"out-of-step":    {result.Fail, []string{"the case did not run to its end"}},
 		"idle-fault":     {result.Fail, []string{"the fault drop:rtu:1 never fired"}},
@@ -70,6 +76,20 @@ func TestVerdicts(t *testing.T) {
 			assert.Equal(t, want.signatures, signatures)
 			assert.Equal(t, want.verdict == result.Pass, got.Reason == "", got.Reason)
 		})
+	}
+}
+
+func TestAResultSaysWhatWasLeftUnchecked(t *testing.T) {
+	for name, want := range map[string][]string{
+		"pass": nil,
+		"stop-cleans-up": {
+			`rank 0: the rest of the case, from the step "clean up" on`,
+			`rank 1: the rest of the case, from the step "stop" on`,
+		},
+		"stop-in-provider": {"the rest of the case", "the ledger's balance, since an adapter stayed open"},
+		"stuck-call":       {`the rest of the case, from the step "wait" on`, "the ledger's balance, since the process hung"},
+	} {
+		assert.Equal(t, want, runPlanted(t, name).Unchecked, name)
 	}
 }
 

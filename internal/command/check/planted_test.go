@@ -11,6 +11,7 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
 
 // These cases exist only in the test binary. Each ends in one of the ways that the runner must tell apart.
@@ -38,6 +39,34 @@ func TestMain(m *testing.M) {
 		}},
 		suite.Case{Name: "planted/cleanup-fails", Run: func(t *suite.T) {
 			t.Cleanup(func() { t.Must(errors.New("refused")) })
+		}},
+		suite.Case{Name: "planted/stop-cleans-up", Ranks: 2, Run: func(t *suite.T) {
+			ia := open(t)
+			t.Cleanup(func() { t.Must(ia.Close()) })
+			t.Cleanup(func() { t.Fatalf("the first clean-up", "") })
+			t.Barrier("open")
+			if t.Step("stop"); t.Rank() == 1 {
+				t.Fatalf("the cause", "")
+			}
+		}},
+		suite.Case{Name: "planted/skip-cleans-up", Run: func(t *suite.T) {
+			t.Cleanup(func() { t.Errorf("it ran", "") })
+			t.Skipf("no such thing here")
+		}},
+		suite.Case{Name: "planted/stop-then-hang", Run: func(t *suite.T) {
+			t.Cleanup(func() { select {} })
+			t.Fatalf("the cause", "")
+		}},
+		suite.Case{Name: "planted/stop-then-crash", Ranks: 2, Run: func(t *suite.T) {
+			if t.Rank() == 1 {
+				t.Fatalf("the cause", "")
+			}
+			t.Cleanup(func() { syscall.Exit(3) })
+		}},
+		suite.Case{Name: "planted/stop-in-provider", Run: func(t *suite.T) {
+			a := fixture.Open(t)
+			a.Queue(1, dapl.StreamSoftware).Waiter(1)
+			t.Fatalf("the cause", "")
 		}},
 		suite.Case{Name: "planted/abort", Ranks: 2, Run: func(t *suite.T) {
 			open(t)

@@ -43,6 +43,11 @@ func (t trial) sweep(ctx context.Context, outcome *result.Case) error {
 			}
 			outcome.Failures = addFailure(outcome.Failures, failure)
 		}
+		for _, gap := range judge.Unchecked(run.Facts) {
+			if !slices.Contains(outcome.Unchecked, gap) {
+				outcome.Unchecked = append(outcome.Unchecked, gap)
+			}
+		}
 		for name, value := range run.figures {
 			if outcome.Figures == nil {
 				outcome.Figures = result.Figures{}

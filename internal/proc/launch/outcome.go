@@ -27,6 +27,8 @@ type Report struct {
 	StuckIn, Stacks string
 	// Provider is the build that it opened with Rank.Open.
 	Provider *result.ProviderInfo
+	// Regrouped is true if it outlived the failure of its group, and went on to clean up.
+	Regrouped bool
 	// Cut is true if the launcher killed the rank because there was no point in waiting.
 	Cut    bool
 	Mapped worker.Mapped

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,6 +40,8 @@ type rankState struct {
 	// heard is true once a note has come, and missed counts the beats since the last one.
 	heard  bool
 	missed int
+	// regrouping is true while it waits in Rank.Regroup.
+	regrouping bool
 }
 
 func (r rankState) settled() bool {
@@ -58,6 +61,8 @@ func (r *rankState) record(note worker.Note) {
 		r.StuckIn = note.StuckIn
 	case note.Mapped != nil:
 		r.Mapped = *note.Mapped
+	case note.Regroup:
+		r.regrouping = true
 	case note.End != nil:
 		r.Finished, r.Err, r.result = true, note.End.Err(), note.End.Result
 	}
@@ -168,14 +173,21 @@ func (s *supervisor) await(ctx context.Context) {
 	for failed := s.hub.Failed(); !s.allSettled(); {
 		select {
 		case <-s.changed:
+			if s.regroup() {
+				failed, deadline, lastCall = nil, nil, time.After(max(grace, s.spec.Timeout))
+			}
 		case <-beats:
 			s.missBeat()
 		case <-failed:
 			failed, deadline, lastCall = nil, nil, time.After(grace)
 		case <-deadline:
 			s.timeOut()
-			return
 		case <-lastCall:
+			for rank := range s.processes {
+				if state := s.state(rank); state.Regrouped && !state.settled() {
+					s.markHung(rank)
+				}
+			}
 			return
 		case <-ctx.Done():
 			return
@@ -199,6 +211,22 @@ func (s *supervisor) missBeat() {
 			s.seal(rank, worker.Hung)
 		}
 	}
+}
+
+// regroup releases the ranks that wait in Rank.Regroup, if no other is left to come, and reports whether it did.
+func (s *supervisor) regroup() (released bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.ContainsFunc(s.ranks, func(r rankState) bool { return !r.regrouping && !r.settled() }) {
+		return false
+	}
+	for rank := range s.ranks {
+		if r := &s.ranks[rank]; r.regrouping {
+			r.regrouping, r.Regrouped, released = false, true, true
+			s.hub.Tell(rank, nil)
+		}
+	}
+	return released
 }
 
 func (s *supervisor) allSettled() bool {

@@ -51,6 +51,7 @@ type Note struct {
 	Fate    Fate            `json:"fate,omitempty"`
 	StuckIn string          `json:"stuck_in,omitempty"`
 	Thaw    *int            `json:"thaw,omitempty"`
+	Regroup bool            `json:"regroup,omitempty"`
 	End     *End            `json:"end,omitempty"`
 }
 

@@ -94,6 +94,13 @@ func (r *Rank) Hang(call string) { r.note(Note{Fate: Hung, StuckIn: call}) }
 // Thaw lets a frozen rank go on, and makes it part of the collective calls again.
 func (r *Rank) Thaw(rank int) { r.note(Note{Thaw: &rank}) }
 
+// Regroup is a barrier for a group that has failed. It returns once every other rank has called it too, or has
+// ended, frozen or hung. None can then mistake what this rank does next for the cause of the failure.
+func (r *Rank) Regroup() {
+	r.note(Note{Regroup: true})
+	<-r.member.Notes()
+}
+
 func (r *Rank) note(note Note) {
 	encoded, err := json.Marshal(note)
 	if err == nil {

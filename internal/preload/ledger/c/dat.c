@@ -66,6 +66,10 @@ static inline uint32_t counting_owners(const struct dat_call *call, enum activit
 	bool frees = activity == IN_dat_pz_free || activity == IN_dat_lmr_free ||
 		     activity == IN_dat_evd_free || activity == IN_dat_srq_free || activity == IN_dat_ep_free;
 
+	/* A provider that makes endpoints itself may have any number. */
+	if ((activity == IN_dat_psp_create || activity == IN_dat_psp_create_any) &&
+	    (int)d == DAT_PSP_PROVIDER_FLAG)
+		ADD(record->owners[KIND_QP], INT32_MAX);
 	if (kind != KIND_COUNT && !frees)
 		ADD(record->owners[kind], 1);
 	uint32_t status = call->real(PASS_WORDS);

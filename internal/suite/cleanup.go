@@ -1,0 +1,113 @@
+package suite
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/daplharness/dtestx/internal/suite/threads"
+)
+
+const cleanUpStep = "clean up"
+
+// After a stop, the case's goroutines have not come back if the process rests or spins for comeBackLimit without
+// them. A clean-up has hung if it frees nothing, and stays in one call, while the process twice rests for restLimit
+// or spins for spinLimit.
+const (
+	comeBackLimit = 400 * time.Millisecond
+	restLimit     = time.Second
+	spinLimit     = 200 * time.Millisecond
+)
+
+// Cleanup registers a function to run, last first, once every rank has finished the case. It may fail the case.
+// It runs after a fatal failure or a skip too, unless a call of this rank is stuck in the provider; there it
+// cannot meet the other ranks.
+func (t *T) Cleanup(clean func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.cleanups = append(t.cleanups, clean)
+}
+
+func (t *T) nextCleanup() (clean func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if last := len(t.cleanups) - 1; last >= 0 {
+		clean, t.cleanups = t.cleanups[last], t.cleanups[:last]
+	}
+	return clean
+}
+
+// cleanUpAfterStop runs the clean-ups that are left, each as a stretch of its own, so that the ledger can be judged.
+func (t *T) cleanUpAfterStop() {
+	t.book.Interrupt()
+	t.book.Compare()
+	if !t.cameBack() {
+		return
+	}
+	t.host.Regroup()
+	t.Step(cleanUpStep)
+	for clean := t.nextCleanup(); clean != nil; clean = t.nextCleanup() {
+		if !t.cleansUp(clean) {
+			return
+		}
+	}
+	t.book.Compare()
+}
+
+// cleansUp reports whether a clean-up has ended, be it by a failure. If not, it reports the hang.
+func (t *T) cleansUp(clean func()) bool {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_ = t.play(context.Background(), clean) // What stopped it has been reported.
+	}()
+	ended := func() bool {
+		select {
+		case <-done:
+			return t.running.Load() == 0
+		default:
+			return false
+		}
+	}
+	select {
+	case <-done:
+	case <-time.After(comeBackLimit): // Watching costs processor time, and few clean-ups need it.
+	}
+	freed, deadline, stuckIn := t.book.Progress(), time.Now().Add(t.Scale(patience)), ""
+	for {
+		moved := func() bool { return ended() || t.book.Progress() > freed }
+		threads.Await(t.Scale(restLimit), t.Scale(spinLimit), func() bool { return moved() || time.Now().After(deadline) })
+		switch call := callInProgress(); {
+		case ended():
+			return true
+		case moved():
+			freed, deadline, stuckIn = t.book.Progress(), time.Now().Add(t.Scale(patience)), ""
+		case call != "" && call == stuckIn || time.Now().After(deadline):
+			t.host.Hang(call)
+			return false
+		default:
+			stuckIn = call
+		}
+	}
+}
+
+// cameBack waits until the case's goroutines have ended, and no other is in the provider.
+func (t *T) cameBack() bool {
+	limit := t.Scale(comeBackLimit)
+	return threads.Await(limit, limit, func() bool { return t.running.Load() == 0 && callInProgress() == "" })
+}
+
+// callInProgress names a DAT call that a goroutine is in, if one is. The bindings name their C functions after them.
+func callInProgress() string {
+	for size := 1 << 16; ; size *= 4 {
+		stacks := make([]byte, size)
+		if n := runtime.Stack(stacks, true); n < size {
+			_, rest, found := bytes.Cut(stacks[:n], []byte("/dapl._Cfunc_"))
+			if name, _, _ := bytes.Cut(rest, []byte("(")); found {
+				return "dat_" + string(name)
+			}
+			return ""
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package suite
+
+import (
+	"slices"
+	"time"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/suite/book"
+)
+
+// eventsStep is the step of the book's failures, so that a bug has one signature wherever it shows.
+const eventsStep = "events"
+
+// eventRest is how long a provider must have had nothing to do before an event that it owes counts as missing.
+const eventRest = 250 * time.Millisecond
+
+func (t *T) openBook() {
+	t.book = book.Open(book.Options{
+		Report: t.breach, Alone: t.Size() == 1, Disturbed: t.settings.Disturbed,
+		Padded: t.Provider.Kind == harness.CMA, Rest: t.Scale(eventRest),
+	})
+}
+
+func (t *T) breach(breach book.Breach) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.step != "" {
+		breach.Actual += " (during " + t.step + ")"
+	}
+	t.host.Report(worker.Failure{Failure: result.Failure{
+		Step: eventsStep, What: breach.What, Expected: breach.Expected, Actual: breach.Actual,
+		Signature: result.Sign(eventsStep, breach.What),
+	}})
+}
+
+// Leaves says that the case may leave errors with these event numbers untaken, on purpose.
+func (t *T) Leaves(numbers ...dapl.EventNumber) { t.book.Allow(numbers...) }
+
+// PlaysPeer says that a case of one rank speaks a provider's wire protocol itself.
+func (t *T) PlaysPeer() { t.book.AllowForeignPeers() }
+
+// Settle takes an adapter's remaining events, and fails the case if one that is owed does not come.
+func (t *T) Settle(ia *dapl.IA) { t.book.Settle(ia) }
+
+// compareEvents is the barrier at the end of a case. It judges the events that are left before any rank cleans up.
+func (t *T) compareEvents() {
+	t.book.Sweep()
+	var own []byte
+	var err error
+	if t.Size() > 1 {
+		if own, err = t.book.Account(); err != nil {
+			t.CannotRun(err)
+		}
+	}
+	others := slices.Delete(t.Exchange("end of the case", own), t.Rank(), t.Rank()+1)
+	// A rank that is dead or frozen cannot say what it sent.
+	if t.Size() > 1 && !slices.ContainsFunc(others, func(account []byte) bool { return len(account) == 0 }) {
+		if err := t.book.Hear(others); err != nil {
+			t.CannotRun(err)
+		}
+	}
+	t.book.Compare()
+}

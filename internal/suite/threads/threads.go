@@ -1,0 +1,85 @@
+// Package threads tells a process that has nothing to do from one that a busy machine holds up. A thread that
+// waits for a processor neither sleeps nor uses processor time, so load delays these answers and changes none.
+package threads
+
+import (
+	"bytes"
+	"os"
+	"runtime"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// List returns the ids of this process's threads.
+func List() ([]int, error) {
+	entries, err := os.ReadDir("/proc/self/task")
+	ids := make([]int, len(entries))
+	for i, entry := range entries {
+		ids[i], _ = strconv.Atoi(entry.Name())
+	}
+	return ids, err
+}
+
+// Asleep reports whether a thread sleeps now.
+func Asleep(id int) bool {
+	stat, err := os.ReadFile("/proc/self/task/" + strconv.Itoa(id) + "/stat")
+	return err == nil && bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" S"))
+}
+
+// Pause sleeps in the kernel. Go's own sleep would wake other threads.
+func Pause(d time.Duration) {
+	span := unix.NsecToTimespec(int64(d))
+	_ = unix.Nanosleep(&span, nil)
+}
+
+// AtRestAfter pauses, and reports whether every other thread then sleeps.
+func AtRestAfter(pause time.Duration) bool {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	Pause(pause)
+	self := unix.Gettid()
+	ids, err := List()
+	for _, id := range ids {
+		if id != self && !Asleep(id) {
+			return false
+		}
+	}
+	return err == nil
+}
+
+// Used is the processor time that a thread has used.
+func Used(id int) time.Duration {
+	// This is the clock that pthread_getcpuclockid would name.
+	const perThreadScheduler = 6
+	return clock(int32(^id<<3 | perThreadScheduler))
+}
+
+// UsedByAll is the processor time that the process has used.
+func UsedByAll() time.Duration { return clock(unix.CLOCK_PROCESS_CPUTIME_ID) }
+
+func clock(id int32) time.Duration {
+	var used unix.Timespec
+	_ = unix.ClockGettime(id, &used)
+	return time.Duration(used.Nano())
+}
+
+// Await polls until done, and reports whether it was. It gives up once the process has been at rest for that
+// long, or its other threads have used spin of processor time.
+func Await(rest, spin time.Duration, done func() bool) bool {
+	const first, longest = 50 * time.Microsecond, 20 * time.Millisecond
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	usedByOthers := func() time.Duration { return UsedByAll() - Used(unix.Gettid()) }
+	rested, before := time.Duration(0), usedByOthers()
+	for pause := first; !done(); pause = min(2*pause, longest) {
+		if rested > rest || usedByOthers()-before > spin {
+			return false
+		}
+		if AtRestAfter(pause) {
+			rested += pause
+		}
+	}
+	return true
+}
