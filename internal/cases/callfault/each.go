@@ -223,6 +223,23 @@ func errorCodes(t *suite.T) {
 		set := &trap{t: t, fault: ledger.Fault{Function: "ibv_query_device", Nth: 1, Errno: errno}}
 		set.around("query", func() { t.ErrorIs(errno.Error(), fixture.Err(a.IA.Query()), want) })
 	}
+	requests := a.Queue(4, dapl.StreamCR)
+	listen := func(function string, errno syscall.Errno, want error) {
+		var err error
+		set := &trap{t: t, fault: ledger.Fault{Function: function, Nth: 1, Errno: errno}}
+		set.around("listen", func() { _, err = a.IA.CreatePSP(t.Qualifier(), requests.EVD, dapl.PSPConsumer) })
+		t.ErrorIs(errno.Error(), err, want)
+	}
+	switch t.Provider.Kind {
+	case harness.SCM:
+		listen("bind", syscall.EACCES, dapl.ErrInvalidParameter)
+		listen("listen", syscall.EADDRINUSE, dapl.ErrConnQualInUse)
+	case harness.CMA: // Kernels differ in what they say of a port that is taken.
+		for _, errno := range []syscall.Errno{syscall.EBUSY, syscall.EADDRINUSE, syscall.EADDRNOTAVAIL} {
+			listen("rdma_bind_addr", errno, dapl.ErrConnQualInUse)
+			listen("rdma_listen", errno, dapl.ErrConnQualInUse)
+		}
+	}
 	refused := func(function string, call func() error) {
 		set := &trap{t: t, fault: ledger.Fault{Function: function, Nth: 1, Errno: syscall.ENOMEM}}
 		set.around("fail "+function, func() { t.ErrorIs("the call", call(), dapl.ErrInsufficientResources) })

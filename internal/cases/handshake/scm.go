@@ -3,6 +3,7 @@ package handshake
 import (
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -176,6 +178,11 @@ func foreignSocketClient(t *suite.T) {
 func foreignSocketServer(t *suite.T) {
 	a := fixture.Open(t)
 	target := stage.UnusedTarget(a)
+	t.Step("a server that refuses the socket")
+	connects := stage.FromHost(ledger.Arm(ledger.Fault{Function: "connect", Nth: math.MaxInt32}))(t)
+	stage.Refused(a, target)
+	suite.Equal(t, "it is asked again, as its backlog may have been full", true, connects.Disarm().Seen > 1)
+
 	front := stage.Socket(net.ListenTCP("tcp4", stage.TCPAddress(target)))(t)
 	asked := func() (socketPeer, *fixture.Endpoint) {
 		client := a.Endpoint()

@@ -4,9 +4,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -24,6 +26,9 @@ func init() {
 			Needs: suite.Software, Env: routed(stage.PatientUCM()),
 			Rule: "A client asks a server of this or an older release in the protocol's format, " +
 				"and ignores messages of other connections."},
+		suite.Case{Name: "connect/ucm-backs-off", Basis: protocol, Run: backsOff, Only: only,
+			Needs: suite.Software, Env: rig.Impatient(rig.REQTimer, rig.REPTimer),
+			Rule: "An unanswered request or reply is sent again with its count, each time after twice as long."},
 		suite.Case{Name: "connect/ucm-wide-ports", Basis: protocol, Run: widePorts, Only: only,
 			Needs: suite.Software, Env: stage.PatientUCM(),
 			Rule: "A request for a port that differs from a listener's only in its high byte does not reach that listener."},
@@ -98,6 +103,26 @@ func (p *datagramPeer) request(version uint16, qualifier uint64, port uint16) he
 	return h
 }
 
+// target is where the peer listens.
+func (p *datagramPeer) target() fixture.Target {
+	target := fixture.Target{Address: p.a.Address, Qualifier: 0x1234}
+	binary.BigEndian.PutUint32(target.Address[qpnAt:], p.qpn)
+	return target
+}
+
+// reply returns the header of an answer from target, as far as it is known before the request.
+func (p *datagramPeer) reply(version uint16) header {
+	h := offer(p.a, version, cmtrace.REP)
+	h.SourcePort, h.SourceID, h.SourceQPN = uint16(p.target().Qualifier), 0x777, p.qpn
+	return h
+}
+
+func (h header) answering(request header) header {
+	h.DestPort, h.DestPortHigh, h.DestID = request.SourcePort, request.SourcePortHigh, request.SourceID
+	h.DestQPN, h.Dest = request.SourceQPN, request.Source
+	return h
+}
+
 func foreignDatagramClient(t *suite.T) {
 	p := newDatagramPeer(t)
 	listener := p.a.Listen()
@@ -137,6 +162,38 @@ func foreignDatagramClient(t *suite.T) {
 		t.Step(fmt.Sprint("accept version ", version))
 		p.accepted(listener, p.request(version, qualifier, 0x100+version))
 	}
+}
+
+func backsOff(t *suite.T) {
+	const resends = 5
+	p := newDatagramPeer(t)
+	from, peer := p.a.Pair()
+	fixture.Disconnect(from, peer, dapl.Graceful) // With a connection in time-wait, ucm looks at its timers at every tick.
+	repeats := func(op cmtrace.Op, ours header, start func()) (last header) {
+		t.Step(op.String())
+		started := time.Now()
+		start()
+		for n := 0; n <= resends; n++ {
+			last, _ = p.receive(op, ours)
+			suite.Equal(t, "count of resends", n, int(last.Retries))
+			suite.Equal(t, "a resend is early", false, time.Since(started) < rig.ShortTimer<<n/2 && n > 0)
+		}
+		return last
+	}
+	listener, server := p.a.Listen(), p.a.Endpoint()
+	ours := p.request(versionMTU, listener.Target.Qualifier, 1)
+	p.send(ours, nil)
+	cr := listener.Request()
+	repeats(cmtrace.REP, ours, func() { t.Must(cr.Accept(server.EP, nil)) })
+	p.send(ours.as(cmtrace.RTU), nil)
+	server.Expect(dapl.EventEstablished)
+
+	// What is left of the replies goes to the first peer.
+	p = newDatagramPeer(t)
+	client, ours := p.a.Endpoint(), p.reply(versionMTU)
+	request := repeats(cmtrace.REQ, ours, func() { client.Dial(p.target(), nil) })
+	p.send(ours.answering(request).as(cmtrace.UserREJ), nil)
+	client.Expect(dapl.EventPeerRejected)
 }
 
 func widePorts(t *suite.T) {
@@ -183,20 +240,16 @@ func (p *datagramPeer) accepted(listener *fixture.Listener, ours header) {
 
 func foreignDatagramServer(t *suite.T) {
 	p := newDatagramPeer(t)
-	target := fixture.Target{Address: p.a.Address, Qualifier: 0x1234}
-	binary.BigEndian.PutUint32(target.Address[qpnAt:], p.qpn)
 	for _, version := range []uint16{versionMTU, versionWidePorts} {
 		t.Step(fmt.Sprint("version ", version))
-		client, ours := p.a.Endpoint(), offer(p.a, version, cmtrace.REP)
-		ours.SourcePort, ours.SourceID, ours.SourceQPN = uint16(target.Qualifier), 0x777, p.qpn
-		client.Dial(target, question)
+		client, ours := p.a.Endpoint(), p.reply(version)
+		client.Dial(p.target(), question)
 		request, private := p.receive(cmtrace.REQ, ours)
 		describes(client, request, cmtrace.REQ, p.a.MTU(), question)
 		fixture.SameBytes(t, "private data", question, private)
 		suite.Equal(t, "the source id is set", true, request.SourceID != 0)
 		suite.Equal(t, "the server's queue pair, before it is known", 0, request.Dest.QPN)
-		ours.DestPort, ours.DestPortHigh, ours.DestID = request.SourcePort, request.SourcePortHigh, request.SourceID
-		ours.DestQPN, ours.Dest = request.SourceQPN, request.Source
+		ours = ours.answering(request)
 		p.strays(ours.as(cmtrace.UserREJ))
 		p.answered(client, ours)
 	}
