@@ -3,9 +3,11 @@ package cno
 
 import (
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -176,13 +178,17 @@ func lastDispatcherFreed(t *suite.T) {
 }
 
 func lastDispatcherFreedWakesAll(t *suite.T) {
-	_, cno, q := attached(t)
-	first, _ := waitOn(t, cno)
-	second, _ := waitOn(t, cno)
+	a, cno, q := attached(t)
+	first, firstEVD := waitOn(t, cno)
+	second, secondEVD := waitOn(t, cno)
 	t.Must(q.Close())
-	if first.Stuck() || second.Stuck() {
-		t.Fatalf("both waiters wake", "the first returned: %v; the second: %v", first.Returned(), second.Returned())
+	asleep := slices.DeleteFunc([]*fixture.Call{first, second}, func(c *fixture.Call) bool { return !c.Stuck() })
+	suite.Equal(t, "both waiters wake", 2, 2-len(asleep))
+	for range asleep {
+		t.Must(a.QueueOn(cno, 4, dapl.StreamSoftware).Close())
 	}
+	t.Must(errors.Join(first.Result("dat_cno_wait"), second.Result("dat_cno_wait")))
+	fixture.Same(t, "evd_handle", 0, *firstEVD|*secondEVD)
 }
 
 func churn(t *suite.T) {
@@ -190,24 +196,30 @@ func churn(t *suite.T) {
 	fixture.Churn(t, 50, func() { t.Must(a.CNO().Close()) })
 }
 
+// timeoutKeepsNotification posts the event when the waiter's sleep has ended, and its call has not.
 func timeoutKeepsNotification(t *suite.T) {
-	const rounds, glance = 20, 20 * time.Microsecond
 	_, cno, q := attached(t)
-	for range rounds {
-		post := fixture.Start(t, func() error { return q.PostSoftware(1) })
-		for {
-			posted := post.Returned()
-			_, err := cno.WaitRaw(glance)
-			if err == nil {
-				break
-			}
-			if errors.Is(err, dapl.ErrQueueEmpty) {
-				suite.Require(t, "the notification is lost", false, posted)
-			} else if !errors.Is(err, dapl.ErrInterruptedCall) {
-				t.Must(err)
-			}
-		}
-		t.Must(post.Result("dat_evd_post_se"))
-		q.Expect(dapl.EventSoftware)
+	hold := fixture.HoldAt(t, ledger.Point{Function: "pthread_cond_wait", After: true, During: "dat_cno_wait"})
+	var evd dapl.Handle
+	waiter := fixture.Start(t, func() (err error) {
+		evd, err = cno.WaitRaw(time.Millisecond)
+		return err
+	})
+	if post := func() error { return q.PostSoftware(1) }; hold.Catches(waiter) {
+		t.Must(hold.Overtake("dat_evd_post_se", post))
+	} else {
+		hold.Release()
+		t.Must(post())
 	}
+	err := waiter.Result("dat_cno_wait")
+	if errors.Is(err, dapl.ErrQueueEmpty) {
+		evd, err = cno.WaitRaw(0)
+	}
+	if suite.Equal(t, "the notification is lost", false, errors.Is(err, dapl.ErrQueueEmpty)) {
+		t.Must(err)
+		fixture.Same(t, "the notifying dispatcher", q.Handle(), evd)
+	}
+	q.Expect(dapl.EventSoftware)
+	t.Step("the next event")
+	passEvent(t, cno, q)
 }

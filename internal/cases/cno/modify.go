@@ -62,12 +62,19 @@ func moveCompletions(t *suite.T) {
 }
 
 func attachCompletions(t *suite.T) {
-	a := fixture.Open(t)
-	cno, stream := a.CNO(), newStream(a, nil)
+	a, cno, other := attached(t)
+	stream := newStream(a, nil)
 	t.Must(stream.q.ModifyCNO(cno))
-	waiter, _ := waitOn(t, cno)
+	fixture.Same(t, "cno_handle", cno.Handle(), fixture.Get(stream.q.Query())(t).CNO)
+	waiter, evd := waitOn(t, cno)
 	stream.send()
-	t.Must(stage.Woken(t, waiter, "dat_cno_wait"))
+	waker := stream.q
+	t.Must(stage.Woken(t, waiter, "dat_cno_wait", func() {
+		waker = other
+		t.Must(other.PostSoftware(1))
+		other.Expect(dapl.EventSoftware)
+	}))
+	fixture.Same(t, "the notifying dispatcher", waker.Handle(), *evd)
 	fixture.Eventually(t, "the completion", stream.take)
 }
 

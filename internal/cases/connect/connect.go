@@ -27,7 +27,7 @@ func init() {
 				"and is disconnected."},
 		suite.Case{Name: "connect/no-listener-beside-one", Basis: basis, Run: noListenerBesideOne,
 			Rule: "A request to a qualifier without a listener is refused, and reaches no other listener."},
-		suite.Case{Name: "connect/qualifier-high-bits", Basis: suite.Header("dat.h"), Run: qualifierHighBits,
+		suite.Case{Name: "connect/qualifier-high-bits", Basis: suite.Robustness, Run: qualifierHighBits,
 			Rule: "A request does not reach a listener whose qualifier differs from it above the low 16 bits."},
 		suite.Case{Name: "connect/wrong-state", Basis: basis, Run: wrongState,
 			Rule: "Only an unconnected endpoint can connect; a refusal sends nothing."},
@@ -106,14 +106,17 @@ func qualifierHighBits(t *suite.T) {
 	listener, client := a.Listen(), a.Endpoint()
 	if err := client.Connect(a.Address, 1<<32|listener.Target.Qualifier, dapl.Forever, nil); err != nil {
 		t.ErrorIs("the refusal", err, dapl.ErrInvalidParameter, dapl.ErrInvalidAddress)
+		stage.Serves(a, listener)
 		return
 	}
 	stage.Settle(a)
 	if event, err := listener.Requests.Dequeue(); err == nil {
-		t.Errorf("the request reached the other qualifier", "it came to %#x", event.Request.Qualifier)
-		t.Must(event.Request.CR.Reject(nil))
+		suite.Equal(t, "the request reached the other qualifier", "no event", event.Number.String())
+		stage.Reject(event.Request.CR, client)
+	} else {
+		client.Expect(stage.Refusals()...)
 	}
-	client.Expect(stage.Refusals()...)
+	stage.Serves(a, listener)
 }
 
 func wrongState(t *suite.T) {

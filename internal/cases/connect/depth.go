@@ -1,7 +1,7 @@
 package connect
 
 import (
-	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -16,10 +16,10 @@ func init() {
 		suite.Case{Name: "connect/read-depth-client-deeper", Basis: basis,
 			Run: func(t *suite.T) { matchedDepths(t, depths{in: 1, out: 4}) }, Ranks: 2,
 			Rule: "With unequal read depths, the client reading more, each side gets the depths that it asked for."},
-		suite.Case{Name: "connect/read-depth-client-excess", Basis: basis,
+		suite.Case{Name: "connect/read-depth-client-excess", Basis: suite.Robustness,
 			Run: func(t *suite.T) { excessDepth(t, depths{in: 4, out: 4}, depths{in: 1, out: 4}) }, Ranks: 2,
 			Rule: "A client that gets connected never issues more reads at once than its server can take."},
-		suite.Case{Name: "connect/read-depth-server-excess", Basis: basis,
+		suite.Case{Name: "connect/read-depth-server-excess", Basis: suite.Robustness,
 			Run: func(t *suite.T) { excessDepth(t, depths{in: 1, out: 1}, depths{in: 4, out: 4}) }, Ranks: 2,
 			Rule: "A server that gets connected never issues more reads at once than its client can take."},
 	)
@@ -28,30 +28,45 @@ func init() {
 // depths are how many reads an endpoint can have outstanding as their target, and as their originator.
 type depths struct{ in, out int }
 
-// withDepths connects two ranks, and returns this one's end and what reached verbs on each.
-func withDepths(t *suite.T, client, server depths) (e *fixture.Endpoint, mine, peers harness.QPAttributes) {
+// withDepths returns this rank's endpoint.
+func withDepths(t *suite.T, client, server depths) *fixture.Endpoint {
 	a := fixture.Open(t)
 	if min(a.Device().MaxReadsIn, a.Device().MaxReadsOut) < 4 {
 		t.Skipf("the device has fewer than 4 outstanding reads")
 	}
 	own := [2]depths{fixture.Client: client, fixture.Server: server}[t.Rank()]
-	e = a.Endpoint(func(s *fixture.EndpointSpec) { s.Attr.MaxRDMAReadIn, s.Attr.MaxRDMAReadOut = own.in, own.out })
-	fixture.ConnectAcross(e)
-	mine = fixture.Snapshot(t).Requested.RC
-	return e, mine, fixture.Swap(t, "depths", mine)
+	return a.Endpoint(func(s *fixture.EndpointSpec) { s.Attr.MaxRDMAReadIn, s.Attr.MaxRDMAReadOut = own.in, own.out })
 }
 
 func matchedDepths(t *suite.T, client depths) {
-	e, mine, _ := withDepths(t, client, depths{in: client.out, out: client.in})
+	e := withDepths(t, client, depths{in: client.out, out: client.in})
+	fixture.ConnectAcross(e)
+	mine := fixture.Snapshot(t).Requested.RC
 	suite.Equal(t, "reads as the target", e.Attr.MaxRDMAReadIn, mine.ReadsIn)
 	suite.Equal(t, "reads as the originator", e.Attr.MaxRDMAReadOut, mine.ReadsOut)
 	overlapReads(e)
 	stage.DisconnectAcross(e)
 }
 
+// excessDepth has depths that do not match, for which the manual lets the connection fail.
 func excessDepth(t *suite.T, client, server depths) {
-	e, mine, peers := withDepths(t, client, server)
-	stage.AtLeast(t, "more reads than the peer takes", mine.ReadsOut, peers.ReadsIn)
+	e := withDepths(t, client, server)
+	listener, target := e.Adapter.ListenAcross()
+	if listener == nil {
+		e.Dial(target, nil)
+	} else if cr := listener.Request(); cr.Accept(e.EP, nil) != nil {
+		t.Must(cr.Reject(nil))
+	}
+	connected := e.State() != dapl.StateUnconnected && e.Conn.Next().Number == dapl.EventEstablished
+	if !suite.Equal(t, "the peer is connected", connected, fixture.Swap(t, "connected", connected)) || !connected {
+		return
+	}
+	mine := fixture.Snapshot(t).Requested.RC
+	if takes := fixture.Swap(t, "depths", mine).ReadsIn; mine.ReadsOut > takes {
+		suite.Equal(t, "more reads than the peer takes", takes, mine.ReadsOut)
+	}
+	e.Attr.MaxRDMAReadOut = 1
+	overlapReads(e)
 	stage.DisconnectAcross(e)
 }
 

@@ -51,8 +51,11 @@ func dupAfterQuery(t *suite.T) {
 	t.Must(fixture.Err(p.Client.Query()))
 	t.Must(twin.DupConnect(p.Client.EP, dapl.Forever, nil, dapl.QoSBestEffort))
 	if event, came := stage.ExpectSoon(p.Adapter, p.Listener.Requests, "the request", dapl.EventRequest); came {
-		stage.Accept(event.Request.CR, twin, p.Adapter.Endpoint())
+		server := p.Adapter.Endpoint()
+		stage.Accept(event.Request.CR, twin, server)
+		stage.Works(twin, server)
 	}
+	stage.Works(p.Client, p.Server)
 }
 
 func dupTimeout(t *suite.T) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -16,11 +17,11 @@ func init() {
 		suite.Case{Name: "connect/private-data", Basis: basis, Run: privateData,
 			Rule: "A request's private data of every legal length is copied during the call, " +
 				"and arrives with its size or padded with zeros."},
-		suite.Case{Name: "connect/private-data-over-limit", Basis: basis, Run: privateDataOverLimit,
+		suite.Case{Name: "connect/private-data-over-limit", Basis: basis, Run: privateDataOverLimit, LeavesOpen: true,
 			Rule: "One byte more than max_private_data_size is an invalid parameter."},
-		suite.Case{Name: "connect/private-data-negative-size", Basis: basis, Run: privateDataNegativeSize,
+		suite.Case{Name: "connect/private-data-negative-size", Basis: suite.Robustness, Run: privateDataNegativeSize,
 			Rule: "A negative size of private data is an invalid parameter."},
-		suite.Case{Name: "connect/private-data-null", Basis: basis, Run: privateDataNull,
+		suite.Case{Name: "connect/private-data-null", Basis: suite.Robustness, Run: privateDataNull,
 			Rule: "A size without private data is an invalid parameter."},
 		suite.Case{Name: "connect/private-data-past-inline", Basis: suite.Robustness, Run: privateDataPastInline,
 			Env:  map[string]string{"DAPL_MAX_INLINE": "148"}, // The size of ucm's header.
@@ -46,15 +47,22 @@ func privateData(t *suite.T) {
 	})
 }
 
+// invalidData ends with the call, since a provider that takes the data may be unfit for another request.
 func invalidData(a *fixture.Adapter, size int, data []byte) {
-	refusals(a, func(client *fixture.Endpoint, to fixture.Target) {
-		a.T.Step("connect")
-		stage.RequireInvalid(a.T, dapl.Misuse{}.Connect(client.EP, &to.Address, to.Qualifier, dapl.Forever, size, data))
-	})
+	t, listener, client := a.T, a.Listen(), a.Endpoint()
+
+	t.Step("connect")
+	err := dapl.Misuse{}.Connect(client.EP, &a.Address, listener.Target.Qualifier, dapl.Forever, size, data)
+	if stage.IsInvalid(t, err); err != nil {
+		stage.JoinAndPing(listener, client, a.Endpoint())
+	} else if fixture.Idle(t); client.State() == dapl.StateDisconnected {
+		client.Expect(dapl.EventBroken, dapl.EventNonPeerRejected)
+	}
+	listener.Requests.Empty("a request")
 }
 
 func privateDataOverLimit(t *suite.T) {
-	a := fixture.Open(t)
+	a := stage.OpenWithoutCleanup(t, harness.UCM) // Its close would wait for the thread that spins.
 	size := a.Provider.MaxPrivateDataSize + 1
 	invalidData(a, size, stage.PrivateData(size))
 }
@@ -67,9 +75,6 @@ func privateDataNull(t *suite.T) { invalidData(fixture.Open(t), 8, nil) }
 
 func privateDataPastInline(t *suite.T) {
 	a := fixture.Open(t)
-	data := stage.PrivateData(a.Provider.MaxPrivateDataSize)
 	t.Step("connect")
-	p := stage.Request(a, data)
-	stage.Carries(t, data, fixture.Get(p.CR.Query())(t).PrivateData)
-	p.Complete()
+	stage.ConnectsWith(a, stage.PrivateData(a.Provider.MaxPrivateDataSize))
 }

@@ -117,4 +117,5 @@ func splitRequest(t *suite.T) {
 		t.Must(event.Request.CR.Reject(nil))
 	}
 	t.Must(client.Close())
+	stage.Serves(a, listener)
 }

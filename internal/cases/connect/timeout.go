@@ -8,6 +8,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -26,7 +27,7 @@ func init() {
 			Rule: "The provider does not sleep on after a timeout has expired."},
 		suite.Case{Name: "connect/timeout-long", Basis: basis, Run: timeoutLong,
 			Rule: "A timeout counts with all its 32 bits, and a shorter one of another endpoint overtakes it."},
-		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, Run: timeoutAfterAnswer, LeavesOpen: true,
+		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, Run: timeoutAfterAnswer,
 			Rule: "Once a request is accepted or rejected, its timeout does not fire."},
 		suite.Case{Name: "connect/timeout-then-retry", Basis: basis, Run: timeoutThenRetry,
 			Rule: "An endpoint that timed out and was reset connects."},
@@ -34,8 +35,7 @@ func init() {
 			Rule: "A connect that timed out keeps no descriptor."},
 		suite.Case{Name: "connect/timeout-idle", Basis: suite.Robustness, Run: timeoutIdle,
 			Rule: "A request whose client has timed out costs no processor time while it waits for its answer."},
-		suite.Case{Name: "connect/unreachable", Basis: basis, Run: unreachable, LeavesOpen: true, Needs: suite.Software,
-			Only: only, Env: hasty,
+		suite.Case{Name: "connect/unreachable", Basis: basis, Run: unreachable, Needs: suite.Software, Only: only, Env: hasty,
 			Rule: "A request that nothing answers ends in one DAT_CONNECTION_EVENT_UNREACHABLE, and is disconnected."},
 		suite.Case{Name: "connect/unreachable-alone", Basis: basis, Run: unreachableAlone, Needs: suite.Software, Only: only,
 			Env:  hasty,
@@ -96,7 +96,7 @@ func timeoutLong(t *suite.T) {
 }
 
 func timeoutAfterAnswer(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := fixture.Open(t)
 	// Ample on an idle machine. On a busy one the answers may be late, and then a longer one is needed.
 	for limit := 2 * stage.ShortTimeout; !answeredWithin(a, limit); {
 		limit *= 2
@@ -164,36 +164,52 @@ func timeoutIdle(t *suite.T) {
 	p := stage.TimedOut(fixture.Open(t))
 	fixture.Idle(t)
 	t.Must(p.CR.Reject(nil))
+	t.Step("after the reject")
+	stage.Serves(p.Adapter, p.Listener)
+	fixture.Idle(t)
 }
 
-// dialNothing has a new client ask a queue pair that this port does not have.
-func dialNothing(a *fixture.Adapter) *fixture.Endpoint {
-	target, client := stage.UnusedTarget(a), a.Endpoint()
+// nothing is a queue pair that this port does not have.
+func nothing(a *fixture.Adapter) fixture.Target {
+	target := stage.UnusedTarget(a)
 	binary.BigEndian.PutUint32(target.Address[4:], 0xfffffe)
-	client.Dial(target, nil)
-	return client
+	return target
 }
 
 func unreachable(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
-	first := dialNothing(a)
-	dialNothing(a) // It wakes the connection manager, which connect/unreachable-alone does without.
+	a := fixture.Open(t)
+	first, second := a.Endpoint(), a.Endpoint()
+	first.Dial(nothing(a), nil)
+	second.Dial(nothing(a), nil) // It wakes the connection manager, which connect/unreachable-alone does without.
 	suite.Equal(t, "private_data_size", 0, first.Expect(dapl.EventUnreachable).Connection.PrivateDataSize)
 	first.InState("the state", dapl.StateDisconnected)
+	second.Expect(dapl.EventUnreachable)
 	first.Conn.Quiet("a further event", 40*time.Millisecond)
 }
 
 func unreachableAlone(t *suite.T) {
-	client, ctx := dialNothing(fixture.Open(t)), t.Context()
+	a := fixture.Open(t)
+	client, target, ctx := a.Endpoint(), nothing(a), t.Context()
+	// The connection manager is woken, and is asleep again before the connect goes on.
+	hold := fixture.HoldAt(t, ledger.Point{Function: "send", After: true, During: "dat_ep_connect"})
+	connect := fixture.Start(t, func() error {
+		return client.Connect(target.Address, target.Qualifier, dapl.Forever, nil)
+	})
+	if hold.Catches(connect) {
+		connect.Stuck()
+	}
+	hold.Release()
+	t.Must(connect.Result("dat_ep_connect"))
 	var event dapl.Event
 	wait := fixture.Start(t, func() (err error) {
 		event, err = client.Conn.Wait(ctx)
 		return err
 	})
 	// A thread that only lacks a processor is not asleep, and Stuck outlasts all the ticks.
-	if wait.Stuck() {
-		t.Fatalf("the request never ends", "every thread sleeps, long after its timer was due")
+	if !suite.Equal(t, "the request never ends", false, wait.Stuck()) {
+		stage.Settle(a)
 	}
 	t.Must(wait.Result("dat_evd_wait"))
 	suite.Equal(t, "event", dapl.EventUnreachable, event.Number)
+	client.InState("the state", dapl.StateDisconnected)
 }

@@ -22,7 +22,7 @@ func init() {
 		suite.Case{Name: "cr/accept-late", Basis: accept, Run: acceptLate,
 			Env:  map[string]string{"DAPL_UCM_REP_TIME": "10", "DAPL_UCM_TIMER": "5", "DAPL_UCM_RETRY": "15"},
 			Rule: "A request that waits for its answer, while the client repeats it, arrives once and can still be accepted."},
-		suite.Case{Name: "cr/accept-after-timeout", Basis: accept, Run: acceptAfterTimeout, LeavesOpen: true,
+		suite.Case{Name: "cr/accept-after-timeout", Basis: accept, Run: acceptAfterTimeout,
 			Env: map[string]string{"DAPL_UCM_RTU_TIME": "5", "DAPL_UCM_TIMER": "5", "DAPL_UCM_RETRY": "3",
 				"DAPL_UCM_REP_TIME": "10000"},
 			Rule: "Accepting a request whose client has timed out ends in DAT_CONNECTION_EVENT_ACCEPT_COMPLETION_ERROR."},
@@ -79,7 +79,7 @@ func acceptLate(t *suite.T) {
 }
 
 func acceptAfterTimeout(t *suite.T) {
-	p := stage.TimedOut(stage.OpenWithoutCleanup(t))
+	p := stage.TimedOut(fixture.Open(t))
 	t.Step("accept")
 	t.Must(p.CR.Accept(p.Server.EP, nil))
 	event := p.Server.Conn.Next()

@@ -93,7 +93,7 @@ func toldSize(t *suite.T, send answer) {
 	for _, n := range []int{0, 1, asked, asked + 1, limit - 1, limit} {
 		p := stage.Request(a, stage.PrivateData(asked))
 		got := fixture.Get(send(p.CR, p.Client, p.Server, stage.PrivateData(n)))(t).PrivateDataSize
-		fixture.Same(t, "private_data_size"+map[int]string{asked: " is the request's", limit: " is the limit"}[got], n, got)
+		suite.Equal(t, "private_data_size"+map[int]string{asked: " is the request's", limit: " is the limit"}[got], n, got)
 	}
 }
 
@@ -103,9 +103,9 @@ func rejectDataSize(t *suite.T) { toldSize(t, byReject) }
 func rejectPaddedSize(t *suite.T) {
 	const inReject, header = 148, 4 // InfiniBand's private data in a REJ, and the version that cma puts first.
 	p := stage.Request(fixture.Open(t), nil)
-	if got := fixture.Get(byReject(p.CR, p.Client, nil, stage.PrivateData(8)))(t).PrivateDataSize; got > inReject-header {
-		suite.Equal(t, "private_data_size", inReject-header, got)
-	}
+	event := fixture.Get(byReject(p.CR, p.Client, nil, stage.PrivateData(8)))(t)
+	suite.Equal(t, "private_data_size", min(event.PrivateDataSize, inReject-header), event.PrivateDataSize)
+	stage.Carries(t, stage.PrivateData(8), event.PrivateData)
 }
 
 // tooLong answers with n bytes, which must arrive whole or be refused as invalid or with one of the errors.
@@ -117,10 +117,25 @@ func tooLong(a *fixture.Adapter, send answer, n int, refusals ...error) {
 		return
 	}
 	t.ErrorIs("the refusal", err, append([]error{dapl.ErrInvalidParameter}, refusals...)...)
-	stage.Settle(a)
-	suite.Require(t, "the client's state", dapl.StateActiveConnectionPending, p.Client.State())
+	unharmed(p)
+}
+
+// unharmed completes a request whose answer was refused. If the refusal has ended the request, its
+// listener must still take another.
+func unharmed(p *stage.Pending) {
+	t := p.Adapter.T
+	stage.Settle(p.Adapter)
 	p.Server.InState("the server's state", dapl.StateUnconnected)
-	p.Complete()
+	if event, err := p.Listener.Requests.Dequeue(); err == nil {
+		suite.Equal(t, "a second request", "no event", event.Number.String())
+		t.Must(event.Request.CR.Reject(nil))
+		p.Server = p.Adapter.Endpoint() // The first has been joined to the lost request's queue pair.
+	} else if p.Client.InState("the client's state", dapl.StateActiveConnectionPending) {
+		p.Complete()
+		return
+	}
+	p.Client.Expect(stage.Refusals()...)
+	stage.JoinAndPing(p.Listener, p.Adapter.Endpoint(), p.Server)
 }
 
 func oneTooLong(send answer, refusals ...error) func(*suite.T) {
@@ -137,13 +152,18 @@ func farTooLong(send answer, refusals ...error) func(*suite.T) {
 func replyNegativeSize(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
 	t.Step("accept")
-	stage.RequireInvalid(t, dapl.Misuse{}.Accept(p.CR, p.Server.EP, math.MinInt32, stage.PrivateData(8)))
-	p.Complete()
+	err := dapl.Misuse{}.Accept(p.CR, p.Server.EP, math.MinInt32, stage.PrivateData(8))
+	if stage.IsInvalid(t, err); err != nil {
+		unharmed(p)
+		return
+	}
+	stage.Established(p.Client, p.Server)
+	stage.Works(p.Client, p.Server)
 }
 
 func refusedAcceptThenConnect(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
-	stage.RequireInvalid(t, p.CR.Accept(p.Server.EP, stage.PrivateData(farOver)))
+	stage.IsInvalid(t, p.CR.Accept(p.Server.EP, stage.PrivateData(farOver)))
 	stage.Reject(p.CR, p.Client)
 	t.Step("connect")
 	stage.JoinAndPing(p.Listener, p.Server, p.Adapter.Endpoint())

@@ -3,6 +3,7 @@ package cr
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -55,7 +56,12 @@ func queryPortQualifier(t *suite.T) {
 	requested := fixture.Get(p.CR.Query())(t).RemoteQualifier
 	p.Complete()
 	bound := fixture.Get(p.Client.Query())(t).LocalQualifier
-	fixture.Same(t, "the request's remote_port_qual", bound, requested)
+	if requested == 0 && (bound != 0 ||
+		t.Provider.Kind == harness.CMA) { // cma's qualifiers are ports, of which 0 is none.
+		suite.Equal(t, "the request's remote_port_qual", "the client's port", "0")
+	} else {
+		fixture.Same(t, "the request's remote_port_qual", bound, requested)
+	}
 	fixture.Same(t, "the server's remote_port_qual", bound, fixture.Get(p.Server.Query())(t).RemoteQualifier)
 }
 

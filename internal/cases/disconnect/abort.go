@@ -12,15 +12,15 @@ import (
 func init() {
 	basis := suite.Manual("dat_ep_disconnect")
 	suite.Register(
-		suite.Case{Name: "disconnect/abort-connect", Basis: basis, Run: abortConnect, LeavesOpen: true,
+		suite.Case{Name: "disconnect/abort-connect", Basis: basis, Run: abortConnect,
 			Rule: "With either flag, disconnecting a pending client gives one event and leaves it disconnected."},
-		suite.Case{Name: "disconnect/abort-flushes", Basis: basis, Run: abortFlushes, LeavesOpen: true,
+		suite.Case{Name: "disconnect/abort-flushes", Basis: basis, Run: abortFlushes,
 			Rule: "Aborting a connect flushes the receives that were posted for it."},
-		suite.Case{Name: "disconnect/abort-then-accept", Basis: basis, Run: abortThenAccept, LeavesOpen: true,
+		suite.Case{Name: "disconnect/abort-then-accept", Basis: basis, Run: abortThenAccept,
 			Rule: "A connect that was aborted is not established by a later accept."},
-		suite.Case{Name: "disconnect/abort-stops-timeout", Basis: basis, Run: abortStopsTimeout, LeavesOpen: true,
+		suite.Case{Name: "disconnect/abort-stops-timeout", Basis: basis, Run: abortStopsTimeout,
 			Rule: "The timeout of an aborted connect does not fire."},
-		suite.Case{Name: "disconnect/abort-accept", Basis: basis, Ranks: 2, LeavesOpen: true, Run: abortAccept,
+		suite.Case{Name: "disconnect/abort-accept", Basis: basis, Ranks: 2, Run: abortAccept,
 			Env: stage.PatientUCM(), Needs: suite.Software, // An iWARP adapter confirms for a stopped process.
 			Rule: "Disconnecting a server that awaits its client's confirmation leaves it disconnected."},
 	)
@@ -33,36 +33,44 @@ func abort(e *fixture.Endpoint, flags dapl.CloseFlags) {
 }
 
 func abortConnect(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := fixture.Open(t)
 	for _, flags := range []dapl.CloseFlags{dapl.Graceful, dapl.Abrupt} {
 		p := stage.Request(a, nil)
 		abort(p.Client, flags)
 		stage.NoMoreEvents(p.Client)
+		stage.Abandon(p.Listener, p.CR, p.Client)
 	}
 }
 
 func abortFlushes(t *suite.T) {
-	p := stage.Request(stage.OpenWithoutCleanup(t), nil)
+	p := stage.Request(fixture.Open(t), nil)
 	stage.PostReceives(p.Client, 1)
 	abort(p.Client, dapl.Abrupt)
 	if event, came := stage.ExpectSoon(p.Adapter, p.Client.Recv, "the flush", dapl.EventCompletion); came {
 		suite.Equal(t, "completion status", dapl.StatusFlushed, event.DTO.Status)
 	}
+	stage.Abandon(p.Listener, p.CR, p.Client)
 }
 
 func abortThenAccept(t *suite.T) {
-	p := stage.Request(stage.OpenWithoutCleanup(t), nil)
+	p := stage.Request(fixture.Open(t), nil)
 	abort(p.Client, dapl.Abrupt)
 	stage.Settle(p.Adapter)
 	t.Step("accept")
 	t.Must(p.CR.Accept(p.Server.EP, nil))
 	stage.NoMoreEvents(p.Client)
 	p.Client.InState("the client's state", dapl.StateDisconnected)
-	suite.Equal(t, "the server is connected", false, p.Server.State() == dapl.StateConnected)
+	if !suite.Equal(t, "the server is connected", false, p.Server.State() == dapl.StateConnected) {
+		p.Server.Expect(dapl.EventEstablished)
+		return
+	}
+	// Which event it should be is for cr/accept-after-timeout.
+	p.Server.Expect(dapl.EventAcceptCompletionError, dapl.EventNonPeerRejected, dapl.EventBroken)
+	p.Server.InState("the server's state", dapl.StateDisconnected)
 }
 
 func abortStopsTimeout(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := fixture.Open(t)
 	listener := a.Listen()
 	// On a busy machine the timeout may come before the abort, and then a longer one is needed.
 	for limit := stage.ShortTimeout; ; limit *= 2 {
@@ -70,6 +78,7 @@ func abortStopsTimeout(t *suite.T) {
 		t.Must(e.Connect(a.Address, listener.Target.Qualifier, limit, nil))
 		t.Must(e.Disconnect(dapl.Abrupt))
 		if time.Since(start) >= limit {
+			stage.Abandon(listener, nil, e)
 			continue
 		}
 		e.Expect(dapl.EventDisconnected)
@@ -78,11 +87,12 @@ func abortStopsTimeout(t *suite.T) {
 		t.Must(marker.Connect(a.Address, listener.Target.Qualifier, limit, nil))
 		marker.Expect(dapl.EventTimedOut)
 		e.Conn.Empty("a further event")
+		stage.Abandon(listener, nil, e, marker)
 		return
 	}
 }
 
 func abortAccept(t *suite.T) {
-	e := stage.OpenWithoutCleanup(t).Endpoint()
+	e := fixture.Open(t).Endpoint()
 	stage.AcceptUnconfirmed(e, func() { abort(e, dapl.Abrupt) })
 }

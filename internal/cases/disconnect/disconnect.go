@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -13,8 +14,8 @@ import (
 func init() {
 	basis := suite.Manual("dat_ep_disconnect")
 	for way, flags := range map[string]dapl.CloseFlags{"graceful": dapl.Graceful, "abrupt": dapl.Abrupt} {
-		for name, by := range map[string]int{"client": fixture.Client, "server": fixture.Server} {
-			suite.Register(suite.Case{Name: fmt.Sprintf("disconnect/%s-by-%s", way, name), Basis: basis,
+		for _, by := range stage.Sides() {
+			suite.Register(suite.Case{Name: fmt.Sprintf("disconnect/%s-by-%s", way, by), Basis: basis,
 				Run: func(t *suite.T) { disconnect(t, by, flags) },
 				Rule: "Each side gets one event and is disconnected, its receives are flushed in order, " +
 					"and nothing is left behind."})
@@ -39,7 +40,7 @@ func init() {
 
 const posted = 3
 
-func disconnect(t *suite.T, by int, flags dapl.CloseFlags) {
+func disconnect(t *suite.T, by stage.Side, flags dapl.CloseFlags) {
 	a := fixture.Open(t)
 	e, peer := stage.PairFrom(a, by)
 	stage.Works(e, peer)
@@ -79,8 +80,13 @@ func wrongState(t *suite.T) {
 
 func invalidFlags(t *suite.T) {
 	e, peer := stage.Pair(fixture.Open(t))
-	stage.RequireInvalid(t, e.Disconnect(0x100))
-	stage.Works(e, peer)
+	err := e.Disconnect(0x100)
+	if stage.IsInvalid(t, err); err != nil {
+		stage.WorksThenEnds(e, peer)
+		return
+	}
+	e.Expect(dapl.EventDisconnected)
+	peer.Expect(dapl.EventDisconnected)
 }
 
 func oneOfSeveral(t *suite.T) {
@@ -104,9 +110,10 @@ func oneOfSeveral(t *suite.T) {
 // pending starts a disconnect from a stopped peer. It calls try unless the provider needs no answer.
 func pending(t *suite.T, try func(e *fixture.Endpoint)) {
 	e := fixture.Across(t)
+	awaitsAnswer := t.Provider.Kind == harness.UCM || t.Provider.Kind == harness.CMA && t.Provider.Software
 	stage.WithStoppedClient(t, func() {
 		t.Must(e.Disconnect(dapl.Graceful))
-		if state := e.State(); state != dapl.StateDisconnected {
+		if state := e.State(); state != dapl.StateDisconnected || awaitsAnswer {
 			suite.Require(t, "the state", dapl.StateDisconnectPending, state)
 			try(e)
 		}

@@ -2,6 +2,8 @@ package disconnect
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -12,20 +14,24 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "disconnect/abrupt-flushes-sends", Basis: basis, Run: abruptFlushesSends,
 			Rule: "An abrupt disconnect completes the outstanding sends unsuccessfully, in order."},
-		suite.Case{Name: "disconnect/graceful-finishes-sends", Basis: basis, Run: gracefulFinishesSends,
+		suite.Case{Name: "disconnect/graceful-finishes-sends", Basis: basis, Run: gracefulFinishesSends, Ranks: 2,
+			Env: stage.PatientUCM(), Needs: suite.Software,
 			Rule: "A graceful disconnect lets an outstanding send complete first."},
 		suite.Case{Name: "disconnect/keeps-completions", Basis: basis, Run: keepsCompletions,
 			Rule: "What completed before a disconnect stays successful, and comes before what is flushed."},
 		suite.Case{Name: "disconnect/marker-flushed", Basis: suite.Manual("dat_ep_reset"), Run: markerFlushed,
 			Rule: "A send or receive posted to a disconnected endpoint is flushed."},
 		suite.Case{Name: "disconnect/broken-client", Basis: suite.Robustness,
-			Run:  func(t *suite.T) { broken(t, fixture.Client) },
+			Run:  func(t *suite.T) { broken(t, stage.Client) },
 			Rule: "A client's write with a bad key breaks its connection, and a graceful close follows cleanly."},
 		suite.Case{Name: "disconnect/broken-server", Basis: suite.Robustness,
-			Run:  func(t *suite.T) { broken(t, fixture.Server) },
+			Run:  func(t *suite.T) { broken(t, stage.Server) },
 			Rule: "A server's write with a bad key breaks its connection, and a graceful close follows cleanly."},
 		suite.Case{Name: "disconnect/broken-peer-told", Basis: suite.Robustness, Run: brokenPeerTold,
 			Rule: "When a failed transfer breaks a connection, the peer is told."},
+		suite.Case{Name: "disconnect/broken-server-overtaken", Basis: suite.Robustness, Run: brokenOvertaken,
+			Only: stage.OnlyOn(harness.CMA, "only cma tells the peer of a failed transfer"),
+			Rule: "A server that reaps a failed transfer gets one event, whenever the disconnect that follows completes."},
 	)
 }
 
@@ -40,18 +46,26 @@ func abruptFlushesSends(t *suite.T) {
 	peer.Recv.Empty("a completion at the peer")
 }
 
+// gracefulFinishesSends keeps the send outstanding by stopping its receiver.
 func gracefulFinishesSends(t *suite.T) {
-	e, peer := stage.Pair(fixture.Open(t))
+	e := fixture.Across(t)
 	message := e.Buffer(16).Fill(1)
-	t.Must(e.PostSend(1, 0, message.All()))
-	t.Must(e.Disconnect(dapl.Graceful))
-	receives := stage.PostReceives(peer, 1) // Only now can the send complete.
-	if suite.Equal(t, "the send's status", dapl.StatusSuccess, e.Request.Completion().DTO.Status) {
-		peer.Received(1)
-		receives.HoldsOnly("the message", 0, message.Data)
+	var receives *fixture.Buffer
+	if t.Rank() == fixture.Client {
+		receives = stage.PostReceives(e, 1)
 	}
+	stage.WithStoppedClient(t, func() {
+		t.Must(e.PostSend(1, 0, message.All()))
+		t.Must(e.Disconnect(dapl.Graceful))
+	})
+	sent := receives == nil && suite.Equal(t, "the send's status", dapl.StatusSuccess, e.Request.Completion().DTO.Status)
 	e.Expect(dapl.EventDisconnected)
-	peer.Expect(dapl.EventDisconnected)
+	if fixture.Swap(t, "sent", sent) {
+		e.Received(1)
+		receives.HoldsOnly("the message", 0, message.Data)
+	} else if receives != nil {
+		e.Recv.Finished(1, dapl.StatusSuccess, dapl.StatusFlushed)
+	}
 }
 
 func keepsCompletions(t *suite.T) {
@@ -74,31 +88,55 @@ func markerFlushed(t *suite.T) {
 	stage.NoMoreEvents(e, peer)
 }
 
-// breaks fails a write of e's, with a key that its own adapter refuses, so that the peer sees nothing of it.
-func breaks(e *fixture.Endpoint) {
+// failWrite posts a write with a key that e's own adapter refuses, so that the peer sees nothing of it.
+func failWrite(e *fixture.Endpoint) {
 	const size = 4096 // Too long to go inline, where no key is checked.
 	a := e.Adapter
 	foreign := a.BufferWith(fixture.BufferSpec{Size: size, Privileges: dapl.PrivAll, PZ: a.Zone()})
-	stage.Writes(e, a.Buffer(size).AllRemote(), foreign.All(), dapl.StatusLocalProtection)
+	a.T.Must(e.PostRDMAWrite(1, 0, a.Buffer(size).AllRemote(), foreign.All()))
+}
+
+func breaks(e *fixture.Endpoint) {
+	failWrite(e)
+	e.Request.Finished(1, dapl.StatusLocalProtection)
 	e.Expect(dapl.EventBroken)
 	e.InState("the state", dapl.StateDisconnected)
 }
 
-// endPeer disconnects a peer that may or may not have been told.
-func endPeer(peer *fixture.Endpoint) {
-	peer.Adapter.T.Must(peer.Disconnect(dapl.Graceful))
-	peer.Expect(dapl.EventDisconnected, dapl.EventBroken)
-	stage.Settle(peer.Adapter)
-}
-
-func broken(t *suite.T, at int) {
+func broken(t *suite.T, at stage.Side) {
 	a := fixture.Open(t)
 	e, peer := stage.PairFrom(a, at)
 	stage.PostReceives(e, posted)
+	hold := fixture.HoldProvider(t, "rdma_get_cm_event") // The race with cma's thread has the next case.
 	breaks(e)
+	hold.Release()
 	stage.Flushed(e, e.Recv, posted)
-	endPeer(peer)
+	stage.EndPeer(peer)
 	stage.CloseGracefully(a)
+}
+
+// brokenOvertaken lets cma's thread deal with the disconnect, at each point where the thread that
+// reaps the failure is about to take a lock.
+func brokenOvertaken(t *suite.T) {
+	a := fixture.Open(t)
+	for nth, caught := 1, true; caught; nth++ {
+		e, peer := stage.PairFrom(a, stage.Server)
+		thread := fixture.HoldProvider(t, "rdma_get_cm_event")
+		reaper := fixture.HoldAt(t, ledger.Point{Function: "rdma_disconnect", After: true, During: "dat_evd_wait"})
+		failWrite(e)
+		reap := fixture.Start(t, func() error {
+			_, _, err := e.Request.WaitOnce(dapl.Forever, 1)
+			return err
+		})
+		caught = reaper.Catches(reap) && reaper.MoveTo(ledger.Point{Function: "pthread_mutex_lock", Nth: nth}).Catches(reap)
+		thread.Release()
+		reap.Stuck()
+		reaper.Release()
+		t.Must(reap.Result("dat_evd_wait"))
+		e.Expect(dapl.EventBroken, dapl.EventDisconnected)
+		stage.EndPeer(peer)
+		e.Conn.Empty("a further event")
+	}
 }
 
 func brokenPeerTold(t *suite.T) {
@@ -107,5 +145,5 @@ func brokenPeerTold(t *suite.T) {
 	breaks(e)
 	stage.Settle(a)
 	suite.Equal(t, "the peer's state", dapl.StateDisconnected, peer.State())
-	endPeer(peer)
+	stage.EndPeer(peer)
 }

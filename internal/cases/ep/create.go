@@ -166,8 +166,10 @@ func createWithInvalidAttributes(t *suite.T) {
 }
 
 func createWithUnknownService(t *suite.T) {
-	_, err := fixture.Open(t).TryEndpoint(func(s *fixture.EndpointSpec) { s.Attr.Service = 0x7fff })
+	a := fixture.Open(t)
+	_, err := a.TryEndpoint(func(s *fixture.EndpointSpec) { s.Attr.Service = 0x7fff })
 	t.ErrorIs("service_type", err, dapl.ErrInvalidParameter, dapl.ErrModelNotSupported)
+	stage.Works(stage.Pair(a))
 }
 
 func createWithOneDispatcher(t *suite.T) {

@@ -1,6 +1,7 @@
 package ep
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -25,7 +26,7 @@ func init() {
 			Rule: "Freeing a connected server ends the connection, and the client is told once."},
 		suite.Case{Name: "ep/free-connected-then-close", Basis: basis, Run: freeConnectedThenClose,
 			Rule: "A server that is freed while connected leaves nothing that holds up a graceful close."},
-		suite.Case{Name: "ep/free-connecting", Basis: basis, Run: freeConnecting, LeavesOpen: true,
+		suite.Case{Name: "ep/free-connecting", Basis: basis, Run: freeConnecting,
 			Rule: "Freeing an endpoint aborts its connect: its timeout never fires."},
 		suite.Case{Name: "ep/free-spares-others", Basis: basis, Run: freeSparesOthers,
 			Rule: "Freeing an endpoint leaves the completions of another one on a shared dispatcher."},
@@ -33,6 +34,9 @@ func init() {
 			Only: stage.OnlyOn(harness.UCM, "only ucm has a time-wait of its own"),
 			Env:  map[string]string{"DAPL_UCM_WAIT_TIME": "2", "DAPL_UCM_TIMER": "1"},
 			Rule: "A disconnected endpoint can be freed before, as and after its time-wait expires."},
+		suite.Case{Name: "ep/free-in-each-state", Basis: basis, Run: freeInEachState,
+			Rule: "A client with a full receive queue can be freed while it is pending, once it is rejected, " +
+				"and once it is reset, before or after the answer."},
 	)
 }
 
@@ -76,14 +80,14 @@ func freeWithReceives(t *suite.T) {
 	receives.Untouched("the buffers")
 }
 
-func freeConnected(t *suite.T, side int) {
+func freeConnected(t *suite.T, side stage.Side) {
 	a := fixture.Open(t)
 	var peers []*fixture.Endpoint
 	for range 4 {
 		freed, peer := stage.PairFrom(a, side)
 		stage.PostReceives(peer, posted)
 		t.Step("free")
-		t.Must(freed.Close())
+		stage.FreeConnected(freed)
 		peer.Expect(dapl.EventDisconnected, dapl.EventBroken)
 		peer.InState("the peer's state", dapl.StateDisconnected)
 		stage.Flushed(peer, peer.Recv, posted)
@@ -92,14 +96,14 @@ func freeConnected(t *suite.T, side int) {
 	stage.NoMoreEvents(peers...)
 }
 
-func freeConnectedClient(t *suite.T) { freeConnected(t, fixture.Client) }
-func freeConnectedServer(t *suite.T) { freeConnected(t, fixture.Server) }
+func freeConnectedClient(t *suite.T) { freeConnected(t, stage.Client) }
+func freeConnectedServer(t *suite.T) { freeConnected(t, stage.Server) }
 
 func freeConnectedThenClose(t *suite.T) {
 	a := fixture.Open(t)
 	client, server := stage.Pair(a)
 	t.Step("free")
-	t.Must(server.Close())
+	stage.FreeConnected(server)
 	client.Expect(dapl.EventDisconnected, dapl.EventBroken)
 	stage.Settle(a)
 	stage.CloseGracefully(a)
@@ -107,7 +111,7 @@ func freeConnectedThenClose(t *suite.T) {
 
 func freeConnecting(t *suite.T) {
 	const timeout = 2 * stage.ShortTimeout
-	a := stage.OpenWithoutCleanup(t)
+	a := fixture.Open(t)
 	listener, client := a.Listen(), a.Endpoint()
 	t.Must(client.Connect(a.Address, listener.Target.Qualifier, timeout, nil))
 	stage.Settle(a)
@@ -119,6 +123,9 @@ func freeConnecting(t *suite.T) {
 	}
 	client.Conn.Quiet("an event after the free", timeout)
 	stage.Settle(a)
+	t.Step("reject")
+	t.NoError("", listener.Request().Reject(nil))
+	stage.Serves(a, listener)
 }
 
 func freeSparesOthers(t *suite.T) {
@@ -142,4 +149,31 @@ func freeInTimeWait(t *suite.T) {
 		stage.Free(client, server)
 	}
 	stage.CloseGracefully(a)
+}
+
+func freeInEachState(t *suite.T) {
+	a := fixture.Open(t)
+	for _, way := range []stage.Way{stage.Public, stage.Duplicate} {
+		for _, state := range []dapl.EPState{dapl.StateActiveConnectionPending, dapl.StateDisconnected,
+			dapl.StateUnconnected} {
+			t.Step(fmt.Sprintf("%s, %v", way, state))
+			m := way.Meet(a.Endpoint(fixture.WithDepth(posted)), a.Endpoint()).Ask()
+			if state != dapl.StateActiveConnectionPending {
+				stage.Reject(m.CR, m.Client)
+			}
+			if state == dapl.StateUnconnected {
+				reset(m.Client)
+			}
+			receives := stage.PostReceives(m.Client, posted)
+			m.Client.InState("the state", state)
+			before := fixture.Live(t, harness.QP)
+			stage.Free(m.Client)
+			suite.Equal(t, "change in queue pairs", -1, fixture.Live(t, harness.QP)-before)
+			if state == dapl.StateActiveConnectionPending {
+				_ = m.CR.Reject(nil) // What it returns is for ep/free-connecting.
+			}
+			stage.Settle(a)
+			receives.Untouched("the buffers")
+		}
+	}
 }

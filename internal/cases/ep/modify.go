@@ -23,7 +23,7 @@ func init() {
 		suite.Case{Name: "ep/modify-queues", Basis: basis, Run: modifyQueues,
 			Rule: "After a change of depths and transfer dispatchers, the endpoint holds that many receives and reports there."},
 		suite.Case{Name: "ep/modify-zone", Basis: basis, Run: modifyZone,
-			Rule: "After a change of protection zone, the endpoint has let go of the old one."},
+			Rule: "After a change of protection zone, the endpoint uses and holds the new one, and has let go of the old."},
 		suite.Case{Name: "ep/modify-fixed-fields", Basis: basis, Run: modifyFixedFields,
 			Rule: "The adapter, the state, the addresses and the port qualifiers cannot be changed."},
 		suite.Case{Name: "ep/modify-invalid-values", Basis: basis, Run: modifyInvalidValues,
@@ -68,44 +68,63 @@ func modifySelectedOnly(t *suite.T) {
 }
 
 func modifyRDMAAttributes(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := stage.OpenWithoutCleanup(t, harness.CMA)
 	modifyOne(a, change{"RDMA size", dapl.EPFieldMaxRDMASize, func(a *dapl.EPAttr) { a.MaxRDMASize = 0x65432 }})
 	modifyOne(a, change{"reads in", dapl.EPFieldMaxRDMAReadIn, func(a *dapl.EPAttr) { a.MaxRDMAReadIn = 2 }})
 	modifyOne(a, change{"reads out", dapl.EPFieldMaxRDMAReadOut, func(a *dapl.EPAttr) { a.MaxRDMAReadOut = 2 }})
 }
 
-// modify stops the case unless the change succeeds, and leaves the endpoint with as many queue pairs
-// and identifiers as it had.
-func modify(e *fixture.Endpoint, fields dapl.EPField, param dapl.EPParam) {
+// modify stops the case unless the change succeeds. It returns false, and fails the case, if the
+// endpoint has more queue pairs or identifiers than it had.
+func modify(e *fixture.Endpoint, fields dapl.EPField, param dapl.EPParam) (sound bool) {
 	t := e.Adapter.T
 	t.Step("modify")
 	before := fixture.Snapshot(t)
 	t.Must(e.Modify(fields, param))
 	growth := fixture.Snapshot(t).Since(before)
-	suite.Require(t, "more queue pairs", 0, growth[harness.QP])
-	suite.Require(t, "more rdmacm ids", 0, growth[harness.CMID])
+	sound = suite.Equal(t, "more queue pairs", 0, growth[harness.QP])
+	return suite.Equal(t, "more rdmacm ids", 0, growth[harness.CMID]) && sound
+}
+
+// discard frees an endpoint that modify found unsound, and which may hang in any use.
+func discard(e *fixture.Endpoint) {
+	e.Adapter.T.Step("free")
+	stage.Promptly(e.Adapter.T, "dat_ep_free", e.Close)
 }
 
 func modifyThenConnect(t *suite.T) {
 	a := fixture.Open(t)
-	client, server := a.Endpoint(), a.Endpoint()
+	client := a.Endpoint()
 	old := client.Conn
 	client.Conn = a.Queue(8, dapl.StreamConnection)
-	modify(client, dapl.EPFieldConnectEVD, dapl.EPParam{ConnectEVD: client.Conn.Handle()})
+	sound := modify(client, dapl.EPFieldConnectEVD, dapl.EPParam{ConnectEVD: client.Conn.Handle()})
+	reports(client, asMade(client, dapl.StateUnconnected))
 	t.NoError("freeing the old dispatcher", old.Close())
 	t.ErrorIs("freeing the new dispatcher", client.Conn.Close(), dapl.ErrInvalidState)
+	if !sound {
+		discard(client)
+		return
+	}
 	t.Step("use")
-	stage.JoinAndPing(a.Listen(), client, server)
+	stage.JoinAndPing(a.Listen(), client, a.Endpoint())
 }
 
 func modifyQueues(t *suite.T) {
 	const depth = 16
 	a := fixture.Open(t)
-	client, server := a.Endpoint(fixture.WithDepth(1)), a.Endpoint()
+	server, client := a.Endpoint(fixture.WithDepth(1)), a.Endpoint(fixture.WithDepth(1))
 	client.Recv, client.Request = a.Queue(depth, dapl.StreamDTO), a.Queue(depth, dapl.StreamDTO)
 	client.Attr.MaxRecvDTOs = depth
-	modify(client, dapl.EPFieldRecvEVD|dapl.EPFieldRequestEVD|dapl.EPFieldMaxRecvDTOs,
-		asMade(client, dapl.StateUnconnected))
+	want := asMade(client, dapl.StateUnconnected)
+	sound := modify(client, dapl.EPFieldRecvEVD|dapl.EPFieldRequestEVD|dapl.EPFieldMaxRecvDTOs, want)
+	reports(client, want)
+	stage.AtLeast(t, "the device's receive depth", depth, fixture.Snapshot(t).Requested.RC.RecvDepth)
+	t.ErrorIs("freeing the new receive dispatcher", client.Recv.Close(), dapl.ErrInvalidState)
+	t.ErrorIs("freeing the new request dispatcher", client.Request.Close(), dapl.ErrInvalidState)
+	if !sound {
+		discard(client)
+		return
+	}
 	t.Step("use")
 	receives := stage.PostReceives(client, depth)
 	stage.Join(a.Listen(), client, server)
@@ -115,12 +134,30 @@ func modifyQueues(t *suite.T) {
 
 func modifyZone(t *suite.T) {
 	a := fixture.Open(t)
-	old := a.Zone()
+	old, next := a.Zone(), a.Zone()
 	e := a.Endpoint(fixture.WithZone(old))
-	modify(e, dapl.EPFieldPZ, dapl.EPParam{PZ: a.PZ.Handle()})
-	reports(e, asMade(e, dapl.StateUnconnected))
+	want := asMade(e, dapl.StateUnconnected)
+	want.PZ = next.Handle()
+	sound := modify(e, dapl.EPFieldPZ, want)
+	reports(e, want)
+	t.ErrorIs("freeing the new zone", next.Close(), dapl.ErrInvalidState)
+	if !sound {
+		discard(e)
+		return
+	}
+	t.Step("use")
+	peer := a.Endpoint()
+	stage.Join(a.Listen(), e, peer)
+	// Too long to go inline, where no zone is checked.
+	source := a.BufferWith(fixture.BufferSpec{Size: 4096, Privileges: dapl.PrivAll, PZ: next})
+	t.Must(e.PostRDMAWrite(1, 0, peer.Buffer(4096).AllRemote(), source.All()))
+	if !suite.Equal(t, "a write from the new zone", dapl.StatusSuccess, e.Request.Completion().DTO.Status) {
+		e.Expect(dapl.EventBroken)
+		stage.EndPeer(peer)
+		stage.Free(e) // The old zone would be lost if its queue pair stayed.
+	}
 	t.Step("free the old zone")
-	t.Must(old.Close())
+	t.NoError("", old.Close())
 }
 
 func modifyFixedFields(t *suite.T) {
@@ -170,7 +207,7 @@ func modifyTooLate(t *suite.T) {
 }
 
 func modifyReserved(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := stage.OpenWithoutCleanup(t, harness.CMA)
 	try := func(e *fixture.Endpoint, state dapl.EPState) {
 		t.Step(state.String())
 		want := asMade(e, state)
@@ -180,6 +217,12 @@ func modifyReserved(t *suite.T) {
 			reports(e, want)
 		}
 	}
-	try(stage.Reserve(a).Server, dapl.StateReserved)
-	try(stage.Reserve(a).Ask().Server, dapl.StatePassiveConnectionPending)
+	reserved, asked := stage.Reserve(a), stage.Reserve(a).Ask()
+	try(reserved.Server, dapl.StateReserved)
+	try(asked.Server, dapl.StatePassiveConnectionPending)
+	t.Step("use")
+	asked.Complete()
+	if t.Provider.Kind != harness.CMA { // There it is for ep/modify-then-connect.
+		reserved.Ask().Complete()
+	}
 }

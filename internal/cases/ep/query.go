@@ -1,6 +1,9 @@
 package ep
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -40,6 +43,15 @@ type field struct {
 	name string
 	bit  dapl.EPField
 	of   func(dapl.EPParam) uint64
+}
+
+// check keeps the value in the signature, unless it is a handle.
+func (f field) check(t *suite.T, want, got dapl.EPParam) {
+	if strings.HasSuffix(f.name, "_handle") {
+		fixture.Same(t, f.name, f.of(want), f.of(got))
+	} else {
+		suite.Equal(t, f.name, fmt.Sprintf("%#x", f.of(want)), fmt.Sprintf("%#x", f.of(got)))
+	}
 }
 
 // fields are those that hold what the consumer supplied.
@@ -84,7 +96,7 @@ func reports(e *fixture.Endpoint, want dapl.EPParam) {
 	t := e.Adapter.T
 	got := fixture.Get(e.Query())(t)
 	for _, f := range fields {
-		fixture.Same(t, f.name, f.of(want), f.of(got))
+		f.check(t, want, got)
 	}
 	stage.SameNode(t, "local_ia_address_ptr", e.Adapter.Address, got.LocalAddress)
 }
@@ -104,7 +116,7 @@ func queryOneField(t *suite.T) {
 	e := fixture.Open(t).Endpoint(distinct)
 	want := asMade(e, dapl.StateUnconnected)
 	for _, f := range fields {
-		fixture.Same(t, f.name, f.of(want), f.of(fixture.Get(e.QueryMask(f.bit))(t)))
+		f.check(t, want, fixture.Get(e.QueryMask(f.bit))(t))
 	}
 }
 

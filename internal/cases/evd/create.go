@@ -62,12 +62,14 @@ func createInvalidLength(t *suite.T) {
 	})
 }
 
+// merging is the order of the rows and columns of evd_stream_merging_supported.
+var merging = []dapl.EVDFlags{dapl.StreamSoftware, dapl.StreamCR, dapl.StreamDTO, dapl.StreamConnection,
+	dapl.StreamRMRBind, dapl.StreamAsync}
+
 func streamMerging(t *suite.T) {
 	a := fixture.Open(t)
-	streams := []dapl.EVDFlags{dapl.StreamSoftware, dapl.StreamCR, dapl.StreamDTO, dapl.StreamConnection,
-		dapl.StreamRMRBind, dapl.StreamAsync}
-	for i, first := range streams {
-		for j, second := range streams[:i] {
+	for i, first := range merging {
+		for j, second := range merging[:i] {
 			what := fmt.Sprintf("streams %#x and %#x", second, first)
 			suite.Equal(t, what+": the table is symmetric", a.Provider.StreamMerging[i][j], a.Provider.StreamMerging[j][i])
 			evd, err := a.IA.CreateEVD(4, first|second, nil)

@@ -1,12 +1,10 @@
 package evd
 
 import (
-	"fmt"
-
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
-	"github.com/daplharness/dtestx/internal/suite/offer"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
@@ -33,22 +31,23 @@ func overflowIsReported(t *suite.T) {
 
 func overflowNamesTheDispatcher(t *suite.T) {
 	a := fixture.Open(t)
-	q, _ := overflow(t, a)
+	q, length := overflow(t, a)
 	if named := a.Async.Expect(dapl.EventAsyncEVDOverflow).Async.Handle; named != q.Handle() && named != a.IA.Handle() {
-		t.Mismatch("dat_handle", fmt.Sprint(q.Handle(), " or ", a.IA.Handle()), named.String())
+		got := "null"
+		if named != 0 {
+			got = "another " + fixture.Get(dapl.As[dapl.PZ](named).HandleType())(t).String()
+		}
+		suite.Equal(t, "dat_handle", "the dispatcher or its adapter", got)
 	}
+	drain(t, q, length)
 }
 
 // overflow rejects a request whose endpoint has a dispatcher full of software events.
 func overflow(t *suite.T, a *fixture.Adapter) (q *fixture.Queue, length int) {
-	a.Need(offer.SoftwareWithConnection)
-	q = a.Queue(2, dapl.StreamSoftware|dapl.StreamConnection)
-	length = lengthOf(t, q)
-	post(t, q, 0, length)
-	client, listener := a.Endpoint(fixture.WithQueues(nil, nil, q)), a.Listen()
-	client.Dial(listener.Target, nil)
-	t.Must(listener.Request().Reject(nil))
-	return q, length
+	full := newFillable(a, dapl.StreamConnection)
+	full.fill()
+	t.Must(stage.Ask(a.Listen(), a.Endpoint(fixture.WithQueues(nil, nil, full.Queue)), nil).Reject(nil))
+	return full.Queue, lengthOf(t, full.Queue)
 }
 
 func overflowOfCompletions(t *suite.T) {
@@ -76,5 +75,6 @@ func freeAfterOverflow(t *suite.T) {
 	q := a.Queue(2, dapl.StreamDTO)
 	server := a.Endpoint(fixture.WithQueues(q, nil, nil))
 	overrun(t, q, a.Endpoint(), server)
-	t.Must(fixture.Start(t, server.Close).PromptResult("dat_ep_free"))
+	stage.Settle(a) // What the free does depends on whether the provider has seen the endpoint break.
+	stage.Promptly(t, "dat_ep_free", server.Close)
 }

@@ -36,13 +36,16 @@ func resizeGrows(t *suite.T) {
 
 func resizeByOne(t *suite.T) {
 	q := softwareQueue(t, 4)
-	resize(t, q, lengthOf(t, q)+1)
+	if length := lengthOf(t, q) + 1; resize(t, q, length) {
+		holds(t, q, length)
+	}
 }
 
 func resizeShrinks(t *suite.T) {
 	q := softwareQueue(t, 100)
-	resize(t, q, 4)
-	holds(t, q, 4)
+	if resize(t, q, 4) {
+		holds(t, q, 4)
+	}
 }
 
 func resizeKeepsEvents(t *suite.T) {
@@ -67,12 +70,18 @@ func resizeInvalid(t *suite.T) {
 	t.ErrorIs("negative", q.Resize(-1), dapl.ErrInvalidParameter, dapl.ErrInvalidState)
 	suite.Equal(t, "length afterwards", before, lengthOf(t, q))
 	drain(t, q, 2)
+	t.Step("completions")
+	q = a.Queue(8, dapl.StreamDTO)
+	t.ErrorIs("too long", q.Resize(a.Limits.MaxEVDQueueLength+1), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
+	resize(t, q, lengthOf(t, q))
+	fixture.Ping(stage.ReceivingOn(a, q))
 }
 
 func resizeDTO(t *suite.T) {
 	a := fixture.Open(t)
 	q := a.Queue(4, dapl.StreamDTO)
-	t.Must(fixture.Start(t, func() error { return q.Resize(200) }).PromptResult("dat_evd_resize"))
+	stage.Promptly(t, "dat_evd_resize", func() error { return q.Resize(200) })
+	stage.AtLeast(t, "evd_qlen", 200, lengthOf(t, q))
 	client, server := stage.ReceivingOn(a, q)
 	deliver(t, client, server, 0, 40)
 	for cookie := range uint64(40) {
@@ -80,9 +89,14 @@ func resizeDTO(t *suite.T) {
 	}
 }
 
-func resize(t *suite.T, q *fixture.Queue, length int) {
-	t.Must(q.Resize(length))
-	suite.Equal(t, "the reported length is enough", true, lengthOf(t, q) >= length)
+// resize fails the case unless the dispatcher gets that length. A refusal must leave it as it was.
+func resize(t *suite.T, q *fixture.Queue, length int) bool {
+	before := lengthOf(t, q)
+	if !t.NoError("", q.Resize(length)) {
+		suite.Equal(t, "the length after the refusal", before, lengthOf(t, q))
+		return false
+	}
+	return suite.Equal(t, "the reported length is enough", true, lengthOf(t, q) >= length)
 }
 
 func resizeMakesRoom(t *suite.T) {

@@ -124,11 +124,21 @@ func softwareBesideCompletions(t *suite.T) {
 }
 
 func softwareWakesDTOWaiter(t *suite.T) {
-	q := mergedQueue(t, fixture.Open(t))
+	a := fixture.Open(t)
+	q := mergedQueue(t, a)
+	client, server := stage.ReceivingOn(a, q)
 	waiter, event := q.Waiter(1)
 	post(t, q, 0, 1)
-	t.Must(stage.Woken(t, waiter, "dat_evd_wait"))
+	rescued := false
+	t.Must(stage.Woken(t, waiter, "dat_evd_wait", func() {
+		deliver(t, client, server, 0, 1)
+		rescued = true
+	}))
 	suite.Equal(t, "event", dapl.EventSoftware, event.Number)
+	suite.Equal(t, "pointer", 1, event.Software)
+	if rescued {
+		server.Received(1)
+	}
 }
 
 func mergedQueue(t *suite.T, a *fixture.Adapter) *fixture.Queue {
@@ -163,9 +173,11 @@ func post(t *suite.T, q *fixture.Queue, after, n int) {
 func drain(t *suite.T, q *fixture.Queue, n int) {
 	for i := range n {
 		event := fixture.Get(q.Dequeue())(t)
-		if event.Number != dapl.EventSoftware || event.Software != uintptr(i+1) {
-			t.Fatalf("queued events", "event %d of %d is %v with value %#x", i+1, n, event, event.Software)
+		if event.Number != dapl.EventSoftware {
+			suite.Equal(t, "queued events", "a software event", "something else")
+			return
 		}
+		suite.Equal(t, "queued events", uintptr(i+1), event.Software)
 	}
 	q.Empty("after the queued events")
 }

@@ -50,12 +50,26 @@ func unwaitableKeepsEvents(t *suite.T) {
 func unwaitableWakes(t *suite.T) {
 	a := fixture.Open(t)
 	t.Step("connection events")
-	evict(t, a.Queue(4, dapl.StreamConnection))
+	evict(t, a.Queue(4, dapl.StreamConnection), func() {})
 	t.Step("completions with a CNO")
-	evict(t, a.QueueOn(a.CNO(), 4, dapl.StreamDTO))
+	evict(t, a.QueueOn(a.CNO(), 4, dapl.StreamDTO), func() {})
 }
 
-func unwaitableWakesDTOWaiter(t *suite.T) { evict(t, fixture.Open(t).Queue(4, dapl.StreamDTO)) }
+func unwaitableWakesDTOWaiter(t *suite.T) {
+	a := fixture.Open(t)
+	q := a.Queue(fixture.Depth, dapl.StreamDTO)
+	client, server := stage.ReceivingOn(a, q)
+	rescued := false
+	evict(t, q, func() {
+		deliver(t, client, server, 0, 1)
+		rescued = true
+	})
+	t.Must(q.ClearUnwaitable())
+	if rescued {
+		server.Received(1)
+	}
+	fixture.Ping(client, server)
+}
 
 func disabledStillDelivers(t *suite.T) {
 	q := softwareQueue(t, 4)
@@ -68,8 +82,8 @@ func disabledStillDelivers(t *suite.T) {
 	suite.Equal(t, "state when enabled", dapl.EVDEnabled|dapl.EVDWaitable, stateOf(t, q))
 }
 
-func evict(t *suite.T, q *fixture.Queue) {
+func evict(t *suite.T, q *fixture.Queue, rescue func()) {
 	waiter, _ := q.Waiter(1)
 	t.Must(q.SetUnwaitable())
-	t.ErrorIs("the wait", stage.Woken(t, waiter, "dat_evd_wait"), dapl.ErrInvalidState)
+	t.ErrorIs("the wait", stage.Woken(t, waiter, "dat_evd_wait", rescue), dapl.ErrInvalidState)
 }

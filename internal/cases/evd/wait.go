@@ -184,11 +184,17 @@ func sharedByEndpoints(t *suite.T) {
 
 func waitLongestTimeout(t *suite.T) {
 	q := softwareQueue(t, 4)
-	waiter := fixture.Start(t, func() error { return waitError(q, (math.MaxUint32-1)*time.Microsecond, 1) })
-	if waiter.Stuck() {
-		post(t, q, 0, 1)
+	var event dapl.Event
+	waiter := fixture.Start(t, func() (err error) {
+		event, _, err = q.WaitOnce((math.MaxUint32-1)*time.Microsecond, 1)
+		return err
+	})
+	waiter.Stuck()
+	post(t, q, 0, 1)
+	if !t.NoError("wait", waiter.Result("dat_evd_wait")) {
+		event = q.Next()
 	}
-	t.NoError("wait", waiter.Result("dat_evd_wait"))
+	suite.Equal(t, "the event", 1, event.Software)
 }
 
 func thresholdNotReached(t *suite.T) {
@@ -237,5 +243,7 @@ func thresholdWithSolicitedWait(t *suite.T) {
 	e := fixture.Open(t).Endpoint(func(s *fixture.EndpointSpec) {
 		s.Attr.RecvCompletionFlags = dapl.CompletionSolicitedWait
 	})
-	t.ErrorIs("wait", waitError(e.Recv, 0, 2), dapl.ErrInvalidState, dapl.ErrInvalidParameter)
+	t.ErrorIs("wait", waitError(e.Recv, 0, 2), dapl.ErrInvalidState)
+	t.ErrorIs("a threshold of 1", waitError(e.Recv, 0, 1), dapl.ErrTimeoutExpired)
+	t.ErrorIs("the other dispatcher", waitError(e.Request, 0, 2), dapl.ErrTimeoutExpired)
 }

@@ -91,6 +91,7 @@ func invalidQueryMask(t *suite.T) {
 	for kind, object := range queryable(fixture.Open(t)) {
 		if kind != dapl.TypeIA { // Its mask is wider, and has a case of its own.
 			t.ErrorIs(kind.String(), dapl.Misuse{}.QueryWithMask(object, 1<<31), dapl.ErrInvalidParameter)
+			t.NoError(kind.String()+" with a defined bit", dapl.Misuse{}.QueryWithMask(object, 1))
 		}
 	}
 }
@@ -124,10 +125,12 @@ func hasType(t *suite.T, want dapl.HandleType, object dapl.Object) {
 func keepContexts(t *suite.T, objects map[dapl.HandleType]dapl.Object) {
 	for _, base := range []uint64{0xfedcba9876543200, 0} {
 		for kind, object := range objects {
-			t.Must(object.SetConsumerContext(base + uint64(kind)))
+			t.NoError("", object.SetConsumerContext(base+uint64(kind)))
 		}
 		for kind, object := range objects {
-			fixture.Same(t, kind.String(), base+uint64(kind), fixture.Get(object.ConsumerContext())(t))
+			if got, err := object.ConsumerContext(); t.NoError("", err) {
+				fixture.Same(t, kind.String(), base+uint64(kind), got)
+			}
 		}
 	}
 }

@@ -72,7 +72,9 @@ func closeGracefulWithCNO(t *suite.T) {
 	a := fixture.Open(t)
 	a.FreeObjects()
 	a.CNO()
-	t.ErrorIs("close", a.IA.CloseWith(dapl.Graceful), dapl.ErrInvalidState)
+	if t.ErrorIs("close", a.IA.CloseWith(dapl.Graceful), dapl.ErrInvalidState) {
+		closes(a, dapl.Graceful)
+	}
 }
 
 func closeAbruptWithSRQ(t *suite.T) {
@@ -94,17 +96,15 @@ func closeAbruptConnected(t *suite.T) {
 }
 
 func closeFreesTheQualifier(t *suite.T) {
-	first, second := fixture.Open(t), fixture.Open(t)
-	qualifier := first.Listen().Target.Qualifier
-	t.Must(first.IA.Close())
-	stage.Serves(second, second.ListenOn(qualifier, second.Queue(4, dapl.StreamCR)))
+	first, listener := stage.Listening(t)
+	stage.ListensAfter(fixture.Open(t), listener.Target.Qualifier, first.IA.Close)
 }
 
 func closeAbortsAWaiter(t *suite.T) {
 	fixture.Open(t) // keeps the provider loaded under the waiter
 	a := fixture.Open(t)
 	waiter, _ := a.Queue(4, dapl.StreamConnection).Waiter(1)
-	t.Must(fixture.Start(t, a.IA.Close).PromptResult("dat_ia_close"))
+	stage.Promptly(t, "dat_ia_close", a.IA.Close)
 	t.ErrorIs("the wait", waiter.PromptResult("dat_evd_wait"), dapl.ErrAbort)
 }
 

@@ -33,8 +33,8 @@ func init() {
 		suite.Case{Name: "ia/open-invalid", Basis: suite.Manual("dat_ia_open"), Run: openInvalid,
 			Rule: "An open with a negative queue length fails, leaves no verbs object, and does not spoil the next."},
 		suite.Case{Name: "ia/short-gid", Basis: suite.Robustness, Run: connects, Profile: "short-gid",
-			Env:  map[string]string{"DAPL_DBG_TYPE": "3"},
-			Rule: "A port whose GID prints as briefly as fe80::2 can connect, with the provider's default logging."},
+			Env:  map[string]string{"DAPL_DBG_TYPE": "0"},
+			Rule: "A port whose GID prints as briefly as fe80::2 can connect, with the provider's logging off."},
 		suite.Case{Name: "ia/ethernet", Basis: suite.Robustness, Run: connects, Profile: "ethernet",
 			Only: suite.Only{Kinds: []harness.Kind{harness.SCM, harness.CMA}, Because: "this provider finds its peers by LID"},
 			Rule: "On an Ethernet link layer, which has no LIDs, endpoints connect and pass messages."},
@@ -111,16 +111,21 @@ func asyncDispatcherPassedIn(t *suite.T) {
 	options.AsyncEVD, options.AsyncQueueLength = first.Async.Handle(), -1
 	second := fixture.OpenWith(t, options)
 	fixture.Same(t, "the dispatcher from dat_ia_query", first.Async.Handle(), fixture.Get(second.IA.Query())(t).AsyncEVD)
+	stage.WorksThenEnds(second.Pair())
+	second.FreeObjects()
 	t.Step("close the second adapter")
 	second.Close()
 	first.Async.Empty("the dispatcher")
 }
 
 func asyncDispatcherExists(t *suite.T) {
-	fixture.Open(t)
-	options := dapl.DefaultOpenOptions()
+	first, options := fixture.Open(t), dapl.DefaultOpenOptions()
 	options.AsyncEVD = dapl.AsyncEVDExists
-	fixture.Ping(fixture.OpenWith(t, options).Pair())
+	if ia, err := dapl.OpenWith(t.Provider.Name, options); t.NoError("", err) {
+		t.Must(ia.Close())
+		fixture.Ping(fixture.OpenWith(t, options).Pair())
+	}
+	fixture.Ping(first.Pair())
 }
 
 func openInvalid(t *suite.T) {

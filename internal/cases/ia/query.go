@@ -97,8 +97,14 @@ func address(t *suite.T) {
 func queryOwnsItsStrings(t *suite.T) {
 	a := fixture.Open(t)
 	later := fixture.Get(a.IA.QueryMask(0, dapl.AllProviderFields))(t).Provider.Specific
+	if _, named := a.Provider.Specific.Lookup("DAT_IB_DEVICE_NAME"); t.Provider.Kind != harness.Unknown {
+		suite.Equal(t, "the device's name is an attribute", true, named)
+	}
 	for _, attr := range a.Provider.Specific {
-		value, _ := later.Lookup(attr.Name)
-		fixture.Same(t, attr.Name, attr.Value, value)
+		if value, present := later.Lookup(attr.Name); !present {
+			suite.Equal(t, attr.Name, attr.Value, "no attribute")
+		} else if value != attr.Value {
+			suite.Equal(t, attr.Name, attr.Value, "another text")
+		}
 	}
 }

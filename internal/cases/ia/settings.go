@@ -7,6 +7,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -63,8 +64,9 @@ func init() {
 			Only: datagramCM, Needs: suite.Software, Env: map[string]string{"DAPL_MAX_INLINE": "148"},
 			Rule: "A connection request with private data is sent though DAPL_MAX_INLINE covers only its header."},
 		suite.Case{Name: "ia/setting-cm-queues", Basis: settings, Run: settingCMQueues, Only: datagramCM,
-			Env:  map[string]string{"DAPL_UCM_QP_SIZE": "16", "DAPL_UCM_CQ_SIZE": "16", "DAPL_UCM_TX_BURST": "4"},
-			Rule: "DAPL_UCM_QP_SIZE sizes the connection manager's queues, which serve more messages than they hold."},
+			Env: map[string]string{"DAPL_UCM_QP_SIZE": "16", "DAPL_UCM_CQ_SIZE": "100", "DAPL_UCM_TX_BURST": "4"},
+			Rule: "DAPL_UCM_QP_SIZE and DAPL_UCM_CQ_SIZE size the connection manager's queues, " +
+				"which serve more messages than they hold."},
 		suite.Case{Name: "ia/setting-cm-table", Basis: settings, Run: settingCMTable, Only: datagramCM,
 			Env:  map[string]string{"DAPL_UCM_ENTRY_BITS": "2", "DAPL_UCM_ARRAY_BITS": "8"},
 			Rule: "The table of connection ids grows by chunks of DAPL_UCM_ENTRY_BITS, and connections in every chunk work."},
@@ -158,7 +160,7 @@ func send(t *suite.T, from, to *fixture.Endpoint, size int) {
 }
 
 func settingInlineWithPrivateData(t *suite.T) {
-	stage.Request(fixture.Open(t), fixture.Pattern(1, 32)).Complete()
+	stage.ConnectsWith(fixture.Open(t), stage.PrivateData(1))
 }
 
 func settingCMQueues(t *suite.T) {
@@ -166,6 +168,12 @@ func settingCMQueues(t *suite.T) {
 	qp := fixture.Snapshot(t).Requested.UD
 	suite.Equal(t, "max_send_wr", 16, qp.SendDepth)
 	suite.Equal(t, "max_recv_wr", 16, qp.RecvDepth)
+	for what, length := range map[string]int{"send": ledger.RequestedByCM().SendCQ,
+		"receive": ledger.RequestedByCM().RecvCQ} {
+		if length < 100 || length > 255 { // A device may round it up.
+			suite.Equal(t, "the length of the "+what+" completion queue", 100, length)
+		}
+	}
 	listener := a.Listen()
 	for range 15 {
 		listener.Join(a.Endpoint(), a.Endpoint())

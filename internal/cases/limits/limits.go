@@ -15,6 +15,9 @@ import (
 // small is a device whose limits can be reached in a moment.
 const small = "small"
 
+// othersOwn is how many of a kind the provider, the libraries below it and the fixture may hold.
+const othersOwn = 8
+
 var tooMuch = []error{dapl.ErrInvalidParameter, dapl.ErrInsufficientResources}
 
 func init() {
@@ -24,7 +27,7 @@ func init() {
 			Rule: "Each limit that the adapter announces is the device's own."},
 		suite.Case{Name: "limits/dispatcher-length", Basis: suite.Manual("dat_ia_query"), Run: dispatcherLength,
 			Profile: small,
-			Rule:    "A dispatcher of max_evd_qlen is created, and a longer one is refused."},
+			Rule:    "A dispatcher of max_evd_qlen is created, as are nearly max_evds short ones, and a longer one is refused."},
 		suite.Case{Name: "limits/endpoint-attributes", Basis: suite.Manual("dat_ia_query"), Run: endpointAttributes,
 			Profile: small,
 			Rule:    "An endpoint can have every limit at once, and is refused for exceeding any one."},
@@ -84,6 +87,10 @@ func dispatcherLength(t *suite.T) {
 		length := fixture.Get(a.Queue(a.Limits.MaxEVDQueueLength, streams).Query())(t).Length
 		suite.Equal(t, "evd_qlen is long enough", true, length >= a.Limits.MaxEVDQueueLength)
 		t.ErrorIs("one longer", fixture.Err(a.IA.CreateEVD(a.Limits.MaxEVDQueueLength+1, streams, nil)), tooMuch...)
+	}
+	t.Step("many") // limits/dispatchers goes on to the refusal.
+	for range a.Limits.MaxEVDs - othersOwn {
+		a.Queue(1, dapl.StreamDTO)
 	}
 }
 
@@ -228,10 +235,8 @@ func endpoints(t *suite.T) {
 	})
 }
 
-// exhaust creates objects until one is refused. That must be at the limit, less the few that the
-// provider, the libraries below it and the fixture hold.
+// exhaust creates objects until one is refused. That must be at the limit, less othersOwn.
 func exhaust(t *suite.T, a *fixture.Adapter, limit int, create func() (fixture.Closable, error)) {
-	const othersOwn = 8
 	var last fixture.Closable
 	made := 0
 	for ; made <= limit; made++ {

@@ -1,6 +1,7 @@
 package lmr
 
 import (
+	"errors"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -18,10 +19,9 @@ var unsupported = []error{dapl.ErrModelNotSupported, dapl.ErrNotImplemented}
 func init() {
 	suite.Register(
 		suite.Case{Name: "lmr/from-region", Basis: suite.Manual("dat_lmr_create"), Run: fromRegion,
-			Rule: "If the provider announces DAT_MEM_TYPE_LMR, a region can be made from another, and leads to the same bytes."},
+			Rule: "DAT_MEM_TYPE_LMR is announced, and a region that is made from another leads to the same bytes."},
 		suite.Case{Name: "lmr/shared-virtual", Basis: suite.Manual("dat_lmr_create"), Run: sharedVirtual,
-			Rule: "Shared memory can be registered as such if the provider announces that, " +
-				"and is otherwise refused as unsupported."},
+			Rule: "DAT_MEM_TYPE_SHARED_VIRTUAL is announced, and shared memory can be registered as such."},
 		suite.Case{Name: "lmr/zero-based", Basis: suite.Header("dat.h"), Run: zeroBased,
 			Rule: "Zero-based addressing is refused as unsupported unless the adapter announces it, and is never ignored."},
 		suite.Case{Name: "lmr/invalid-type", Basis: suite.Manual("dat_lmr_create"), Run: invalidType,
@@ -39,14 +39,31 @@ func init() {
 func fromRegion(t *suite.T) {
 	client, server := fixture.Pair(t)
 	a, out, original := server.Adapter, client.Buffer(64).Fill(1), server.Buffer(64)
-	region, err := a.IA.CreateLMR(dapl.Region{Type: dapl.MemoryLMR, LMR: original.LMR, PZ: a.PZ, Privileges: dapl.PrivAll})
-	if !a.Offers(offer.MemoryLMR) {
-		t.ErrorIs("a type that is not announced", err, unsupported...)
-		return
+	region := mandatory(a, offer.MemoryLMR,
+		dapl.Region{Type: dapl.MemoryLMR, LMR: original.LMR, PZ: a.PZ, Privileges: dapl.PrivAll})
+	if region == nil {
+		region = original.LMR
 	}
-	stage.Writes(client, stage.Owned(region, err)(a).Remote(0, 64), out.All(), dapl.StatusSuccess)
+	stage.Writes(client, region.Remote(0, 64), out.All(), dapl.StatusSuccess)
 	fixture.Ping(client, server)
 	original.Holds("the memory", 1)
+}
+
+// mandatory registers a type of memory that dat_ia_query(3DAT) requires of every provider. If that
+// fails it returns nil, and the failure must leave nothing behind.
+func mandatory(a *fixture.Adapter, feature offer.Feature, region dapl.Region) *dapl.LMR {
+	if !a.Offers(feature) {
+		refused(a.T, a, "a type that is not announced", region, unsupported...)
+		return nil
+	}
+	made, err := a.IA.CreateLMR(region)
+	if !a.T.NoError("", err) {
+		refused(a.T, a, "once more", region, dapl.Code(err).Type())
+		return nil
+	}
+	a.Own(made)
+	suite.Equal(a.T, "mem_type", region.Type, fixture.Get(made.Query())(a.T).Type)
+	return made
 }
 
 func sharedVirtual(t *suite.T) {
@@ -56,12 +73,7 @@ func sharedVirtual(t *suite.T) {
 	region := dapl.Region{Type: dapl.MemorySharedVirtual, Address: uint64(uintptr(unsafe.Pointer(&shared[0]))),
 		Length: 4096, PZ: a.PZ, Privileges: dapl.PrivAll}
 	copy(region.SharedID[:], fixture.Pattern(t.Rand().Uint64(), len(region.SharedID)))
-	if !a.Offers(offer.MemoryShared) {
-		refused(t, a, "a type that is not announced", region, unsupported...)
-		return
-	}
-	made := stage.Owned(a.IA.CreateLMR(region))(a)
-	suite.Equal(t, "mem_type", dapl.MemorySharedVirtual, fixture.Get(made.Query())(t).Type)
+	mandatory(a, offer.MemoryShared, region)
 }
 
 func zeroBased(t *suite.T) {
@@ -118,7 +130,9 @@ func refused(t *suite.T, a *fixture.Adapter, what string, region dapl.Region, er
 
 func syncInvalid(t *suite.T) {
 	a := fixture.Open(t)
-	outside := a.Buffer(64).Segment(32, 1<<20)
+	b := a.Buffer(64)
+	t.NoError("inside", errors.Join(a.IA.SyncRDMARead(b.All()), a.IA.SyncRDMAWrite(b.All())))
+	outside := b.Segment(32, 1<<20)
 	t.ErrorIs("for a read", a.IA.SyncRDMARead(outside), dapl.ErrInvalidParameter)
 	t.ErrorIs("for a write", a.IA.SyncRDMAWrite(outside), dapl.ErrInvalidParameter)
 }

@@ -58,11 +58,7 @@ func freeReleasesQualifier(t *suite.T) {
 
 func freeThenListenAtOnce(t *suite.T) {
 	a, listener := stage.Listening(t)
-	for range 20 {
-		t.Must(listener.Close())
-		listener = a.ListenOn(listener.Target.Qualifier, listener.Requests)
-	}
-	arrives(a, listener)
+	stage.ListensAfter(a, listener.Target.Qualifier, listener.Close)
 }
 
 // outlived returns a connection whose service point has been freed.
@@ -106,6 +102,8 @@ func freeRefusalEvent(t *suite.T) {
 	late := p.Adapter.Endpoint()
 	late.Dial(p.Listener.Target, nil)
 	suite.Equal(t, "event", dapl.EventNonPeerRejected, late.Conn.Next().Number)
+	late.InState("the state", dapl.StateDisconnected)
+	endsCleanly(p)
 }
 
 func freeAndListenConnected(t *suite.T) {

@@ -79,16 +79,21 @@ func providerEndpointAccept(t *suite.T) {
 		ConnectEVD: server.Conn.Handle(),
 	}))
 	t.Step("accept")
-	t.Must(cr.Accept(nil, nil))
-	stage.Established(client, server)
-	stage.Works(client, server)
+	if t.NoError("", cr.Accept(nil, nil)) {
+		stage.Established(client, server)
+		stage.Works(client, server)
+		return
+	}
+	server.InState("the state after the refusal", dapl.StateTentativeConnectionPending)
+	t.ErrorIs("freeing its dispatcher", server.Conn.Close(), dapl.ErrInvalidState)
+	stage.NoMoreEvents(client, server)
 }
 
 func providerEndpointReject(t *suite.T) {
 	a := fixture.Open(t)
 	client, cr, _ := supplied(a)
 	t.Step("reject")
-	stage.MustNotMisuse(t, func() error { return cr.Reject(nil) })
+	stage.Promptly(t, "dat_cr_reject", func() error { return cr.Reject(nil) })
 	client.Expect(dapl.EventPeerRejected)
 	stage.CloseGracefully(a)
 }

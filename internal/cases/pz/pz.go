@@ -21,7 +21,7 @@ func init() {
 			Rule: "A zone cannot be freed while an endpoint is in it, and the refusal leaves the endpoint usable."},
 		suite.Case{Name: "pz/free-after-endpoint", Basis: suite.Manual("dat_pz_free"), Run: freeAfterEndpoint,
 			Rule: "Freeing an endpoint, or failing to create one, releases its zone."},
-		suite.Case{Name: "pz/free-with-srq", Basis: suite.Manual("dat_pz_free"), Run: freeWithSRQ,
+		suite.Case{Name: "pz/free-with-srq", Basis: suite.Robustness, Run: freeWithSRQ,
 			Rule: "A zone cannot be freed while a shared receive queue is in it, and can be afterwards."},
 		suite.Case{Name: "pz/foreign-source", Basis: suite.Manual("dat_ep_post_send"), Run: foreignSource,
 			Rule: "An endpoint cannot send from a region of another zone."},

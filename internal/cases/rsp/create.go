@@ -104,7 +104,7 @@ func rejectThenFree(t *suite.T) {
 	stage.Reject(r.Request.CR, r.Client)
 	t.Must(r.Close())
 	t.Step("free the endpoint")
-	stage.MustNotMisuse(t, r.Server.Close)
+	stage.Promptly(t, "dat_ep_free", r.Server.Close)
 	stage.CloseGracefully(a)
 }
 
@@ -117,12 +117,10 @@ func wrongState(t *suite.T) {
 }
 
 // refused fails the case unless the creation gives that error, and leaves the endpoint and the dispatcher free.
-func refused(a *fixture.Adapter, qualifier uint64, streams dapl.EVDFlags, want error) {
+func refused(a *fixture.Adapter, qualifier uint64, streams dapl.EVDFlags, want error) bool {
 	e, requests := a.Endpoint(), a.Queue(8, streams)
-	if a.T.ErrorIs("the creation", fixture.Err(a.IA.CreateRSP(qualifier, e.EP, requests.EVD)), want) {
-		e.InState("the state", dapl.StateUnconnected)
-		a.T.NoError("freeing the dispatcher", requests.Close())
-	}
+	return a.T.ErrorIs("the creation", fixture.Err(a.IA.CreateRSP(qualifier, e.EP, requests.EVD)), want) &&
+		e.InState("the state", dapl.StateUnconnected) && a.T.NoError("freeing the dispatcher", requests.Close())
 }
 
 func wrongStream(t *suite.T) {
@@ -137,5 +135,8 @@ func qualifierPublic(t *suite.T) {
 
 func qualifierReserved(t *suite.T) {
 	a := stage.OpenWithoutCleanup(t)
-	refused(a, stage.Reserve(a).Target.Qualifier, dapl.StreamCR, dapl.ErrConnQualInUse)
+	first := stage.Reserve(a)
+	if refused(a, first.Target.Qualifier, dapl.StreamCR, dapl.ErrConnQualInUse) {
+		first.Ask().Complete()
+	}
 }

@@ -2,6 +2,7 @@ package rsp
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -56,21 +57,23 @@ func freeWithConnectedEndpoint(t *suite.T) {
 	a := fixture.Open(t)
 	r := stage.Reserve(a).Ask().Complete()
 	t.Must(r.Close())
-	t.Must(r.Server.Close())
+	stage.FreeConnected(r.Server)
 	r.Client.Expect(dapl.EventDisconnected, dapl.EventBroken)
 	stage.Settle(a)
 	t.Step("close")
 	a.Close()
 }
 
-func freeKeepsRequest(t *suite.T) { acceptAfterFree(stage.OpenWithoutCleanup(t)) }
+func freeKeepsRequest(t *suite.T) {
+	acceptAfterFree(stage.OpenWithoutCleanup(t, harness.SCM, harness.CMA))
+}
 
 func freeBeforeAccept(t *suite.T) {
 	a := fixture.Open(t)
 	server := acceptAfterFree(a)
 	stage.Settle(a)
 	t.Step("free")
-	t.Must(fixture.Start(t, server.Close).PromptResult("dat_ep_free"))
+	stage.Promptly(t, "dat_ep_free", server.Close)
 	stage.CloseGracefully(a)
 }
 

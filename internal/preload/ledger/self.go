@@ -51,13 +51,28 @@ func Snapshot() (harness.Snapshot, error) {
 
 // LatestDatagramQP returns the number of the queue pair that the latest datagram endpoint got. It is zero if
 // there was none, or without the ledger.
-func LatestDatagramQP() uint32 {
+func LatestDatagramQP() uint32 { return uint32(latestAttributes().datagram_qpn) }
+
+// CMRequests is what a provider's connection manager last asked for, beyond harness.Requested.
+type CMRequests struct {
+	// SendCQ and RecvCQ are the lengths of the completion queues of the latest UD queue pair.
+	SendCQ, RecvCQ int
+	// AddressTimeout and RouteTimeout, in milliseconds, and TOS went to librdmacm.
+	AddressTimeout, RouteTimeout, TOS int
+}
+
+// RequestedByCM returns them. They are zero without the ledger.
+func RequestedByCM() CMRequests {
+	a := latestAttributes()
+	return CMRequests{int(a.ud_send_cqe), int(a.ud_recv_cqe), int(a.address_timeout), int(a.route_timeout), int(a.tos)}
+}
+
+func latestAttributes() (attributes C.struct_attributes) {
 	var totals C.struct_totals
-	var attributes C.struct_attributes
 	if c, err := control(); err == nil {
 		C.take_snapshot(c, &totals, &attributes)
 	}
-	return uint32(attributes.datagram_qpn)
+	return attributes
 }
 
 // Current returns this process's record as it stands. It costs more than Snapshot, and has the sites.

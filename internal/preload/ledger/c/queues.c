@@ -99,6 +99,10 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
 
 	if (qp && attr->qp_type == IBV_QPT_UD && self.activity != IN_dat_ia_open)
 		STORE(attributes.datagram_qpn, qp->qp_num);
+	if (qp && attr->qp_type == IBV_QPT_UD) {
+		STORE(attributes.ud_send_cqe, attr->send_cq->cqe);
+		STORE(attributes.ud_recv_cqe, attr->recv_cq->cqe);
+	}
 	return end_create(&call, KIND_QP, qp);
 }
 

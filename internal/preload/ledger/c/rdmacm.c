@@ -125,16 +125,20 @@ EXPORT int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *address)
 
 EXPORT int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *from, struct sockaddr *to, int timeout)
 {
+	STORE(attributes.address_timeout, timeout);
 	ON_ID(rdma_resolve_addr, id, from, to, timeout);
 }
 
 EXPORT int rdma_resolve_route(struct rdma_cm_id *id, int timeout)
 {
+	STORE(attributes.route_timeout, timeout);
 	ON_ID(rdma_resolve_route, id, timeout);
 }
 
 EXPORT int rdma_set_option(struct rdma_cm_id *id, int level, int name, void *value, size_t size)
 {
+	if (level == RDMA_OPTION_ID && name == RDMA_OPTION_ID_TOS && value && size == sizeof(uint8_t))
+		STORE(attributes.tos, *(uint8_t *)value);
 	ON_ID(rdma_set_option, id, level, name, value, size);
 }
 

@@ -195,6 +195,7 @@ struct attributes {
 	struct ibv_ah_attr ah;
 	uint32_t send_flags, mr_access;
 	uint32_t datagram_qpn; /* of the latest datagram endpoint */
+	int32_t ud_send_cqe, ud_recv_cqe, address_timeout, route_timeout, tos;
 	uint64_t mr_length, solicited_datagrams;
 };
 
