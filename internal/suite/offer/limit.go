@@ -62,7 +62,8 @@ var limits = map[Limit]limit{
 
 	MTU: {announcedMTU, func(p Provider) int { return p.Device().MTU }, "DAPL_IB_MTU"},
 	"max_dto_per_ep": {
-		func(a attributes) int { return a.IA.MaxDTOsPerEP }, func(p Provider) int { return p.Device().MaxQPWR }, "DAPL_WR_MAX",
+		func(a attributes) int { return a.IA.MaxDTOsPerEP },
+		func(p Provider) int { return p.Device().MaxQPWR }, "DAPL_WR_MAX",
 	},
 
 	"max_eps":  bounded(func(a attributes) int { return a.IA.MaxEPs }, func(p Provider) int { return p.Device().MaxQP }),

@@ -62,13 +62,13 @@ WRAP(psp_create, DAT_IA_HANDLE ia, DAT_CONN_QUAL qualifier, DAT_EVD_HANDLE reque
      DAT_PSP_HANDLE *psp)
 {
 	if (flags == DAT_PSP_PROVIDER_FLAG && BUG("psp/endpoints-no-longer-supplied"))
-		return DAT_ERROR(DAT_MODEL_NOT_SUPPORTED, 0);
+		return DAT_CLASS_ERROR | DAT_MODEL_NOT_SUPPORTED;
 	return next_psp_create(ia, qualifier, requests, flags, psp);
 }
 
 WRAP(handle_extendedop, DAT_HANDLE handle, DAT_EXTENDED_OP op, va_list args)
 {
 	if (op == DAT_IB_UD_AH_FREE_OP && BUG("ext/ah-free-withdrawn"))
-		return DAT_ERROR(DAT_NOT_IMPLEMENTED, 0);
+		return DAT_CLASS_ERROR | DAT_NOT_IMPLEMENTED;
 	return next_handle_extendedop(handle, op, args);
 }
