@@ -66,6 +66,8 @@ func (c *call) hosts() (names []string, launcher remote.Launcher) {
 	return names, launcher
 }
 
+var peerFlags = []string{"peer-provider", "peer-provider-lib", "peer-dat-lib"}
+
 // hostFlags place the two sides of a test, and give the second its own provider. They go with
 // libraryFlags and a flag named "provider".
 func hostFlags() []cli.Flag {
@@ -104,14 +106,14 @@ func (c *call) targets(s remote.Hosts, name string) []*launch.Target {
 	peerName, peerLibraries := cmp.Or(c.String("peer-provider"), name), c.libraries("peer-", libraries)
 	targets := []*launch.Target{c.resolve(s[0], name, libraries)}
 	if c.IsSet("h") { // A server chooses its own libraries.
-		peerLibraries, libraries = launch.Libraries{}, launch.Libraries{}
+		peerLibraries = launch.Libraries{}
 	}
 	for _, host := range s[1:] {
-		if host != nil || peerName != name || peerLibraries != libraries {
+		if host != nil || slices.ContainsFunc(peerFlags, c.IsSet) {
 			targets = append(targets, c.resolve(host, peerName, peerLibraries))
 		}
 	}
-	c.refuseFlags(len(s) > 2, "needs exactly two hosts", "peer-provider", "peer-provider-lib", "peer-dat-lib")
+	c.refuseFlags(len(s) > 2, "needs exactly two hosts", peerFlags...)
 	if c.err != nil {
 		return nil
 	}

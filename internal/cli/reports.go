@@ -95,6 +95,9 @@ func (l commandLine) spare(command, path string) error {
 			inputs = append(inputs, option.Value)
 		}
 	}
+	if hostFile, named := strings.CutPrefix(l.lenient.Value("hosts"), "@"); named {
+		inputs = append(inputs, hostFile)
+	}
 	// In "diff --json OLD NEW", the flag has swallowed an operand.
 	short := command == "diff" && len(operands) < 2 || command == "audit" && len(operands) == 0 && l.Last("merge") == ""
 	switch {

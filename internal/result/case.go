@@ -17,6 +17,11 @@ type Case struct {
 	// Reason is one line that explains any verdict but Pass.
 	Reason  string  `json:"reason"`
 	Seconds float64 `json:"seconds"`
+	// Crossed is true if the case's ends ran in separate processes, each with its own side's provider. Only
+	// check sets it. With two sides, NotCrossed says why not, and AtFault which side a failure points to.
+	Crossed    *bool  `json:"crossed,omitempty"`
+	NotCrossed string `json:"not_crossed,omitempty"`
+	AtFault    string `json:"at_fault,omitempty"`
 	// Rule is what must hold, and Basis who says so.
 	Rule     string    `json:"rule,omitempty"`
 	Basis    string    `json:"basis,omitempty"`
@@ -47,6 +52,9 @@ func (c Case) Area() string {
 	area, _, _ := strings.Cut(c.Case, "/")
 	return area
 }
+
+// HasCrossed reports whether the case ran between two sides.
+func (c Case) HasCrossed() bool { return c.Crossed != nil && *c.Crossed }
 
 // Flaky reports whether the rounds of a repeated case disagreed, other than by a known race.
 func (c Case) Flaky() bool {

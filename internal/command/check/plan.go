@@ -69,7 +69,7 @@ func (p *Plan) Run(ctx context.Context, finished func(result.Case)) ([]result.Ca
 		for _, c := range p.longestFirst() {
 			for _, subject := range p.Subjects {
 				jobs.Go(func() error {
-					outcome, err := p.runChecked(ctx, subject, c, round)
+					outcome, err := p.runBothWays(ctx, subject, c, round)
 					if err != nil {
 						return err
 					}

@@ -37,6 +37,9 @@ func (p *Plan) Report(ctx context.Context, out Output) error {
 	terminal.Begin(run, p.Total(), os.Stderr)
 	var err error
 	run.Results, err = p.Run(ctx, terminal.Add)
+	if err == nil && p.Status(run.Results...) == nil {
+		err = requireCrossing(run.Results)
+	}
 	run.Finish(err)
 	terminal.End(run)
 	if errors.Is(err, ErrFailFast) {

@@ -17,6 +17,7 @@ func Detail(c result.Case, full bool) string {
 	d.field("", "rule", c.Rule)
 	d.field("", "basis", c.Basis)
 	d.field("", "reason", c.Reason)
+	d.field("", "blame", c.AtFault)
 	if c.Flaky() {
 		d.field("", "flaky", c.Rounds.String())
 	}

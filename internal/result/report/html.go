@@ -17,7 +17,8 @@ type matrix struct {
 	// Filters are the verdicts that occur.
 	Filters []share
 	Flaky   int
-	// Attention lists the rows that fail the run.
+	// Causes are shared by many cases, and Attention lists the rows that fail the run in other ways.
+	Causes    []cause
 	Attention []*row
 }
 
@@ -62,7 +63,7 @@ func WriteHTML(w io.Writer, run *result.Run[result.Case]) error {
 	if len(cases) > 0 {
 		page.Summary += ": " + tally.String()
 	}
-	for _, fact := range knownFacts(cases) {
+	for _, fact := range summaryFacts(cases) {
 		page.Summary += "; " + fact.Name + ": " + fact.Value
 	}
 	if run.Strict {
@@ -78,6 +79,12 @@ func newMatrix(run *result.Run[result.Case], cases []result.Case) matrix {
 	m := matrix{Filters: shares(cases), Flaky: countFlaky(cases)}
 	for _, name := range providers {
 		m.Columns = append(m.Columns, column{name, shares(casesOf(name, cases))})
+	}
+	var others []result.Case
+	m.Causes, others = sharedCauses(cases, run.Strict)
+	apart := map[string]bool{}
+	for _, c := range others {
+		apart[c.Case] = true
 	}
 	var current *row
 	for i := range cases {
@@ -95,7 +102,7 @@ func newMatrix(run *result.Run[result.Case], cases []result.Case) matrix {
 		if c.Flaky() {
 			current.Tags += " flaky"
 		}
-		if c.Verdict.Fails(run.Strict) && !current.Fails {
+		if apart[c.Case] && !current.Fails {
 			current.Fails = true
 			m.Attention = append(m.Attention, current)
 		}

@@ -89,7 +89,7 @@ func newJUnitSuite(run *result.Run[result.Case], name string, cases []result.Cas
 			suite.describe("provider.", providerFacts(provider, run.Environment))
 		}
 	}
-	suite.describe("", knownFacts(cases))
+	suite.describe("", summaryFacts(cases))
 	seconds := 0.0
 	for _, c := range cases {
 		suite.add(newJUnitCase(c, run.Strict))

@@ -23,11 +23,13 @@ type Terminal struct {
 	strict  bool
 	bar     *progressbar.ProgressBar
 	failed  int
+	// alike counts the failures of each cause so far.
+	alike map[string]int
 }
 
 // NewTerminal returns a view that prints to out. If verbose, it has a line for every case.
 func NewTerminal(out io.Writer, verbose bool) *Terminal {
-	return &Terminal{out: out, palette: PaletteFor(out), verbose: verbose}
+	return &Terminal{alike: map[string]int{}, out: out, palette: PaletteFor(out), verbose: verbose}
 }
 
 // Begin prints where the run takes place. If progress is a terminal, a bar there counts up to
@@ -58,7 +60,10 @@ func (t *Terminal) Add(c result.Case) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	fails := c.Verdict.Fails(t.strict)
-	if fails || t.verbose {
+	if fails {
+		t.alike[causeOf(c)]++
+	}
+	if fails && t.alike[causeOf(c)] < manyAlike || t.verbose {
 		t.clearBar()
 		line := t.caseLine(c)
 		if c.Reason != "" {
@@ -87,13 +92,16 @@ func (t *Terminal) End(run *result.Run[result.Case]) {
 	if t.verbose || tally.Fails(run.Strict) {
 		fmt.Fprintln(t.out)
 	}
-	for _, c := range cases {
-		if c.Verdict.Fails(run.Strict) {
-			fmt.Fprintf(t.out, "=== %s\n%s\n", t.caseLine(c), indent(Detail(c, t.verbose)))
-		}
+	shared, others := sharedCauses(cases, run.Strict)
+	for _, c := range others {
+		fmt.Fprintf(t.out, "=== %s\n%s\n", t.caseLine(c), indent(Detail(c, t.verbose)))
+	}
+	for _, cause := range shared {
+		fmt.Fprintf(t.out, "=== %d cases fail alike on %s\n    The shortest: %s\n%s\n", cause.Count, Line(cause.Text),
+			t.caseLine(cause.Shortest), indent(Detail(cause.Shortest, t.verbose)))
 	}
 	t.remarks(cases)
-	for _, fact := range knownFacts(cases) {
+	for _, fact := range summaryFacts(cases) {
 		fmt.Fprintf(t.out, "%s: %s\n", fact.Name, fact.Value)
 	}
 	t.providerTallies(result.ProviderNames(run), cases)

@@ -17,6 +17,7 @@
       <property name="provider.libdat2_id" value="d47d47d47d47d47d47d47d47d47d47d47d47d470"></property>
       <property name="provider.settings" value="DAPL_DBG_TYPE=0"></property>
       <property name="known_findings" value="1 with no class"></property>
+      <property name="crossed" value="nothing, since there was one host and one build"></property>
     </properties>
     <testcase classname="soft-ucm.atomic" name="atomic/wrap" time="0.040"></testcase>
     <testcase classname="soft-ucm.connect" name="connect/lost-rtu" time="5.000">
@@ -70,6 +71,7 @@ rerun:  dtestx check -P soft-ucm --run '^connect/lost-rtu$'
       <property name="provider.libdat2" value="/usr/lib/libdat2.so.2.0.0"></property>
       <property name="provider.libdat2_id" value="d47d47d47d47d47d47d47d47d47d47d47d47d470"></property>
       <property name="provider.settings" value="DAPL_SCM_NETDEV=lo"></property>
+      <property name="crossed" value="nothing, since there was one host and one build"></property>
     </properties>
     <testcase classname="soft-scm.atomic" name="atomic/wrap" time="0.040">
       <failure message="add: old value: expected 0xffffffffffffffff, got 0xffffffff" type="fail"><![CDATA[rule:   Fetch-and-add wraps at 64 bits.
