@@ -3,9 +3,9 @@ package connect
 import (
 	"math"
 	"slices"
+	"time"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -17,7 +17,7 @@ func init() {
 		suite.Case{Name: "connect/private-data", Basis: basis, Run: privateData,
 			Rule: "A request's private data of every legal length is copied during the call, " +
 				"and arrives with its size or padded with zeros."},
-		suite.Case{Name: "connect/private-data-over-limit", Basis: basis, Run: privateDataOverLimit, LeavesOpen: true,
+		suite.Case{Name: "connect/private-data-over-limit", Basis: basis, Run: privateDataOverLimit,
 			Rule: "One byte more than max_private_data_size is an invalid parameter."},
 		suite.Case{Name: "connect/private-data-negative-size", Basis: suite.Robustness, Run: privateDataNegativeSize,
 			Rule: "A negative size of private data is an invalid parameter."},
@@ -57,12 +57,17 @@ func invalidData(a *fixture.Adapter, size int, data []byte) {
 		stage.JoinAndPing(listener, client, a.Endpoint())
 	} else if fixture.Idle(t); client.State() == dapl.StateDisconnected {
 		client.Expect(dapl.EventBroken, dapl.EventNonPeerRejected)
+	} else {
+		listener.Requests.Empty("a request")
+		// ucm's thread spins, so nothing but the time tells that its close will not return.
+		t.Returns("dat_ia_close", 500*time.Millisecond, func() { t.Must(a.IA.Close()) })
+		return
 	}
 	listener.Requests.Empty("a request")
 }
 
 func privateDataOverLimit(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t, harness.UCM) // Its close would wait for the thread that spins.
+	a := fixture.Open(t)
 	size := a.Provider.MaxPrivateDataSize + 1
 	invalidData(a, size, stage.PrivateData(size))
 }

@@ -22,7 +22,7 @@ func init() {
 			Rule: "The timeout of an aborted connect does not fire."},
 		suite.Case{Name: "disconnect/abort-accept", Basis: basis, Ranks: 2, Run: abortAccept,
 			Env: stage.PatientUCM(), Needs: suite.Software, // An iWARP adapter confirms for a stopped process.
-			Rule: "Disconnecting a server that awaits its client's confirmation leaves it disconnected."},
+			Rule: "Disconnecting a server that awaits its client's confirmation gives it one event, and ends both sides."},
 	)
 }
 
@@ -62,6 +62,7 @@ func abortThenAccept(t *suite.T) {
 	p.Client.InState("the client's state", dapl.StateDisconnected)
 	if !suite.Equal(t, "the server is connected", false, p.Server.State() == dapl.StateConnected) {
 		p.Server.Expect(dapl.EventEstablished)
+		fixture.Disconnect(p.Server, p.Client, dapl.Graceful)
 		return
 	}
 	// Which event it should be is for cr/accept-after-timeout.
@@ -95,4 +96,17 @@ func abortStopsTimeout(t *suite.T) {
 func abortAccept(t *suite.T) {
 	e := fixture.Open(t).Endpoint()
 	stage.AcceptUnconfirmed(e, func() { abort(e, dapl.Abrupt) })
+	// The client may have had the reply, but its connection must not last.
+	connected := t.Rank() == fixture.Client && e.Conn.Next().Number == dapl.EventEstablished
+	t.Barrier("the client has confirmed")
+	stage.Settle(e.Adapter)
+	t.Barrier("the server has seen that")
+	if connected {
+		if _, told := stage.ExpectSoon(e.Adapter, e.Conn, "the client's end", dapl.EventDisconnected); !told {
+			t.Must(e.Disconnect(dapl.Abrupt))
+			e.Expect(dapl.EventDisconnected)
+		}
+	}
+	t.Barrier("disconnected")
+	stage.NoMoreEvents(e)
 }

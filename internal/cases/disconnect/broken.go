@@ -8,7 +8,8 @@ import (
 )
 
 func init() {
-	suite.Register(suite.Case{Name: "disconnect/broken-frees-its-request", Basis: suite.Robustness, Run: brokenFreesItsRequest,
+	suite.Register(suite.Case{Name: "disconnect/broken-frees-its-request", Basis: suite.Robustness,
+		Run:  brokenFreesItsRequest,
 		Rule: "A listener whose only connection broke keeps nothing of it, so the adapter closes gracefully."})
 }
 

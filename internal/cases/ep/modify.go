@@ -13,14 +13,14 @@ import (
 func init() {
 	basis := suite.Manual("dat_ep_modify")
 	suite.Register(
-		suite.Case{Name: "ep/modify-selected-only", Basis: basis, Run: modifySelectedOnly, LeavesOpen: true,
+		suite.Case{Name: "ep/modify-selected-only", Basis: basis, Run: modifySelectedOnly,
 			Rule: "The field that the mask selects takes its new value, and no other does."},
-		suite.Case{Name: "ep/modify-rdma-attributes", Basis: basis, Run: modifyRDMAAttributes, LeavesOpen: true,
+		suite.Case{Name: "ep/modify-rdma-attributes", Basis: basis, Run: modifyRDMAAttributes,
 			Rule: "The largest RDMA size and the read depths can be changed before a connect."},
 		suite.Case{Name: "ep/modify-then-connect", Basis: basis, Run: modifyThenConnect,
 			Rule: "After a change of the connection dispatcher, the endpoint connects, reports there, " +
 				"and has let go of the old one."},
-		suite.Case{Name: "ep/modify-queues", Basis: basis, Run: modifyQueues,
+		suite.Case{Name: "ep/modify-queues", Basis: basis, Run: modifyQueues, LeavesOpen: true,
 			Rule: "After a change of depths and transfer dispatchers, the endpoint holds that many receives and reports there."},
 		suite.Case{Name: "ep/modify-zone", Basis: basis, Run: modifyZone,
 			Rule: "After a change of protection zone, the endpoint uses and holds the new one, and has let go of the old."},
@@ -30,14 +30,14 @@ func init() {
 			Rule: "Values beyond the adapter's limits are invalid parameters, and change nothing."},
 		suite.Case{Name: "ep/modify-too-late", Basis: basis, Run: modifyTooLate,
 			Rule: "Once a connect has begun, the zone, the dispatchers and the attributes cannot be changed."},
-		suite.Case{Name: "ep/modify-reserved", Basis: basis, Run: modifyReserved, LeavesOpen: true,
+		suite.Case{Name: "ep/modify-reserved", Basis: basis, Run: modifyReserved,
 			Rule: "A reserved endpoint's attributes can be changed until it is accepted, but not its zone."},
 	)
 }
 
 // modifyOne asks for one change, with other values in the fields that it does not select, and
 // expects a query to show just that change.
-func modifyOne(a *fixture.Adapter, c change) {
+func modifyOne(a *fixture.Adapter, c change) *fixture.Endpoint {
 	a.T.Step(c.name)
 	e := a.Endpoint(distinct)
 	want := asMade(e, dapl.StateUnconnected)
@@ -47,31 +47,32 @@ func modifyOne(a *fixture.Adapter, c change) {
 	if a.T.NoError("", e.Modify(c.field, asked)) {
 		reports(e, want)
 	}
+	return e
 }
 
 func modifySelectedOnly(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := fixture.Open(t)
+	var changed []*fixture.Endpoint
 	for _, c := range []change{
 		{"message size", dapl.EPFieldMaxMessageSize, func(a *dapl.EPAttr) { a.MaxMessageSize = 0x54321 }},
 		{"receive flags", dapl.EPFieldRecvCompletionFlags,
 			func(a *dapl.EPAttr) { a.RecvCompletionFlags = dapl.CompletionSolicitedWait }},
 		{"request flags", dapl.EPFieldRequestCompletionFlags,
 			func(a *dapl.EPAttr) { a.RequestCompletionFlags = dapl.CompletionUnsignalled }},
-		{"receive depth", dapl.EPFieldMaxRecvDTOs, func(a *dapl.EPAttr) { a.MaxRecvDTOs = 31 }},
-		{"request depth", dapl.EPFieldMaxRequestDTOs, func(a *dapl.EPAttr) { a.MaxRequestDTOs = 37 }},
-		{"receive segments", dapl.EPFieldMaxRecvIOV, func(a *dapl.EPAttr) { a.MaxRecvIOV = 1 }},
-		{"request segments", dapl.EPFieldMaxRequestIOV, func(a *dapl.EPAttr) { a.MaxRequestIOV = 1 }},
 		{"write segments", dapl.EPFieldMaxRDMAWriteIOV, func(a *dapl.EPAttr) { a.MaxRDMAWriteIOV = 1 }},
 	} {
-		modifyOne(a, c)
+		changed = append(changed, modifyOne(a, c))
 	}
+	discard(changed...)
 }
 
 func modifyRDMAAttributes(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t, harness.CMA)
-	modifyOne(a, change{"RDMA size", dapl.EPFieldMaxRDMASize, func(a *dapl.EPAttr) { a.MaxRDMASize = 0x65432 }})
-	modifyOne(a, change{"reads in", dapl.EPFieldMaxRDMAReadIn, func(a *dapl.EPAttr) { a.MaxRDMAReadIn = 2 }})
-	modifyOne(a, change{"reads out", dapl.EPFieldMaxRDMAReadOut, func(a *dapl.EPAttr) { a.MaxRDMAReadOut = 2 }})
+	a := fixture.Open(t)
+	discard(
+		modifyOne(a, change{"RDMA size", dapl.EPFieldMaxRDMASize, func(a *dapl.EPAttr) { a.MaxRDMASize = 0x65432 }}),
+		modifyOne(a, change{"reads in", dapl.EPFieldMaxRDMAReadIn, func(a *dapl.EPAttr) { a.MaxRDMAReadIn = 2 }}),
+		modifyOne(a, change{"reads out", dapl.EPFieldMaxRDMAReadOut, func(a *dapl.EPAttr) { a.MaxRDMAReadOut = 2 }}),
+	)
 }
 
 // modify stops the case unless the change succeeds. It returns false, and fails the case, if the
@@ -86,10 +87,12 @@ func modify(e *fixture.Endpoint, fields dapl.EPField, param dapl.EPParam) (sound
 	return suite.Equal(t, "more rdmacm ids", 0, growth[harness.CMID]) && sound
 }
 
-// discard frees an endpoint that modify found unsound, and which may hang in any use.
-func discard(e *fixture.Endpoint) {
-	e.Adapter.T.Step("free")
-	stage.Promptly(e.Adapter.T, "dat_ep_free", e.Close)
+// discard frees endpoints that were modified, which hangs if that has left them unsound.
+func discard(endpoints ...*fixture.Endpoint) {
+	for _, e := range endpoints {
+		e.Adapter.T.Step("free")
+		stage.Promptly(e.Adapter.T, "dat_ep_free", e.Close)
+	}
 }
 
 func modifyThenConnect(t *suite.T) {
@@ -109,9 +112,23 @@ func modifyThenConnect(t *suite.T) {
 	stage.JoinAndPing(a.Listen(), client, a.Endpoint())
 }
 
+// modifyQueues closes its adapter only at its end. If the endpoint has a destroyed queue pair, what a
+// clean-up would do depends on what has become of that memory.
 func modifyQueues(t *suite.T) {
 	const depth = 16
-	a := fixture.Open(t)
+	ia := fixture.Get(dapl.Open(t.Provider.Name))(t)
+	attributes := fixture.Get(ia.Query())(t)
+	a := &fixture.Adapter{T: t, IA: ia, Limits: attributes.IA, Provider: attributes.Provider,
+		Address: attributes.IA.Address}
+	a.PZ = a.Zone()
+	for _, c := range []change{
+		{"receive depth", dapl.EPFieldMaxRecvDTOs, func(a *dapl.EPAttr) { a.MaxRecvDTOs = 31 }},
+		{"request depth", dapl.EPFieldMaxRequestDTOs, func(a *dapl.EPAttr) { a.MaxRequestDTOs = 37 }},
+		{"receive segments", dapl.EPFieldMaxRecvIOV, func(a *dapl.EPAttr) { a.MaxRecvIOV = 1 }},
+		{"request segments", dapl.EPFieldMaxRequestIOV, func(a *dapl.EPAttr) { a.MaxRequestIOV = 1 }},
+	} {
+		modifyOne(a, c)
+	}
 	server, client := a.Endpoint(fixture.WithDepth(1)), a.Endpoint(fixture.WithDepth(1))
 	client.Recv, client.Request = a.Queue(depth, dapl.StreamDTO), a.Queue(depth, dapl.StreamDTO)
 	client.Attr.MaxRecvDTOs = depth
@@ -130,6 +147,9 @@ func modifyQueues(t *suite.T) {
 	stage.Join(a.Listen(), client, server)
 	fixture.Ping(client, server)
 	stage.Delivers(server, client, receives)
+	fixture.Disconnect(client, server, dapl.Graceful)
+	a.Close()
+	fixture.NoObjects(t, "left by the close")
 }
 
 func modifyZone(t *suite.T) {
@@ -207,7 +227,7 @@ func modifyTooLate(t *suite.T) {
 }
 
 func modifyReserved(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t, harness.CMA)
+	a := fixture.Open(t)
 	try := func(e *fixture.Endpoint, state dapl.EPState) {
 		t.Step(state.String())
 		want := asMade(e, state)
@@ -222,7 +242,10 @@ func modifyReserved(t *suite.T) {
 	try(asked.Server, dapl.StatePassiveConnectionPending)
 	t.Step("use")
 	asked.Complete()
-	if t.Provider.Kind != harness.CMA { // There it is for ep/modify-then-connect.
-		reserved.Ask().Complete()
+	if t.Provider.Kind == harness.CMA { // Its use of a changed endpoint is for ep/modify-then-connect.
+		t.Must(reserved.Close())
+		discard(reserved.Server)
+		return
 	}
+	reserved.Ask().Complete()
 }

@@ -153,8 +153,7 @@ func fullBacklog(ways ...stage.Way) func(*suite.T) {
 			q.survived()
 			t.Must(m.Point.Close())
 			if !m.Server.InState("the server's state", dapl.StateUnconnected) {
-				t.Step("close") // Nothing else can free it.
-				t.Must(a.IA.Close())
+				stage.CloseAtOnce(a)
 				return
 			}
 			t.Must(m.Client.Reset())
@@ -189,9 +188,13 @@ func fullAsynchronous(t *suite.T) {
 	client, server := stage.Pair(a)
 	q, listener := newFillable(a, dapl.StreamConnection), a.Listen()
 	q.fill()
-	for range lengthOf(t, a.Async) + 2 {
+	for i := range lengthOf(t, a.Async) + 3 {
 		t.Must(stage.Ask(listener, a.Endpoint(fixture.WithQueues(nil, nil, q.Queue)), nil).Reject(nil))
+		if i == 0 {
+			a.Async.Expect(dapl.EventAsyncEVDOverflow)
+		}
 	}
+	t.Leaves(dapl.EventAsyncEVDOverflow)
 	stage.Settle(a)
 	drain(t, q.Queue, lengthOf(t, q.Queue))
 	stage.WorksThenEnds(client, server)

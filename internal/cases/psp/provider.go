@@ -16,10 +16,10 @@ func init() {
 		suite.Case{Name: "psp/provider-flag-announced", Basis: basis, Run: providerFlagAnnounced,
 			Rule: "DAT_PSP_PROVIDER_FLAG is refused as unsupported exactly if the provider says that it " +
 				"never creates endpoints."},
-		suite.Case{Name: "psp/provider-endpoint", Basis: basis, Run: providerEndpoint, LeavesOpen: true,
+		suite.Case{Name: "psp/provider-endpoint", Basis: basis, Run: providerEndpoint,
 			Rule: "A request then comes with a tentative endpoint that has no zone or dispatchers, " +
 				"and refuses what needs another state."},
-		suite.Case{Name: "psp/provider-endpoint-accept", Basis: basis, Run: providerEndpointAccept, LeavesOpen: true,
+		suite.Case{Name: "psp/provider-endpoint-accept", Basis: basis, Run: providerEndpointAccept,
 			Rule: "The provider's endpoint can be given a zone and dispatchers, and accepted."},
 		suite.Case{Name: "psp/provider-endpoint-reject", Basis: suite.Manual("dat_cr_reject"), Run: providerEndpointReject,
 			Rule: "A reject gives the provider's endpoint back."},
@@ -54,7 +54,7 @@ func supplied(a *fixture.Adapter) (client *fixture.Endpoint, cr *dapl.CR, ep *da
 }
 
 func providerEndpoint(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := fixture.Open(t)
 	client, cr, ep := supplied(a)
 	param := fixture.Get(ep.Query())(t)
 	fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
@@ -66,10 +66,11 @@ func providerEndpoint(t *suite.T) {
 	t.ErrorIs("free", ep.Close(), dapl.ErrInvalidState)
 	suite.Equal(t, "the state", dapl.StateTentativeConnectionPending, fixture.Get(ep.Status())(t).State)
 	stage.NoMoreEvents(client)
+	stage.CloseAtOnce(a)
 }
 
 func providerEndpointAccept(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := fixture.Open(t)
 	client, cr, ep := supplied(a)
 	server := a.Endpoint() // For its dispatchers.
 	server.EP = ep
@@ -87,6 +88,7 @@ func providerEndpointAccept(t *suite.T) {
 	server.InState("the state after the refusal", dapl.StateTentativeConnectionPending)
 	t.ErrorIs("freeing its dispatcher", server.Conn.Close(), dapl.ErrInvalidState)
 	stage.NoMoreEvents(client, server)
+	stage.CloseAtOnce(a)
 }
 
 func providerEndpointReject(t *suite.T) {

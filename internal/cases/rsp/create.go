@@ -21,7 +21,7 @@ func init() {
 			Rule: "Only the reserved endpoint can accept the request."},
 		suite.Case{Name: "rsp/one-request", Basis: basis, Run: oneRequest,
 			Rule: "After its first request, a reserved service point refuses all others."},
-		suite.Case{Name: "rsp/reject", Basis: basis, Run: reject, LeavesOpen: true,
+		suite.Case{Name: "rsp/reject", Basis: basis, Run: reject,
 			Rule: "A reject makes the reserved endpoint unconnected, and the client is told."},
 		suite.Case{Name: "rsp/reject-then-free", Basis: basis, Run: rejectThenFree,
 			Rule: "After a reject, the reserved endpoint can be freed."},
@@ -31,7 +31,7 @@ func init() {
 			Rule: "A dispatcher that takes no requests is refused, and the endpoint stays unconnected."},
 		suite.Case{Name: "rsp/qualifier-public", Basis: basis, Run: qualifierPublic,
 			Rule: "A qualifier that a public service point has is in use, and the endpoint stays unconnected."},
-		suite.Case{Name: "rsp/qualifier-reserved", Basis: basis, Run: qualifierReserved, LeavesOpen: true,
+		suite.Case{Name: "rsp/qualifier-reserved", Basis: basis, Run: qualifierReserved,
 			Rule: "A qualifier that another reserved service point has is in use."},
 	)
 }
@@ -91,11 +91,12 @@ func oneRequest(t *suite.T) {
 }
 
 func reject(t *suite.T) {
-	r := stage.Reserve(stage.OpenWithoutCleanup(t)).Ask()
+	r := stage.Reserve(fixture.Open(t)).Ask()
 	stage.Reject(r.Request.CR, r.Client)
 	r.Server.InState("the state", dapl.StateUnconnected)
 	stage.NoMoreEvents(r.Server, r.Client)
 	t.NoError("", r.Close())
+	stage.CloseAtOnce(r.Server.Adapter)
 }
 
 func rejectThenFree(t *suite.T) {
@@ -134,9 +135,11 @@ func qualifierPublic(t *suite.T) {
 }
 
 func qualifierReserved(t *suite.T) {
-	a := stage.OpenWithoutCleanup(t)
+	a := fixture.Open(t)
 	first := stage.Reserve(a)
 	if refused(a, first.Target.Qualifier, dapl.StreamCR, dapl.ErrConnQualInUse) {
 		first.Ask().Complete()
+		return
 	}
+	stage.CloseAtOnce(a)
 }

@@ -2,7 +2,6 @@ package rsp
 
 import (
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -19,7 +18,7 @@ func init() {
 			Rule: "The connection outlives its service point, and ends as usual."},
 		suite.Case{Name: "rsp/free-with-connected-endpoint", Basis: suite.Robustness, Run: freeWithConnectedEndpoint,
 			Rule: "The adapter can be closed after a service point and its endpoint were freed while connected."},
-		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, Run: freeKeepsRequest, LeavesOpen: true,
+		suite.Case{Name: "rsp/free-keeps-request", Basis: basis, Run: freeKeepsRequest,
 			Rule: "A request that has arrived can be accepted after its service point is freed."},
 		suite.Case{Name: "rsp/free-before-accept", Basis: basis, Run: freeBeforeAccept,
 			Rule: "An endpoint that accepted after its service point was freed can be freed in turn."},
@@ -64,14 +63,11 @@ func freeWithConnectedEndpoint(t *suite.T) {
 	a.Close()
 }
 
-func freeKeepsRequest(t *suite.T) {
-	acceptAfterFree(stage.OpenWithoutCleanup(t, harness.SCM, harness.CMA))
-}
+func freeKeepsRequest(t *suite.T) { stage.CloseAtOnce(acceptAfterFree(fixture.Open(t)).Adapter) }
 
 func freeBeforeAccept(t *suite.T) {
 	a := fixture.Open(t)
 	server := acceptAfterFree(a)
-	stage.Settle(a)
 	t.Step("free")
 	stage.Promptly(t, "dat_ep_free", server.Close)
 	stage.CloseGracefully(a)
@@ -83,5 +79,6 @@ func acceptAfterFree(a *fixture.Adapter) (server *fixture.Endpoint) {
 	r.Server.InState("the state", dapl.StatePassiveConnectionPending)
 	r.Complete()
 	fixture.Disconnect(r.Client, r.Server, dapl.Graceful)
+	stage.Settle(a)
 	return r.Server
 }
