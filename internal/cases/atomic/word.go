@@ -203,7 +203,11 @@ func afterWrite(b *bench) {
 
 func failureEvent(t *suite.T) {
 	m := transfer.FetchAndAdd.Link(t).Move(wordSize)
+	m.Run()
+	m = m.Again()
 	if violation := m.Spoil(); m.Admitted(violation) {
 		suite.Equal(t, "extension status", dapl.ExtOpErr, m.Ends(violation.Status).Extension.Status)
+		m.Broken()
 	}
+	m.Unmoved()
 }

@@ -25,9 +25,14 @@ func open(t *suite.T, trap *trap) {
 	})
 	trap.excuses(err)
 	// An open that succeeded must have left the device usable; after one that failed, the next must.
-	a := fixture.Open(t)
-	fixture.Ping(a.Pair())
-	closeAdapter(a)
+	if next, err := dapl.Open(t.Provider.Name); t.NoError("", err) {
+		a := fixture.Open(t)
+		fixture.Ping(a.Pair())
+		closeAdapter(a)
+		t.NoError("", next.Close())
+	} else {
+		trap.stuck = true
+	}
 	if err == nil {
 		t.Returns("dat_ia_close", hangAfter, func() { t.NoError("", ia.Close()) })
 	}

@@ -27,6 +27,8 @@ type trap struct {
 	t     *suite.T
 	fault ledger.Fault
 	count ledger.FaultCount
+	// stuck is true if the provider can no longer be opened, which has been reported.
+	stuck bool
 }
 
 // around runs work with the fault armed.
@@ -120,7 +122,11 @@ func (s sweep) once(t *suite.T) {
 	t.Step("after " + set.count.Hit + " failed")
 	// The ledger reports the verbs objects itself, with their makers.
 	maps.DeleteFunc(excess, func(r harness.Resource, _ int64) bool { return r.IsObject() })
-	fixture.NoGrowth(t, excess, 1, "after dat_ia_close")
+	when := "after dat_ia_close"
+	if set.stuck {
+		when = "of a provider that does not open"
+	}
+	fixture.NoGrowth(t, excess, 1, when)
 }
 
 // closeAdapter frees everything, with a verdict of its own if that never ends.

@@ -2,6 +2,7 @@ package callfault
 
 import (
 	"github.com/daplharness/dtestx/internal/cases/rig"
+	"github.com/daplharness/dtestx/internal/cases/transfer"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -33,25 +34,37 @@ func refusePosts(t *suite.T, keepErrno bool) {
 	local, remote := client.Buffer(8).All(), server.Buffer(8).AllRemote()
 	send := ledger.Fault{Function: "ibv_post_send", Nth: 1, KeepErrno: keepErrno}
 	receive := ledger.Fault{Function: "ibv_post_recv", Nth: 1, KeepErrno: keepErrno}
+	posts := []struct {
+		what  string
+		fault ledger.Fault
+		post  func() error
+	}{
+		{"send", send, func() error { return client.PostSend(1, 0, local) }},
+		{"RDMA write", send, func() error { return client.PostRDMAWrite(2, 0, remote, local) }},
+		{"RDMA read", send, func() error { return client.PostRDMARead(3, 0, remote, local) }},
+		{"receive", receive, func() error { return client.PostRecv(4, 0, local) }},
+	}
 	for range depth + 1 { // more than the endpoint could spare, if each cost it a slot
-		refuse(t, "send", send, func() error { return client.PostSend(1, 0, local) })
-		refuse(t, "RDMA write", send, func() error { return client.PostRDMAWrite(2, 0, remote, local) })
-		refuse(t, "RDMA read", send, func() error { return client.PostRDMARead(3, 0, remote, local) })
-		refuse(t, "receive", receive, func() error { return client.PostRecv(4, 0, local) })
+		for _, p := range posts {
+			if !refuse(t, p.what, p.fault, p.post) {
+				stage.Works(client, server) // Only a later completion frees the place that the lost post has taken.
+			}
+		}
 	}
 	t.Step("transfer afterwards")
-	stage.Works(client, server)
+	transfer.Settled(client, server)
 }
 
 // refuse checks that a post reaches verbs, and fails when verbs does.
-func refuse(t *suite.T, what string, fault ledger.Fault, post func() error) {
+func refuse(t *suite.T, what string, fault ledger.Fault, post func() error) bool {
 	var err error
 	set := &trap{t: t, fault: fault}
 	set.around("post", func() { err = post() })
 	if !set.fired() {
 		t.Fatalf(what, "the post did not reach %s, and returned %v", fault.Function, err)
 	}
-	if err == nil { // The case stops: dat_ep_free would wait for ever for this post to complete.
-		t.Fatalf(what+" returns an error", "it returned success")
+	if err == nil {
+		suite.Equal(t, what+" returns an error", "an error", "success")
 	}
+	return err != nil
 }

@@ -3,8 +3,6 @@
 package explore
 
 import (
-	"slices"
-
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/scenario"
@@ -26,7 +24,7 @@ func register(c suite.Case, s scenario.Scenario) {
 	if c.Fault != "" {
 		c.Env = scenario.Settings()
 	}
-	c.Run = func(t *suite.T) { scenario.Play(t, s, nil) }
+	c.Run = func(t *suite.T) { scenario.PlayForced(t, s) }
 	suite.Register(c)
 }
 
@@ -55,9 +53,8 @@ func init() {
 		Rule: "A request whose reject is lost reaches the server once, and its client is told."},
 		scenario.Scenario{Faults: []string{"drop:rej:1"}, Sessions: []scenario.Session{{Reject: true}}})
 	register(suite.Case{Name: "explore/rejects-amid-repeated-requests", Only: ucmMessages, Thorough: true,
-		Env:  map[string]string{"DAPL_UCM_REP_TIME": "1", "DAPL_UCM_TIMER": "1", "DAPL_UCM_RETRY": "20"},
 		Rule: "Rejecting works while the clients are repeating their requests."},
-		scenario.Scenario{Cycles: 8, Sessions: slices.Repeat([]scenario.Session{{Reject: true}}, 32)})
+		scenario.Scenario{Faults: []string{scenario.RejectsLost}, Sessions: []scenario.Session{{Reject: true}}})
 	register(suite.Case{Name: "explore/free-with-lost-dreq", Only: ucmMessages,
 		Rule: "The peer of an endpoint that is freed while connected is told, even if a message is lost."},
 		scenario.Scenario{Faults: []string{"drop:dreq:1"}, Sessions: []scenario.Session{{End: scenario.ClientFrees}}})

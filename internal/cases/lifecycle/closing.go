@@ -31,7 +31,7 @@ func init() {
 			Run:  rig.Resolved(closeAfterAccept),
 			Rule: "Once every object is freed, a graceful close succeeds, also after a datagram request was accepted."},
 		suite.Case{Name: "lifecycle/graceful-close-right-after-ud-accept", Basis: closePage, Needs: suite.UD,
-			Run: rig.Resolved(closeRightAfterAccept),
+			Run: rig.OnPair(closeRightAfterAccept),
 			Rule: "A graceful close succeeds even if everything is freed the moment that an accepted " +
 				"datagram request is established."},
 	)
@@ -73,7 +73,7 @@ func closeAfterAccept(p rig.Pair) {
 }
 
 func closeRightAfterAccept(p rig.Pair) {
-	closeEndpoints(p.Passive, p.Active) // FreeObjects would wait for the provider's thread.
+	p.FreeOnEstablished(p.Passive)
 	closeGracefully(p.Adapter)
 }
 

@@ -99,8 +99,9 @@ func play(t *suite.T, scenario ud.Lifecycle) ud.LifecycleReport {
 	if extra := report.AfterEndpoint[harness.AH] - peers; extra > 0 {
 		t.Leak("address handles after dat_ep_free", float64(extra))
 	}
+	suite.Equal(t, "ah_free calls that are not implemented", 0, report.Frees.AH.NotImplemented)
 	if t.Provider.Kind == harness.UCM {
-		fixture.Same(t, "calls that are not implemented", 0, report.Frees.CM.NotImplemented+report.Frees.AH.NotImplemented)
+		suite.Equal(t, "calls that are not implemented", 0, report.Frees.CM.NotImplemented)
 		if report.WarmUp[harness.AH] > 2*peers || report.Growth[harness.AH] > 0 {
 			t.Errorf("live address handles follow the resolutions, not the peers",
 				"%d peers; %d handles after the first cycle, and %d more after %d more resolutions",

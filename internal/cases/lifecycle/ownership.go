@@ -1,10 +1,9 @@
 package lifecycle
 
 import (
-	"time"
-
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/rig"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 )
@@ -23,12 +22,12 @@ func init() {
 			Rule: "cm_free refuses a CM object of another endpoint, and leaves it to its owner."},
 		suite.Case{Name: "lifecycle/ud-ah-free-wrong-endpoint", Basis: suite.Robustness, Only: onlyUCM,
 			Run:  rig.Resolved(ahFreeElsewhere),
-			Rule: "ah_free on another endpoint does not destroy an address handle that its owner will destroy too."},
+			Rule: "ah_free on one endpoint leaves alone the address handle that another has for the same peer."},
 		suite.Case{Name: "lifecycle/ud-ah-free-bad-handle", Run: rig.Resolved(badHandle),
 			Rule: "cm_free and ah_free refuse a handle that is not an endpoint's, and free nothing."},
 		suite.Case{Name: "lifecycle/ud-ep-free-meets-time-wait", Basis: suite.Robustness,
-			Run:  rig.FreeAcrossExpiry(4, 1, 0, 100*time.Microsecond),
-			Only: onlyUCM, Env: shortTimeWait, Thorough: true, Timeout: 4 * suite.DefaultTimeout,
+			Run:  rig.FreeAcrossExpiry(ledger.Unlocked),
+			Only: onlyUCM, Env: shortTimeWait, Thorough: true,
 			Rule: "dat_ep_free is safe before, while and after the endpoint's freed CM objects expire."},
 	)
 }
@@ -64,7 +63,10 @@ func cmFreeElsewhere(p rig.Pair) {
 }
 
 func ahFreeElsewhere(p rig.Pair) {
-	p.T.Logf("ah_free on another endpoint: %v", p.Adapter.Datagram().FreeAH(p.Forth.AH))
+	other, _ := p.Listener.Resolve(p.Adapter.Datagram(), p.Passive)
+	other.Reaches(p.Passive)
+	p.T.Must(other.From.FreeAH(other.AH))
+	p.Reach(p.Forth, p.Back)
 }
 
 func badHandle(p rig.Pair) {

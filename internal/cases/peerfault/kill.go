@@ -19,6 +19,7 @@ var (
 )
 
 func init() {
+	const noSocket = "only scm watches a socket while a request awaits its answer"
 	withChannel := suite.Only{Kinds: []harness.Kind{harness.SCM, harness.CMA},
 		Because: "ucm keeps nothing open that ends with its peer"}
 	register("kill",
@@ -30,6 +31,9 @@ func init() {
 			rule: "If the server dies as it accepts, the client's connect fails, or its connection ends at the next send."},
 		plot{step: "before-accept", run: killBeforeAccept, timer: rig.REPTimer, usual: client, usualUD: client,
 			rule: "Accepting the request of a client that has died fails once."},
+		plot{step: "during-accept", run: killDuringAccept, only: stage.OnlyOn(harness.SCM, noSocket),
+			usual: client, usualUD: client,
+			rule: "An accept fails once if the provider's thread learns of the client's death in the middle of the call."},
 		plot{step: "before-reject", run: killBeforeReject, thorough: client,
 			rule: "The request of a client that has died can be rejected, and the listener goes on."},
 		plot{step: "idle", run: killIdle, only: withChannel, usual: server, thorough: client,
@@ -98,10 +102,13 @@ func killAccepting(s *scene) {
 	s.nothingMore()
 }
 
-func killBeforeAccept(s *scene) {
+func killBeforeAccept(s *scene) { acceptFails(s, stage.Outrun) }
+func killDuringAccept(s *scene) { acceptFails(s, stage.Yield) }
+
+func acceptFails(s *scene, pace func(*suite.T, string, func() error) error) {
 	cr := s.Ask()
 	s.kill()
-	if err := cr.Accept(s.EP.EP, nil); err != nil {
+	if err := pace(s.T, "dat_cr_accept", func() error { return cr.Accept(s.EP.EP, nil) }); err != nil {
 		s.T.Logf("the accept failed at once: %v", err)
 	} else {
 		s.EP.Expect(acceptFailures...)
@@ -112,7 +119,7 @@ func killBeforeAccept(s *scene) {
 func killBeforeReject(s *scene) {
 	cr := s.Ask()
 	s.kill()
-	s.T.Must(cr.Reject(nil))
+	s.T.NoError("", cr.Reject(nil))
 	stage.Serves(s.Adapter, s.Listener)
 	s.nothingMore()
 }

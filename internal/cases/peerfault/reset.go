@@ -1,10 +1,12 @@
 package peerfault
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 
-	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -17,33 +19,40 @@ func init() {
 		Rule: "If the server's host resets a request's socket, the request that is sent again is as good as the first."})
 }
 
-// resetFirstTry stands between a client and its listener. It resets the client's first socket, as a
-// host does whose backlog overflows, and relays the second.
 func resetFirstTry(t *suite.T) {
 	a := fixture.Open(t)
+	connectAfterResets(a, 1, "the second try")
+	connectAfterResets(a, 2, "the third try")
+}
+
+// connectAfterResets stands between a client and its listener. It resets the client's first sockets, as a
+// host does whose backlog overflows, and relays the next.
+func connectAfterResets(a *fixture.Adapter, resets int, step string) {
+	t, data := a.T, stage.PrivateData(32)
+	t.Step("reset")
 	listener, client, server, relay := a.Listen(), a.Endpoint(), a.Endpoint(), stage.UnusedTarget(a)
 	front := stage.Socket(net.ListenTCP("tcp4", stage.TCPAddress(relay)))(t)
-	secret := stage.PrivateData(32)
-	client.Dial(relay, secret)
-	first := stage.Socket(front.AcceptTCP())(t)
-	t.Must(fixture.Err(first.Read(make([]byte, 1))))
-	t.Must(first.SetLinger(0))
-	t.Must(first.Close())
-
-	t.Step("the second try")
-	second := stage.Socket(front.AcceptTCP())(t)
+	client.Dial(relay, data)
+	for range resets {
+		try := stage.Socket(front.AcceptTCP())(t)
+		t.Must(errors.Join(fixture.Err(try.Read(make([]byte, 1))), try.SetLinger(0), try.Close()))
+	}
+	t.Step(step)
+	last := stage.Socket(front.AcceptTCP())(t)
 	back := stage.Socket(net.DialTCP("tcp4", nil, stage.TCPAddress(listener.Target)))(t)
-	go forward(back, second)
-	go forward(second, back)
+	go forward(back, last)
+	go forward(last, back)
 	cr := listener.Request()
-	if !fixture.SameBytes(t, "the private data", secret, fixture.Get(cr.Query())(t).PrivateData) {
-		t.Must(cr.Reject(nil))
+	got := fixture.Get(cr.Query())(t).PrivateData
+	if late := bytes.Index(got, data[:8]); late > 0 && len(got) == len(data) && bytes.HasPrefix(data, got[late:]) {
+		suite.Equal(t, "the private data", "what was sent", fmt.Sprintf("it %d bytes late", late))
+		t.Must(cr.Reject(nil)) // The rest of it would be read as the client's confirmation.
 		client.Expect(stage.Refusals()...)
 		return
 	}
+	fixture.SameBytes(t, "the private data", data, got)
 	stage.Accept(cr, client, server)
-	fixture.Ping(client, server)
-	fixture.Disconnect(client, server, dapl.Graceful)
+	stage.WorksThenEnds(client, server)
 }
 
 // forward passes on each read whole, and ends when the case closes the sockets.

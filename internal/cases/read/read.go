@@ -15,9 +15,9 @@ var basis, linked, opened = transfer.Read.Basis(), transfer.Read.OnLink, transfe
 func init() {
 	transfer.Register("read", transfer.Read)
 	suite.Register(
-		suite.Case{Name: "read/longer-local", Basis: basis, Run: longerLocal,
+		suite.Case{Name: "read/longer-local", Basis: basis, Run: linked(longerLocal),
 			Rule: "Local segments longer than the remote buffer are filled only as far as it goes."},
-		suite.Case{Name: "read/shorter-local", Basis: basis, Run: shorterLocal,
+		suite.Case{Name: "read/shorter-local", Basis: basis, Run: linked(shorterLocal),
 			Rule: "Local segments too short for the remote buffer give DAT_LENGTH_ERROR."},
 		suite.Case{Name: "read/after-write", Basis: basis, Run: linked(afterWrite),
 			Rule: "An RDMA read sees the RDMA write that the endpoint posted before it."},
@@ -34,16 +34,21 @@ func init() {
 	)
 }
 
-func longerLocal(t *suite.T) {
-	m := transfer.Read.Link(t).Move(transfer.Medium)
-	m.Local[0].Length += 32
-	m.Run()
+func longerLocal(l transfer.Link) {
+	const length = transfer.Medium
+	m := l.Move(length + 32)
+	m.Remote.Length = length
+	got := int(m.Post().Near.Sent(m.Cookie).DTO.Length)
+	suite.Equal(l.T, "the request's length", length, got)
+	// Whatever length is reported, just that much must have come.
+	m.Here.HoldsOnly("the bytes reported", int(m.Local[0].Address-m.Here.All().Address), m.Payload()[:min(got, length+32)])
+	l.Settled()
 }
 
-func shorterLocal(t *suite.T) {
-	m := transfer.Read.Link(t).Move(transfer.Medium)
-	m.Local[0].Length--
-	t.ErrorIs("the post", m.Try(), dapl.ErrLengthError)
+func shorterLocal(l transfer.Link) {
+	m := l.Move(transfer.Medium)
+	m.Remote.Length++
+	m.Refused(dapl.ErrLengthError)
 }
 
 func afterWrite(l transfer.Link) {

@@ -43,6 +43,8 @@ func init() {
 		suite.Case{Name: "recv/queue-full", Basis: basis, Run: queueFull,
 			Rule: "max_recv_dtos receives fit; one that does not is refused with DAT_INSUFFICIENT_RESOURCES, " +
 				"and harms no other."},
+		suite.Case{Name: "recv/full-before-connect", Basis: basis, Run: opened(fullBeforeConnect),
+			Rule: "Either side's receive queue can be filled before or during the connect, and takes the first messages."},
 		suite.Case{Name: "recv/too-many-segments", Basis: basis, Run: tooManySegments,
 			Rule: "A list longer than the adapter allows is an invalid parameter, and takes no message."},
 		suite.Case{Name: "recv/refusal-keeps-cookies", Basis: basis, Run: refusalKeepsCookies,
@@ -160,15 +162,26 @@ func unsignalled(t *suite.T) {
 }
 
 func unsignalledRefused(l transfer.Link) {
-	l.T.ErrorIs("the post", l.Far.PostRecv(1, dapl.CompletionUnsignalled), dapl.ErrInvalidParameter)
+	unsignalled(l.T)
+	m := l.Move(transfer.Small)
+	err := l.Far.PostRecv(m.RecvCookie, dapl.CompletionUnsignalled, m.Landing...)
+	if l.T.ErrorIs("the post", err, dapl.ErrInvalidParameter); err != nil {
+		m.Offer()
+	}
+	m.Deliver()
+	l.Settled()
 }
 
 func notificationThreshold(t *suite.T) {
-	a := fixture.Open(t)
-	for _, flags := range []dapl.CompletionFlags{dapl.CompletionSolicitedWait, dapl.CompletionUnsignalled} {
-		e := a.Endpoint(func(s *fixture.EndpointSpec) { s.Attr.RecvCompletionFlags = flags })
-		_, _, err := e.Recv.WaitRaw(0, 2)
-		t.ErrorIs("the wait", err, dapl.ErrInvalidState)
+	s := transfer.Send.Subject(t)
+	for _, flags := range []dapl.CompletionFlags{0, dapl.CompletionSolicitedWait, dapl.CompletionUnsignalled} {
+		l := s.Link(func(s *fixture.EndpointSpec) { s.Attr.RecvCompletionFlags = flags }).Reverse()
+		if _, _, err := l.Far.Recv.WaitRaw(0, 2); flags == 0 {
+			t.ErrorIs("the wait without flags", err, dapl.ErrTimeoutExpired)
+		} else {
+			t.ErrorIs("the wait", err, dapl.ErrInvalidState)
+		}
+		l.Move(transfer.Small).With(dapl.CompletionSolicitedWait).Run()
 	}
 }
 
@@ -179,18 +192,48 @@ func shallow(t *suite.T) transfer.Link {
 	return transfer.Send.Link(t, fixture.WithDepth(depth)).Reverse()
 }
 
-func queueFull(t *suite.T) {
-	l := shallow(t)
-	for range 3 {
-		var moves []*transfer.Move
-		posted := transfer.Fill(t, depth, func(i int) error {
-			m := l.Move(transfer.Small + i)
-			moves = append(moves, m)
-			return l.Far.PostRecv(m.RecvCookie, 0, m.Landing...)
-		})
+// fill fills Far's receive queue, and returns the function that uses it up.
+func fill(l transfer.Link) (drain func()) {
+	var moves []*transfer.Move
+	posted := transfer.Fill(l.T, depth, func(i int) error {
+		m := l.Move(transfer.Small + i)
+		moves = append(moves, m)
+		return l.Far.PostRecv(m.RecvCookie, 0, m.Landing...)
+	})
+	return func() {
 		for _, m := range moves[:posted] {
 			m.Deliver()
 		}
+	}
+}
+
+func queueFull(t *suite.T) {
+	l := shallow(t)
+	for range 3 {
+		fill(l)()
+		l.Settled()
+	}
+}
+
+func fullBeforeConnect(s transfer.Subject) {
+	short := []fixture.Option{fixture.WithDepth(depth)}
+	for _, when := range []string{"unconnected", "asked", "accepted"} {
+		s.T.Step(when)
+		l := s.Unlinked(short, short)
+		var drainFar, drainNear func()
+		reach := func(state string) {
+			if state == when {
+				drainFar, drainNear = fill(l), fill(l.Reverse())
+			}
+		}
+		reach("unconnected")
+		request := stage.Ask(s.Adapter.Listen(), l.Near, nil)
+		reach("asked")
+		s.T.Must(request.Accept(l.Far.EP, nil))
+		reach("accepted")
+		stage.Established(l.Near, l.Far)
+		drainFar()
+		drainNear()
 		l.Settled()
 	}
 }
@@ -212,7 +255,11 @@ func tooManySegments(t *suite.T) {
 func refusalKeepsCookies(t *suite.T) {
 	m := shallow(t).Move(transfer.Small).Offer()
 	refuseOverlong(m.Link)
-	m.Deliver()
+	t.Must(m.Try())
+	m.Completed()
+	transfer.KeptCookie(t, m.Far.Recv, transfer.Small, m.RecvCookie, 1)
+	m.Moved()
+	m.Settled()
 }
 
 // ends awaits the completion of the move's receive with an error status.
@@ -244,6 +291,8 @@ func flushEventNumber(t *suite.T) {
 	m := transfer.Send.Link(t).Move(transfer.Small).Offer()
 	fixture.Disconnect(m.Near, m.Far, dapl.Graceful)
 	suite.Equal(t, "event", dapl.EventCompletion, ends(m, dapl.StatusFlushed).Number)
+	m.Unmoved()
+	transfer.NoEvents(m.Near, m.Far)
 }
 
 func disconnected(l transfer.Link) {

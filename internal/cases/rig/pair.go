@@ -2,8 +2,6 @@ package rig
 
 import (
 	"cmp"
-	"errors"
-	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -59,39 +57,4 @@ func RegisterUD(cases ...suite.Case) {
 		c.Needs, c.Basis = c.Needs|suite.UD, cmp.Or(c.Basis, suite.Header("dat_ib_extensions.h"))
 		suite.Register(c)
 	}
-}
-
-// FreeAcrossExpiry frees an endpoint's CM objects, and the endpoint a little later: at first after that
-// delay, and a stride later in each round. Each batch of resolutions is under way together.
-func FreeAcrossExpiry(batches, batch int, delay, stride time.Duration) func(*suite.T) {
-	return OnPair(func(p Pair) {
-		a, t := p.Adapter, p.T
-		roomy := func(s *fixture.EndpointSpec) { s.Conn = a.Queue(batch, dapl.StreamConnection) }
-		t.Step("free around the expiry")
-		for round := range time.Duration(100) {
-			p.Active, p.Passive = a.Datagram(fixture.WithDepth(1), roomy), a.Datagram(fixture.WithDepth(1), roomy)
-			var records []dapl.CM
-			for range batches {
-				records = append(records, p.resolveAtOnce(batch)...)
-			}
-			due := time.Now().Add(delay + round*stride)
-			for _, record := range records {
-				t.Must(p.Active.FreeCM(record))
-			}
-			time.Sleep(time.Until(due)) // The moment is what is swept.
-			t.Must(errors.Join(p.Active.Close(), p.Passive.Close()))
-		}
-	})
-}
-
-// resolveAtOnce has n resolutions under way together, and returns the active side's records.
-func (p Pair) resolveAtOnce(n int) (records []dapl.CM) {
-	for range n {
-		p.Active.Dial(p.Listener.Target, nil)
-	}
-	for range n {
-		p.Listener.Answer(p.Passive)
-		records = append(records, p.Active.Resolved().Event.Extension.CM)
-	}
-	return records
 }

@@ -43,16 +43,25 @@ func failureReachesPeer(t *suite.T) {
 	m := transfer.Send.Link(t).Move(transfer.Medium)
 	violation := m.Spoil()
 	if !m.Admitted(violation) {
+		m.Move(transfer.Small).Post().Completed() // Nothing has failed, so the connection must still stand.
 		return
 	}
 	m.Ends(violation.Status)
 	m.Broken()
-	events := m.Far.Conn
-	if kind := t.Provider.Kind; kind == harness.UCM || kind == harness.SCM {
-		events = events.Within(500 * time.Millisecond) // No release of these has ever sent it.
-	}
 	t.Step("the peer")
-	events.Expect(dapl.EventDisconnected, dapl.EventBroken)
+	limit := 10 * time.Second
+	if kind := t.Provider.Kind; kind == harness.UCM || kind == harness.SCM {
+		stage.Settle(m.Adapter) // No release of these has ever sent it.
+		limit = 100 * time.Millisecond
+	}
+	if !transfer.Awaits(t, m.Far.Conn, limit, dapl.EventDisconnected, dapl.EventBroken) {
+		t.Step("the peer leaves by itself")
+		t.Must(m.Far.Disconnect(dapl.Abrupt))
+		m.Far.Expect(dapl.EventDisconnected, dapl.EventBroken)
+	}
+	m.Far.Recv.Finished(m.RecvCookie, dapl.StatusFlushed)
+	m.Far.InState("the peer's state", dapl.StateDisconnected)
+	m.Unmoved()
 }
 
 func failureSparesOthers(s transfer.Subject) {
@@ -73,9 +82,13 @@ func refusalKeepsCookies(t *suite.T) {
 	t.Must(waiting.Try())
 	refused.Local = transfer.Overlong(l.Adapter, refused.Here)
 	for range 2 * depth {
-		suite.Require(t, "an overlong list is refused", true, transfer.Invalid(refused.Try) != nil)
+		t.ErrorIs("the post", transfer.Invalid(refused.Try), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
 	}
-	waiting.Offer().Finish()
+	waiting.Offer()
+	transfer.KeptCookie(t, l.Near.Request, transfer.Small, waiting.Cookie, refused.Cookie)
+	waiting.Arrived()
+	l.Settled()
+	refused.Unmoved()
 }
 
 // eachRequest posts a send, an RDMA write and an RDMA read, and passes on each call's answer.

@@ -3,6 +3,7 @@ package send
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/transfer"
@@ -130,13 +131,21 @@ func longRun(t *suite.T) {
 	}
 }
 
-// operationField keeps the values out of the signature, since a field that is never set holds anything.
 func operationField(l transfer.Link) {
+	check := func(want, got dapl.Operation) {
+		name := got.String()
+		// A field that is never set holds zero, which is a send, or whatever the memory held.
+		if got != want && (got == 0 || strings.HasPrefix(name, "unknown")) {
+			name = "an unset field"
+		}
+		suite.Equal(l.T, "operation", want.String(), name)
+	}
 	for _, kind := range []transfer.Kind{transfer.Write, transfer.Read, transfer.Send} {
 		m := l.As(kind).Move(transfer.Small).Post()
-		fixture.Same(l.T, "operation", kind.Operation, m.Completed().DTO.Operation)
+		check(kind.Operation, m.Completed().DTO.Operation)
 		if kind == transfer.Send {
-			fixture.Same(l.T, "operation", dapl.OpReceive, m.Received().DTO.Operation)
+			check(dapl.OpReceive, m.Received().DTO.Operation)
 		}
+		m.Moved()
 	}
 }

@@ -1,6 +1,7 @@
 package srq
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -32,6 +33,8 @@ func init() {
 			Rule: "A message that finds the queue empty is delivered once a buffer is posted."},
 		suite.Case{Name: "srq/survives-a-disconnect", Basis: post, Run: survivesADisconnect,
 			Rule: "An endpoint that disconnects and is freed takes no buffers from the queue with it."},
+		suite.Case{Name: "srq/full-at-the-end", Basis: post, Run: connected(4, fullAtTheEnd),
+			Rule: "A full queue stays full, and loses no buffer, however an endpoint of either side on it is disconnected."},
 		suite.Case{Name: "srq/immediate-data", Basis: suite.Header("dat_ib_extensions.h"), Run: immediateData,
 			Rule: "A write with immediate data to an endpoint on a shared queue delivers that data."},
 		suite.Case{Name: "srq/message-too-long", Basis: post, Run: connected(4, messageTooLong),
@@ -63,7 +66,8 @@ func receive(p *pool) {
 
 func completionNamesTheEndpoint(p *pool) {
 	p.post(1)
-	fixture.Same(p.t, "ep_handle", p.server.Handle(), p.pass(p.client, p.server, 1).DTO.EP)
+	whose := map[dapl.Handle]string{p.server.Handle(): "the endpoint's", p.Handle(): "the queue's"}
+	suite.Equal(p.t, "ep_handle", "the endpoint's", cmp.Or(whose[p.pass(p.client, p.server, 1).DTO.EP], "another handle"))
 }
 
 func scatter(p *pool) {
@@ -138,11 +142,18 @@ func immediateData(t *suite.T) {
 	p.a.NeedImmediate()
 	client, server := p.connect()
 	t.Must(p.PostRecv(1))
-	t.Must(client.PostRDMAWriteImmed(2, 0, server.Buffer(8).AllRemote(), 0x89abcdef, client.Buffer(8).All()))
+	out, in := client.Buffer(8).Fill(1), server.Buffer(8)
+	t.Must(client.PostRDMAWriteImmed(2, 0, in.AllRemote(), 0x89abcdef, out.All()))
 	client.Sent(2)
 	event := server.Recv.Completed(1)
-	suite.Require(t, "event", dapl.EventIBCompletion, event.Number)
-	suite.Equal(t, "immediate data", 0x89abcdef, event.Extension.Immediate)
+	if suite.Equal(t, "event", dapl.EventIBCompletion, event.Number) {
+		transfer.Extended(t, "the receive's", event, dapl.OpRecvImmed, dapl.ExtRDMAWriteImmedData)
+		suite.Equal(t, "immediate data", 0x89abcdef, event.Extension.Immediate)
+	}
+	suite.Equal(t, "length", 8, event.DTO.Length)
+	in.Holds("the bytes written", 1)
+	p.post(1)
+	p.pass(client, server, 2)
 }
 
 func messageTooLong(p *pool) {
@@ -178,5 +189,32 @@ func foreignBuffer(t *suite.T) {
 func disconnectIsNoError(p *pool) {
 	p.post(2)
 	fixture.Disconnect(p.client, p.server, dapl.Graceful)
-	p.a.Async.Quiet("the asynchronous dispatcher", 20*time.Millisecond)
+	fixture.Idle(p.t)
+	if !p.a.Async.Empty("the asynchronous dispatcher") {
+		p.a.Async.Empty("a second asynchronous event")
+	}
+	p.server.InState("the state", dapl.StateDisconnected)
+	p.client, p.server = p.connect()
+	p.passAll(2)
+}
+
+func fullAtTheEnd(p *pool) {
+	length := fixture.Get(p.Query())(p.t).Attr.MaxRecvDTOs
+	for _, connect := range []func() (sender, receiver *fixture.Endpoint){p.connect, p.dial} {
+		for _, flags := range []dapl.CloseFlags{dapl.Graceful, dapl.Abrupt} {
+			for leaver := range 2 {
+				var ends [2]*fixture.Endpoint
+				ends[0], ends[1] = connect()
+				p.post(length)
+				p.pass(ends[0], ends[1], 1)
+				p.post(1)
+				fixture.Disconnect(ends[leaver], ends[1-leaver], flags)
+				fixture.Idle(p.t)
+				stage.Free(ends[leaver], ends[1-leaver])
+				p.t.ErrorIs("one buffer too many", p.tryPost(), dapl.ErrInsufficientResources)
+				p.passAll(length)
+				counts(p.t, p.SRQ, 0, 0)
+			}
+		}
+	}
 }

@@ -2,9 +2,12 @@
 package srq
 
 import (
+	"bytes"
+
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
@@ -13,7 +16,7 @@ func init() {
 		suite.Case{Name: "srq/query", Basis: suite.Manual("dat_srq_query"), Run: query,
 			Rule: "A new queue reports its adapter and zone, at least the sizes asked for, no watermark and no buffers, " +
 				"and is operational."},
-		suite.Case{Name: "srq/announced", Basis: suite.Header("udat.h"), Run: announced,
+		suite.Case{Name: "srq/announced", Basis: suite.Header("udat.h"), Run: connected(4, announced),
 			Rule: "A provider that has shared receive queues says so, and gives their limits."},
 		suite.Case{Name: "srq/counts", Basis: suite.Manual("dat_srq_query"), Run: connected(8, countsBuffers),
 			Rule: "Posted buffers count as outstanding until their completions are taken."},
@@ -54,13 +57,18 @@ func query(t *suite.T) {
 	counts(t, srq, 0, 0)
 }
 
-func announced(t *suite.T) {
-	a := fixture.Open(t)
-	a.SRQ(4)
-	suite.Equal(t, "srq_supported", true, a.Provider.SRQSupported)
-	suite.Equal(t, "max_srqs is positive", true, a.Limits.MaxSRQs > 0)
-	suite.Equal(t, "max_ep_per_srq is positive", true, a.Limits.MaxEPsPerSRQ > 0)
-	suite.Equal(t, "max_recv_per_srq is positive", true, a.Limits.MaxRecvPerSRQ > 0)
+func announced(p *pool) {
+	t, limits := p.t, p.a.Limits
+	suite.Equal(t, "srq_supported", true, p.a.Provider.SRQSupported)
+	for name, limit := range map[string]int{"max_srqs": limits.MaxSRQs, "max_ep_per_srq": limits.MaxEPsPerSRQ,
+		"max_recv_per_srq": limits.MaxRecvPerSRQ} {
+		if suite.Equal(t, name+" is positive", true, limit > 0); limit < 0 {
+			suite.Equal(t, name, 0, limit)
+		}
+	}
+	stage.AtLeast(t, "the device's max_srq_wr", limits.MaxRecvPerSRQ, p.a.Device().MaxSRQWR)
+	p.post(1)
+	p.passAll(1)
 }
 
 func countsBuffers(p *pool) {
@@ -117,11 +125,17 @@ func createBeyondTheDevice(t *suite.T) {
 }
 
 func resizeGrows(p *pool) {
+	const length = 32
 	p.post(2)
-	p.t.Must(p.Resize(32))
-	suite.Equal(p.t, "the reported length is enough", true, fixture.Get(p.Query())(p.t).Attr.MaxRecvDTOs >= 32)
-	p.post(30)
-	p.passAll(32)
+	p.t.Must(p.Resize(length))
+	reported := fixture.Get(p.Query())(p.t).Attr.MaxRecvDTOs
+	suite.Equal(p.t, "the reported length is enough", true, reported >= length)
+	for took := true; took && len(p.posted) < length; {
+		took = p.t.NoError("", p.tryPost())
+	}
+	suite.Equal(p.t, "buffers that the queue took", length, len(p.posted))
+	suite.Equal(p.t, "buffers taken, of the reported length", min(reported, length), len(p.posted))
+	p.passAll(len(p.posted))
 }
 
 func resizeBelowItsBuffers(p *pool) {
@@ -187,10 +201,18 @@ func (p *pool) dial() (sender, receiver *fixture.Endpoint) {
 
 func (p *pool) post(n int) {
 	for range n {
-		p.cookie++
-		p.posted[p.cookie] = p.a.Buffer(messageSize)
-		p.t.Must(p.PostRecv(p.cookie, p.posted[p.cookie].All()))
+		p.t.Must(p.tryPost())
 	}
+}
+
+func (p *pool) tryPost() error {
+	p.cookie++
+	buffer := p.a.Buffer(messageSize)
+	err := p.PostRecv(p.cookie, buffer.All())
+	if err == nil {
+		p.posted[p.cookie] = buffer
+	}
+	return err
 }
 
 func (p *pool) send(from *fixture.Endpoint, seed uint64) {
@@ -206,9 +228,17 @@ func (p *pool) receive(to *fixture.Endpoint, seed uint64) dapl.Event {
 	if buffer == nil {
 		p.t.Fatalf("cookie", "%#x is that of no outstanding buffer", event.DTO.Cookie)
 	}
-	delete(p.posted, event.DTO.Cookie)
 	suite.Equal(p.t, "length", messageSize, event.DTO.Length)
-	buffer.Holds("the buffer that the cookie names", seed)
+	const what = "the buffer that the cookie names"
+	for cookie, other := range p.posted {
+		if cookie < event.DTO.Cookie && bytes.Equal(other.Data, fixture.Pattern(seed, messageSize)) {
+			suite.Equal(p.t, what, "that of the message", "one that was posted later")
+			delete(p.posted, cookie)
+			return event
+		}
+	}
+	delete(p.posted, event.DTO.Cookie)
+	buffer.Holds(what, seed)
 	return event
 }
 

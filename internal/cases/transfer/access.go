@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"slices"
+
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -67,15 +69,47 @@ func (m *Move) Admitted(v Violation) bool {
 
 // Fails posts a forbidden move, which must be reported and change no memory.
 func (m *Move) Fails(v Violation) {
-	m.rejected(v)
-	m.Unmoved()
+	if m.rejected(v) {
+		m.Unmoved()
+	}
 }
 
-func (m *Move) rejected(v Violation) {
-	if m.Admitted(v) {
-		m.Ends(v.Status)
-		m.Broken()
+// rejected posts a forbidden move. If the provider carries it out, that fails the case, and must at
+// least be done right.
+func (m *Move) rejected(v Violation) bool {
+	if !m.Admitted(v) {
+		return true
 	}
+	event := m.Near.Request.Completion()
+	fixture.Same(m.T, "completion cookie", m.Cookie, event.DTO.Cookie)
+	if !slices.Contains(Allowed(m.T, v.Status), event.DTO.Status) {
+		suite.Equal(m.T, "completion status", v.Status, event.DTO.Status)
+	}
+	if event.DTO.Status == dapl.StatusSuccess {
+		m.check("the request's", event, m.Kind.Operation, m.Kind.Extension)
+		m.Arrived()
+		m.Settled()
+		return false
+	}
+	m.checkFailure(event)
+	m.Broken()
+	return true
+}
+
+// Refused posts a move that the call must refuse with that code, between two that it must carry out. If it
+// takes the move, that fails the case, and must at least be done right.
+func (m *Move) Refused(code dapl.ErrorType) {
+	m.Move(Small).Run()
+	err := m.Offer().Try()
+	if m.T.ErrorIs("the post", err, code); err == nil {
+		m.Finish()
+	} else {
+		m.Unmoved()
+		again := m.Again()
+		again.RecvCookie = m.RecvCookie
+		again.Deliver()
+	}
+	m.Settled()
 }
 
 // Spoil frees the region that the move needs: the peer's if it names one, and otherwise its own.
@@ -128,6 +162,8 @@ func leastPrivileges(s Subject) {
 
 func localPrivilege(s Subject) {
 	m := s.Link().Move(Medium)
+	m.localKey(m.spans[0], m.NearZone, s.Kind.Local).Run()
+	m = m.Again()
 	m.localKey(m.spans[0], m.NearZone, (dapl.PrivLocalRead|dapl.PrivLocalWrite)&^s.Kind.Local).Fails(LocalPrivileges)
 }
 

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -196,8 +197,8 @@ func unsignalled(s Subject) {
 }
 
 func unsignalledRefused(s Subject) {
-	m := s.Link().Move(Small).With(dapl.CompletionUnsignalled)
-	s.T.ErrorIs("the post", m.Offer().Try(), dapl.ErrInvalidParameter)
+	unsignalled(s)
+	s.Link().Move(Small).With(dapl.CompletionUnsignalled).Refused(dapl.ErrInvalidParameter)
 }
 
 // fence has the fenced transfer use the last bytes that a long read brings. If it starts early, it
@@ -249,5 +250,15 @@ func flagsReachDevice(s Subject) {
 			}
 			m.Arrived()
 		}
+	}
+}
+
+// KeptCookie takes the completion of a transfer that was outstanding while another post was refused.
+func KeptCookie(t *suite.T, q *fixture.Queue, length int, own, refused uint64) {
+	dto := q.Completion().DTO
+	suite.Equal(t, "completion status", dapl.StatusSuccess, dto.Status)
+	whose := map[uint64]string{own: "its own", refused: "that of the refused post"}
+	if suite.Equal(t, "completion cookie", whose[own], cmp.Or(whose[dto.Cookie], "an unknown one")) {
+		suite.Equal(t, "length", length, int(dto.Length)) // A provider keeps a request's length with its cookie.
 	}
 }

@@ -154,7 +154,7 @@ func (m *Move) Received() dapl.Event {
 
 // check takes the operation and the type that the event must have if it is an extension's.
 func (m *Move) check(whose string, event dapl.Event, operation dapl.Operation, kind dapl.ExtensionType) dapl.Event {
-	fixture.Same(m.T, whose+" length", m.far.Length, int(event.DTO.Length))
+	suite.Equal(m.T, whose+" length", m.far.Length, int(event.DTO.Length))
 	if m.Kind.is(standard) {
 		suite.Equal(m.T, whose+" event", dapl.EventCompletion, event.Number)
 	} else {

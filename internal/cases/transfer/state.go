@@ -1,6 +1,10 @@
 package transfer
 
 import (
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -21,21 +25,34 @@ var stateRules = []rule{
 }
 
 func unconnected(s Subject) {
-	l := s.Unlinked(nil, nil)
-	m := l.Move(Small)
-	if !s.T.ErrorIs("a post before the connect", Invalid(m.Try), dapl.ErrInvalidState) {
-		return // It reached the device, which may carry it out later.
+	for _, when := range []string{"before the connect", "while the connect is pending"} {
+		l := s.Unlinked(nil, nil)
+		m, listener := l.Move(Small), s.Adapter.Listen()
+		var request *dapl.CR
+		if when != "before the connect" {
+			request = stage.Ask(listener, l.Near, nil)
+		}
+		refused := s.T.ErrorIs("a post "+when, Invalid(m.Try), dapl.ErrInvalidState)
+		if request == nil {
+			request = stage.Ask(listener, l.Near, nil)
+		}
+		if !refused && !s.T.Provider.Software {
+			stage.Reject(request, l.Near) // The post reached the device, which might carry it out once connected.
+			continue
+		}
+		stage.Accept(request, l.Near, l.Far)
+		l.Move(Small).Run()
+		l.Settled()
+		m.Unmoved()
 	}
-	request := stage.Ask(s.Adapter.Listen(), l.Near, nil)
-	s.T.ErrorIs("a post while the connect is pending", m.Try(), dapl.ErrInvalidState)
-	stage.Accept(request, l.Near, l.Far)
-	l.Settled()
-	m.Unmoved()
 }
 
 // Ends awaits the request's completion with an error status.
 func (m *Move) Ends(status dapl.Status) dapl.Event {
-	event := m.Near.Request.Finished(m.Cookie, Allowed(m.T, status)...)
+	return m.checkFailure(m.Near.Request.Finished(m.Cookie, Allowed(m.T, status)...))
+}
+
+func (m *Move) checkFailure(event dapl.Event) dapl.Event {
 	fixture.Same(m.T, "the completion's ep_handle", m.Near.Handle(), event.DTO.EP)
 	if m.Kind.is(standard) {
 		suite.Equal(m.T, "the request's event", dapl.EventCompletion, event.Number)
@@ -117,4 +134,19 @@ func AwaitPeerFailure(passive *fixture.Endpoint) {
 		fixture.Eventually(passive.Adapter.T, "the peer is disconnected",
 			func() bool { return passive.State() == dapl.StateDisconnected })
 	}
+}
+
+// Awaits is Queue.Expect for an event that a known finding keeps from ever coming: the case goes on without it.
+// The limit must be ample for a sound provider on a busy machine.
+func Awaits(t *suite.T, q *fixture.Queue, limit time.Duration, numbers ...dapl.EventNumber) bool {
+	var names []string
+	for _, number := range numbers {
+		names = append(names, number.String())
+	}
+	awaited := strings.Join(names, " or ")
+	event, err := q.Wait(t.Within(limit))
+	if err == nil && !slices.Contains(numbers, event.Number) {
+		suite.Equal(t, "event", awaited, event.Number.String())
+	}
+	return t.NoError("awaiting "+awaited, err)
 }

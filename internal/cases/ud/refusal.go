@@ -21,15 +21,15 @@ func init() {
 		suite.Case{Name: "ud/reject", Run: rig.OnPair(reject),
 			Rule: "A reject gives the active side DAT_IB_UD_CONNECTION_REJECT_EVENT, " +
 				"and harms neither its earlier resolutions nor its next."},
-		suite.Case{Name: "ud/reject-type", Run: rejectType,
+		suite.Case{Name: "ud/reject-type", Run: rig.OnPair(rejectType),
 			Rule: "The event of a reject has the type DAT_IB_UD_CONNECT_REJECT."},
 		suite.Case{Name: "ud/reject-private-data", Basis: suite.Header("dat.h"), Run: rejectPrivateData,
 			Rule: "The private data of a reject reaches the active side."},
-		suite.Case{Name: "ud/no-listener", Run: noListener,
+		suite.Case{Name: "ud/no-listener", Run: rig.OnPair(noListener),
 			Rule: "A request to a qualifier on which nothing listens ends with a UD reject or error event."},
 		suite.Case{Name: "ud/no-listener-spares-routes", Basis: suite.Robustness, Run: rig.Resolved(noListenerSparesRoutes),
 			Rule: "A resolution that finds no listener leaves the endpoint able to reach its other peers, and to resolve more."},
-		suite.Case{Name: "ud/timeout", Basis: connect, Run: timeout,
+		suite.Case{Name: "ud/timeout", Basis: connect, Run: rig.OnPair(timeout),
 			Rule: "A request that nobody answers ends when its timeout expires."},
 		suite.Case{Name: "ud/timeout-cancelled", Basis: connect, Run: rig.OnPair(timeoutCancelled),
 			Rule: "A resolution with a timeout succeeds if it is answered in time, " +
@@ -45,39 +45,38 @@ func init() {
 	)
 }
 
-func rejected(p rig.Pair, request, answer []byte) dapl.Event {
-	p.T.Must(p.Ask(request).Reject(answer))
-	return p.Active.Expect(dapl.EventUDReject)
-}
-
 func reject(p rig.Pair) {
-	rejected(p, nil, nil)
+	p.Rejected(nil, nil)
 	forth, back := p.Resolve()
-	rejected(p, nil, nil)
+	p.Rejected(nil, nil)
 	p.Reach(forth, back)
 	p.Reach(p.Resolve())
 	transfer.NoEvents(p.Active, p.Passive)
 }
 
-func rejectType(t *suite.T) {
-	fixture.Same(t, "extension type", dapl.ExtUDConnectReject, rejected(rig.NewPair(t), nil, nil).Extension.Type)
+// rejectType keeps the value out of the signature, since a field that is never set holds anything.
+func rejectType(p rig.Pair) {
+	fixture.Same(p.T, "extension type", dapl.ExtUDConnectReject, p.Rejected(nil, nil).Extension.Type)
+	p.Reach(p.Resolve())
 }
 
 func rejectPrivateData(t *suite.T) {
-	event := rejected(rig.NewPair(t), note(1), note(2))
+	event := rig.NewPair(t).Rejected(note(1), note(2))
 	fixture.SameBytes(t, "private data", note(2), event.Connection.PrivateData)
 }
 
 // askNobody starts a resolution to a qualifier without a listener, and returns how it ended.
 func askNobody(p rig.Pair) dapl.EventNumber {
-	p.Active.Dial(fixture.Target{Address: p.Adapter.Address, Qualifier: p.T.Qualifier()}, nil)
+	p.Active.Dial(stage.UnusedTarget(p.Adapter), nil)
 	return p.Active.Expect(dapl.EventUDReject, dapl.EventUDError, dapl.EventNonPeerRejected, dapl.EventUnreachable).Number
 }
 
-func noListener(t *suite.T) {
-	if number := askNobody(rig.NewPair(t)); number != dapl.EventUDError {
-		suite.Equal(t, "event", dapl.EventUDReject, number)
+func noListener(p rig.Pair) {
+	if number := askNobody(p); number != dapl.EventUDError {
+		suite.Equal(p.T, "event", dapl.EventUDReject, number)
 	}
+	p.Reach(p.Resolve())
+	transfer.NoEvents(p.Active, p.Passive)
 }
 
 func noListenerSparesRoutes(p rig.Pair) {
@@ -87,15 +86,20 @@ func noListenerSparesRoutes(p rig.Pair) {
 	p.Reach(p.Resolve())
 }
 
-func timeout(t *suite.T) {
+func timeout(p rig.Pair) {
 	const limit = 10 * time.Millisecond
-	p := rig.NewPair(t)
-	began := time.Now()
+	t, began := p.T, time.Now()
 	t.Must(p.Active.Connect(p.Adapter.Address, p.Listener.Target.Qualifier, limit, nil))
-	p.Active.Conn.Within(50*limit).Expect(dapl.EventUDError, dapl.EventTimedOut, dapl.EventUnreachable)
-	if took := time.Since(began); took < limit {
+	if !transfer.Awaits(t, p.Active.Conn, 50*limit, dapl.EventUDError, dapl.EventTimedOut, dapl.EventUnreachable) {
+		t.Step("the request that has not ended")
+		back := p.Listener.Answer(p.Passive)
+		p.Reach(p.Active.Resolved(), back)
+	} else if took := time.Since(began); took < limit {
 		t.Errorf("the event came early", "after %v of %v", took, limit)
 	}
+	t.Step("with time enough")
+	stage.RejectAll(p.Adapter, p.Listener)
+	timeoutCancelled(p)
 }
 
 func timeoutCancelled(p rig.Pair) {
@@ -106,8 +110,13 @@ func timeoutCancelled(p rig.Pair) {
 }
 
 func unanswered(p rig.Pair) {
-	p.Active.Dial(p.Listener.Target, nil)
+	began := time.Now()
+	p.Ask(nil)
 	suite.Equal(p.T, "event", dapl.EventUDError, p.Active.Conn.Next().Number)
+	if took, due := time.Since(began), 2*rig.ShortTimer; took < due {
+		p.T.Errorf("it gave up early", "after %v, not %v", took, due)
+	}
+	p.Active.Conn.Quiet("a further event", 4*rig.ShortTimer)
 }
 
 func bothListen(t *suite.T) {

@@ -13,6 +13,7 @@ import (
 )
 
 func init() {
+	logging := map[string]string{"DAPL_DBG_TYPE": "3"}
 	rig.RegisterUD(
 		suite.Case{Name: "ud/request-event", Run: rig.OnPair(requestEvent),
 			Rule: "A datagram endpoint's request names the service point, its qualifier and its address, " +
@@ -42,9 +43,15 @@ func init() {
 			Rule: "An endpoint can resolve itself, and send to itself."},
 		suite.Case{Name: "ud/listener-freed", Basis: suite.Manual("dat_psp_free"), Run: rig.Resolved(listenerFreed),
 			Rule: "Address handles outlive the service point through which they were resolved."},
-		suite.Case{Name: "ud/free-on-established", Basis: suite.Robustness, Run: freeOnEstablished,
-			Env:  map[string]string{"DAPL_DBG_TYPE": "3"},
+		suite.Case{Name: "ud/free-on-established", Basis: suite.Robustness, Env: logging,
+			Run:  rig.OnPair(func(p rig.Pair) { p.FreeOnEstablished(p.Active) }),
 			Rule: "With the provider's default logging, an endpoint can be freed as soon as its established event has arrived."},
+		suite.Case{Name: "ud/free-on-established-passive", Basis: suite.Robustness, Env: logging,
+			Run:  rig.OnPair(func(p rig.Pair) { p.FreeOnEstablished(p.Passive) }),
+			Rule: "With the provider's default logging, an endpoint that accepts can be freed on its established event."},
+		suite.Case{Name: "ud/free-on-established-unlogged", Basis: suite.Robustness, Run: rig.OnPair(freeUnlogged),
+			Env:  map[string]string{"DAPL_DBG_TYPE": "0"},
+			Rule: "Without logging, either endpoint can be freed on its established event, and the other goes on working."},
 	)
 }
 
@@ -79,25 +86,38 @@ func establishedEvents(p rig.Pair) {
 
 func remoteAddress(t *suite.T) {
 	e := fixture.Open(t).Datagram()
-	got, want := fixture.ResolveAcross(e).AH.Address, fixture.Swap(t, "address", e.Adapter.Address)
+	route := fixture.ResolveAcross(e)
+	got, want := route.AH.Address, fixture.Swap(t, "address", e.Adapter.Address)
 	t.Step(transfer.Side(t))
-	if t.Provider.Kind != harness.UCM {
-		fixture.Same(t, "the IP address", want.AddrPort().Addr(), got.AddrPort().Addr())
-		return
+	switch {
+	case t.Provider.Kind == harness.UCM:
+		const lid, afterGID = 2, 24
+		fixture.SameBytes(t, "the LID, QP number and GID", want[lid:afterGID], got[lid:afterGID])
+	case got == dapl.Address{}:
+		suite.Equal(t, "the IP address", "the peer's", "no address")
+	default:
+		suite.Equal(t, "the IP address", want.AddrPort().Addr(), got.AddrPort().Addr())
 	}
-	const lid, afterGID = 2, 24
-	fixture.SameBytes(t, "the LID, QP number and GID", want[lid:afterGID], got[lid:afterGID])
+	trade(route, t.Rank(), 1-t.Rank())
 }
 
 func cmContext(p rig.Pair) {
-	seen := map[dapl.CM]bool{0: true}
-	for range 4 {
+	seen, sound := map[dapl.CM]bool{0: true}, true
+	var routes []*fixture.Route
+	for range 8 {
 		forth, back := p.Resolve()
+		p.Reach(forth, back)
+		routes = append(routes, forth)
 		for _, cm := range []dapl.CM{forth.Event.Extension.CM, back.Event.Extension.CM} {
 			if seen[cm] {
 				p.T.Errorf("context", "%#x is zero, or that of another resolution", cm)
 			}
-			seen[cm] = true
+			seen[cm], sound = true, sound && !seen[cm]
+		}
+	}
+	for _, route := range routes {
+		if sound { // Each must be what dat_ib_ud_cm_free takes.
+			route.Free()
 		}
 	}
 }
@@ -132,10 +152,13 @@ func acceptPrivateData(p rig.Pair) {
 }
 
 func acceptPrivateLength(p rig.Pair) {
-	suite.Equal(p.T, "size of an answer of 20 to a request of 5", 20,
-		answer(p, p.Ask(note(1)[:5]), note(2)[:20]).PrivateDataSize)
-	suite.Equal(p.T, "size of an answer of 0 to a request of 9", 0,
-		answer(p, p.Ask(note(1)[:9]), nil).PrivateDataSize)
+	for _, sizes := range [][2]int{{5, 20}, {9, 0}} {
+		data := note(2)[:sizes[1]]
+		got := answer(p, p.Ask(note(1)[:sizes[0]]), data)
+		suite.Equal(p.T, fmt.Sprintf("size of an answer of %d to a request of %d", sizes[1], sizes[0]), len(data),
+			got.PrivateDataSize)
+		stage.Carries(p.T, data[:min(len(data), len(got.PrivateData))], got.PrivateData)
+	}
 }
 
 func repeated(p rig.Pair) {
@@ -209,17 +232,10 @@ func listenerFreed(p rig.Pair) {
 	p.Reach(p.Forth, p.Back)
 }
 
-func freeOnEstablished(t *suite.T) {
-	a := fixture.Open(t)
-	listener, active, passive := a.Listen(), a.Datagram(), a.Datagram()
-	active.Dial(listener.Target, nil)
-	request := listener.DatagramRequest()
-	hold := fixture.HoldProvider(t, "ibv_create_ah")
-	t.Must(request.Accept(passive.EP, nil))
-	hold.StepUntil(func() bool {
-		event, err := active.Conn.Dequeue()
-		return err == nil && suite.Equal(t, "event", dapl.EventUDEstablished, event.Number)
-	})
-	t.Must(hold.Overtake("dat_ep_free", active.Close))
-	passive.Resolved()
+func freeUnlogged(p rig.Pair) {
+	for _, e := range []**fixture.Endpoint{&p.Active, &p.Passive} {
+		p.FreeOnEstablished(*e)
+		*e = p.Adapter.Datagram()
+		p.Reach(p.Resolve())
+	}
 }

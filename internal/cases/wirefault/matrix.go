@@ -118,7 +118,17 @@ func (c cell) representative() bool {
 	return c.variant == "" && c.service == rig.UDFreed && c.message != fault.REQ
 }
 
+// overtaken is true for a message that is held until its repetition has passed it. For a delayed REQ or REJ,
+// the outcome depends on that, so it is not left to the clock.
+func (c cell) overtaken() bool {
+	return c.action == fault.Delay && c.variant == "" && (c.message == fault.REQ || c.message == fault.REJ)
+}
+
 func (c cell) spec() string {
+	if c.overtaken() {
+		c.action, c.hold = fault.Reorder, suite.DefaultTimeout
+		return c.spec() + ",drop:req:2" // That makes it several timeouts.
+	}
 	return fault.Wire{Action: c.action, Message: c.message, When: fault.Nth(1),
 		From: fault.OnlyRank(c.from), To: fault.OnlyRank(1 - c.from), For: c.hold}.String()
 }
@@ -126,7 +136,7 @@ func (c cell) spec() string {
 // conclude lets a message that is still held arrive, and fails the case if anything comes of it.
 func (c cell) conclude(s *side) {
 	s.T.Barrier("both have their event")
-	if c.action == fault.Delay {
+	if c.action == fault.Delay && !c.overtaken() {
 		time.Sleep(c.hold) // A slow machine can only make the case miss a bug.
 	}
 	s.nothingMore()
@@ -162,33 +172,33 @@ func rejection(s *side, c cell) {
 	s.arm(c.spec())
 	t.Step("reject")
 	cr := s.Ask()
-	// A resend that arrives within the call is what fault/repeated-req-meets-reject is about.
-	stage.WithStoppedClient(t, func() {
-		fixture.Idle(t)
-		t.Must(cr.Reject(rig.Answer))
-	})
 	if s.IsClient() {
 		rejected := dapl.EventUDReject
 		if s.Service == rig.RC {
 			rejected = dapl.EventPeerRejected
 		}
 		stage.Carries(t, rig.Answer, s.EP.Expect(rejected).Connection.PrivateData)
-		t.Barrier("rejected")
+		s.settle()
 	} else {
-		s.noRequestUntil("rejected")
+		s.reject(cr)
+		s.rejectRepeatsDuring(s.settle)
 	}
 	c.conclude(s)
 }
 
-// noRequestUntil is a barrier, at which the server stops the case if it gets a request.
-func (s *side) noRequestUntil(barrier string) {
-	ctx, passed := context.WithCancel(s.T.Context())
+// rejectRepeatsDuring answers the requests that come until wait returns.
+func (s *side) rejectRepeatsDuring(wait func()) {
+	ctx, over := context.WithCancel(s.T.Context())
+	requests := s.Listener.Requests
 	watch := s.T.Go(func() {
-		if _, err := s.Listener.Requests.Wait(ctx); err == nil {
-			s.T.Fatalf(secondRequest, "the client asked once")
+		for event, err := requests.Wait(ctx); err == nil; event, err = requests.Wait(ctx) {
+			s.rejectRepeat(secondRequest, event)
 		}
 	})
-	s.T.Barrier(barrier)
-	passed()
+	wait()
+	over()
 	watch()
+	for event, err := requests.Dequeue(); err == nil; event, err = requests.Dequeue() {
+		s.rejectRepeat(secondRequest, event)
+	}
 }

@@ -1,6 +1,8 @@
 package wirefault
 
 import (
+	"strings"
+
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/cases/rig"
@@ -68,12 +70,17 @@ func portDownEvent(t *suite.T) {
 func portUpEvent(t *suite.T) {
 	f, a := openFabric(t), fixture.Open(t)
 	f.must(f.PortDown(t.Rank()))
-	a.Async.Next()
+	a.Async.Expect(dapl.EventAsyncIACatastrophic)
 	t.Step("port up")
 	f.must(f.PortUp(t.Rank()))
 	fixture.Idle(t)
 	if event, err := a.Async.Dequeue(); err == nil {
-		t.Mismatch("an asynchronous error", "no event", event.Number.String())
+		name := event.Number.String()
+		if strings.HasPrefix(name, "unknown") {
+			name = "a number that DAT does not define"
+		}
+		suite.Equal(t, "an asynchronous error", "no event", name)
+		a.Async.Empty("a second asynchronous event")
 	}
 	t.Step("connect")
 	fixture.Ping(a.Pair())

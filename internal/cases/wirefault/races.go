@@ -1,8 +1,6 @@
 package wirefault
 
 import (
-	"time"
-
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
@@ -24,14 +22,18 @@ func init() {
 			"If both sides disconnect and both DREQs are lost, each gets one event."),
 		declare("repeated-req-meets-reject", rig.RC, rig.Impatient(rig.REQTimer), requestMeetsReject,
 			"A REQ that is repeated while its request is being rejected blocks nothing."),
+		declare("reject-after-failed-send", rig.RC, rig.Impatient(), rejectAgain,
+			"A reject that could not be sent can be made again, and the listener goes on."),
+		suite.Case{Name: "fault/request-meets-psp-free", Basis: suite.Robustness, Only: onlyUCM, Run: requestMeetsFree,
+			Rule: "A request that arrives while its service point is being freed is refused, or can be answered."},
 		declare("lossy-link", rig.RC, rig.Impatient(rig.REQTimer, rig.REPTimer, rig.DREQTimer), lossyLink,
 			"Many connections at once are each made and ended once, though a tenth of their messages are lost."),
 		declare("drop-rtus-of-one-pair", rig.UDFreed, rig.Impatient(rig.REPTimer), repeatedResolutions,
 			"Each resolution of the same two endpoints reaches the server, though its RTU is lost and the client has freed it."),
 		suite.Case{Name: "fault/time-wait-ends-in-ep-free", Basis: suite.Robustness,
-			Run:   rig.FreeAcrossExpiry(4, 64, rig.ShortTimer, 20*time.Microsecond),
-			Needs: suite.UD, Only: onlyUCM, Env: expiring, Thorough: true, Timeout: 2 * time.Minute,
-			Rule: "dat_ep_free is safe while many of the endpoint's CM objects leave time-wait."},
+			Run:   rig.FreeAcrossExpiry("pthread_mutex_lock"),
+			Needs: suite.UD, Only: onlyUCM, Env: expiring, Thorough: true,
+			Rule: "dat_ep_free is safe at each moment while a CM object of the endpoint leaves time-wait."},
 	)
 }
 
@@ -87,7 +89,14 @@ func disconnectBeforeRTU(s *side) {
 		s.EP.Expect(dapl.EventEstablished, dapl.EventAcceptCompletionError, dapl.EventDisconnected, dapl.EventBroken)
 	}
 	s.settle()
-	s.EP.InState("the state", dapl.StateDisconnected)
+	if !s.EP.InState("the state", dapl.StateDisconnected) {
+		t.Must(s.EP.Disconnect(dapl.Graceful))
+		s.EP.Expect(dapl.EventDisconnected)
+	}
+	s.NewEndpoint()
+	s.Connect()
+	s.talk()
+	s.Disconnect()
 }
 
 func crossingLost(s *side) {
@@ -100,6 +109,40 @@ func crossingLost(s *side) {
 	s.nothingMore()
 }
 
+func (s *side) failToReject(cr *dapl.CR) {
+	fixture.Idle(s.T)
+	armed, err := ledger.Arm(ledger.Fault{Function: "ibv_post_send", Nth: 1})
+	s.must(err)
+	suite.Require(s.T, "a reject that could not be sent fails", true, cr.Reject(nil) != nil)
+	armed.Disarm()
+}
+
+func rejectAgain(s *side) {
+	if cr := s.Ask(); cr != nil {
+		s.failToReject(cr)
+		s.reject(cr)
+	} else {
+		stage.Carries(s.T, rig.Answer, s.EP.Expect(dapl.EventPeerRejected).Connection.PrivateData)
+	}
+	s.nothingMore()
+	s.NewEndpoint()
+	s.Connect()
+	s.talk()
+	s.Disconnect()
+}
+
+// requestMeetsFree holds the provider's thread as it makes its record of the request.
+func requestMeetsFree(t *suite.T) {
+	a, listener := stage.Listening(t)
+	client := a.Endpoint()
+	t.Step("free the service point")
+	hold := fixture.HoldProvider(t, ledger.Alloc)
+	client.Dial(listener.Target, nil)
+	t.Must(hold.Overtake("dat_psp_free", listener.Close))
+	stage.RejectAll(a, listener)
+	client.Expect(stage.Refusals()...)
+}
+
 // requestMeetsReject fails the send of a reject. That keeps the request in the state that it otherwise
 // has for a moment within dat_cr_reject, until the client's resend has met it.
 func requestMeetsReject(s *side) {
@@ -107,13 +150,7 @@ func requestMeetsReject(s *side) {
 	s.keepTicking()
 	t.Step("reject")
 	cr := s.Ask()
-	stage.WithStoppedClient(t, func() {
-		fixture.Idle(t)
-		armed, err := ledger.Arm(ledger.Fault{Function: "ibv_post_send", Nth: 1})
-		s.must(err)
-		suite.Require(t, "a reject that could not be sent fails", true, cr.Reject(nil) != nil)
-		armed.Disarm()
-	})
+	stage.WithStoppedClient(t, func() { s.failToReject(cr) })
 	if s.IsClient() {
 		before := len(s.sent(fixture.Client, cmtrace.REQ))
 		fixture.Eventually(t, "the REQ is repeated", func() bool { return len(s.sent(fixture.Client, cmtrace.REQ)) > before })

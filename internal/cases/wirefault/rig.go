@@ -127,10 +127,23 @@ func (s *side) nothingMore() {
 	if s.IsClient() {
 		return
 	}
-	if event, err := s.Listener.Requests.Dequeue(); err == nil {
-		s.T.Errorf(secondRequest, "the client asked once")
-		s.T.Must(event.Request.CR.Reject(nil))
+	for _, what := range []string{secondRequest, "a third request"} {
+		if event, err := s.Listener.Requests.Dequeue(); err == nil {
+			s.rejectRepeat(what, event)
+		}
 	}
+}
+
+// rejectRepeat fails the case for a request that the client did not make, and answers it.
+func (s *side) rejectRepeat(what string, event dapl.Event) {
+	suite.Equal(s.T, what, "no event", event.Number.String())
+	stage.Carries(s.T, rig.Question, fixture.Get(event.Request.CR.Query())(s.T).PrivateData)
+	s.reject(event.Request.CR)
+}
+
+// reject keeps a resend from arriving within the call, which is what fault/repeated-req-meets-reject is about.
+func (s *side) reject(cr *dapl.CR) {
+	s.T.Must(stage.Outrun(s.T, "dat_cr_reject", func() error { return cr.Reject(rig.Answer) }))
 }
 
 // secondRequest is the failure of a listener that reports one request twice.

@@ -2,6 +2,7 @@ package wirefault
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -83,23 +84,25 @@ func lateAccept(s *side) {
 func lostRequestAlone(s *side) {
 	t := s.T
 	s.arm("drop:req:1")
-	s.Begin()
-	if !s.IsClient() {
-		s.Established()
-		return
+	if t.Step("connect"); s.IsClient() {
+		t.Must(stage.Yield(t, "dat_ep_connect", func() error {
+			return s.EP.Connect(s.Target.Address, s.Target.Qualifier, dapl.Forever, rig.Question)
+		}))
+		rest := make(chan struct{})
+		// Stuck takes several times as long as the timer and its tick.
+		fixture.Start(t, func() error { <-rest; return nil }).Stuck()
+		close(rest)
+		if len(s.sent(fixture.Client, cmtrace.REQ)) == 1 {
+			t.Errorf("the REQ is never sent again", "every thread sleeps, long after its timer was due")
+			s.keepTicking()
+		}
+	} else {
+		s.Begin()
 	}
-	var event dapl.Event
-	ctx := t.Context()
-	wait := fixture.Start(t, func() (err error) {
-		event, err = s.EP.Conn.Wait(ctx)
-		return err
-	})
-	// Stuck takes several times as long as the timer and its tick.
-	if wait.Stuck() && len(s.sent(fixture.Client, cmtrace.REQ)) == 1 {
-		t.Fatalf("the REQ is never sent again", "every thread sleeps, long after its timer was due")
-	}
-	t.Must(wait.Result("dat_evd_wait"))
-	suite.Equal(t, "event", dapl.EventEstablished, event.Number)
+	s.Established()
+	s.nothingMore()
+	s.talk()
+	s.Disconnect()
 }
 
 // tries is how often these cases let ucm send a message.
@@ -126,16 +129,15 @@ const lastWait = rig.ShortTimer << (tries - 1)
 
 // triedEnough fails the case unless this side's first connection has sent op just as often as allowed.
 func (s *side) triedEnough(op cmtrace.Op) {
-	messages, count := s.sent(s.T.Rank(), op), 0
-	for _, m := range messages {
-		if m.SourcePort == messages[0].SourcePort && m.DestPort == messages[0].DestPort {
-			count++
-		}
-	}
-	if count > tries {
-		s.T.Mismatch(fmt.Sprintf("%v is sent past the limit", op), strconv.Itoa(tries), strconv.Itoa(count))
-	} else {
-		suite.Equal(s.T, fmt.Sprintf("how often %v was sent", op), tries, count)
+	all := s.sent(s.T.Rank(), op)
+	messages := slices.DeleteFunc(slices.Clone(all), func(m cmtrace.Message) bool {
+		return m.SourcePort != all[0].SourcePort || m.DestPort != all[0].DestPort
+	})
+	suite.Equal(s.T, fmt.Sprintf("how often %v was sent", op), tries, min(len(messages), tries))
+	if len(messages) > tries {
+		// How many more follow depends on the time. The count in the first shows whether the limit was passed over.
+		suite.Equal(s.T, fmt.Sprintf("%v is sent past the limit", op), "nothing",
+			fmt.Sprint("retry ", messages[tries].Retries))
 	}
 }
 

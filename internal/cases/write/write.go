@@ -15,7 +15,7 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "write/longer-remote", Basis: basis, Run: linked(longerRemote),
 			Rule: "A remote buffer longer than the local segments is written only as far as they go."},
-		suite.Case{Name: "write/shorter-remote", Basis: basis, Run: shorterRemote,
+		suite.Case{Name: "write/shorter-remote", Basis: basis, Run: linked(shorterRemote),
 			Rule: "A remote buffer too short for the local segments gives DAT_LENGTH_ERROR."},
 		suite.Case{Name: "write/takes-no-receive", Basis: basis, Run: linked(takesNoReceive),
 			Rule: "An RDMA write neither uses nor completes a receive of the peer."},
@@ -36,10 +36,10 @@ func longerRemote(l transfer.Link) {
 	}
 }
 
-func shorterRemote(t *suite.T) {
-	m := transfer.Write.Link(t).Move(transfer.Medium)
+func shorterRemote(l transfer.Link) {
+	m := l.Move(transfer.Medium)
 	m.Remote.Length--
-	t.ErrorIs("the post", m.Try(), dapl.ErrLengthError)
+	m.Refused(dapl.ErrLengthError)
 }
 
 func takesNoReceive(l transfer.Link) {

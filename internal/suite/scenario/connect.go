@@ -134,6 +134,10 @@ func (e *end) rejectRepeat(event dapl.Event) {
 }
 
 func (e *end) reject(request *dapl.CR) {
+	if e.p.forced {
+		e.must(e.rejectForced(request))
+		return
+	}
 	e.p.Returns("dat_cr_reject", rejectLimit, func() { e.must(request.Reject(nil)) })
 }
 
@@ -181,7 +185,7 @@ func (e *end) disconnect() {
 	e.disconnected = true
 	acts, frees := e.ends()
 	if frees {
-		e.must(e.ep.Close())
+		e.must(e.freeConnected())
 		return
 	}
 	// A connection that a failed transfer broke may be gone already, or its peer may not know yet.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/host/qualifier"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // steps are the life of a session, one a tick.
@@ -119,6 +120,9 @@ func (e *end) drain(evd *dapl.EVD) iter.Seq[dapl.Event] {
 
 // free first looks for events that nothing called for. They leave the rest of the scenario playable.
 func (e *end) free() {
+	if e.p.forced && e.own.Broken {
+		stage.Settle(e.p.adapter) // An event that the peer's disconnect may cause has then come.
+	}
 	for event := range e.drain(e.events) {
 		e.judgeLateEvent(event)
 	}

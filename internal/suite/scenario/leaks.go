@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
@@ -59,24 +60,30 @@ func (w *growthWatch) overgrown(t *suite.T) bool {
 	return growth[harness.Descriptors] > mostDescriptors || growth[harness.HeapBlocks] > mostHeapBlocks
 }
 
-func (w *growthWatch) judge(t *suite.T) {
+func (w *growthWatch) judge(t *suite.T, sessions int) {
 	if w.cycles < MinWatchedCycles {
 		return
 	}
 	fixture.AwaitReturn(t, w.snapshot)
 	for what, count := range holdings(t, everything) {
 		if grown := count - w.warm[what]; grown >= int64(min(w.cycles/2, plainGrowth)) {
-			t.Errorf(what+" pile up", "%d more after %d cycles", grown, w.cycles-1)
+			leaked(t, what+" pile up", grown, (w.cycles-1)*sessions)
 		}
 	}
 }
 
+// leaked puts the size of a leak in its signature, in a form that every scenario with that leak shares.
+func leaked(t *suite.T, what string, count int64, sessions int) {
+	t.Logf("%s: %d in %d sessions", what, count, sessions)
+	suite.Equal(t, what, "none", fmt.Sprintf("up to %.0f a session", math.Ceil(float64(count)/float64(max(sessions, 1)))))
+}
+
 // judgeResidue fails for what outlives the adapter. What dat_ia_open leaks has a case of its own,
 // and the runner judges the verbs objects.
-func judgeResidue(t *suite.T) {
+func judgeResidue(t *suite.T, sessions int) {
 	t.Step("close")
 	judged := func(held ledger.Holding) bool { return !held.Resource.IsObject() && held.Made.During != "dat_ia_open" }
 	for what, count := range holdings(t, judged) {
-		t.Errorf(what+" outlive the adapter", "%d of them", count)
+		leaked(t, what+" outlive the adapter", count, sessions)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -46,6 +47,8 @@ type player struct {
 	adapter *fixture.Adapter
 	server  dapl.Address
 	hazards
+	// forced has ucm and scm lose the races that their known findings are about.
+	forced bool
 
 	reserving sync.Mutex
 	recent    []uint64
@@ -54,8 +57,13 @@ type player struct {
 // Play runs one rank of a scenario, and fails the case if an invariant does not hold. It returns
 // the number of cycles played. They are fewer than asked once a process has grown by much, or if
 // last, which may be nil, says before a cycle that it is to be the last.
-func Play(t *suite.T, s Scenario, last func() bool) int {
-	p := &player{T: t, Scenario: s, adapter: fixture.Open(t), hazards: hazardsOf(s)}
+func Play(t *suite.T, s Scenario, last func() bool) int { return play(t, s, last, false) }
+
+// PlayForced is Play for a scenario of one session, with the same failures in every run.
+func PlayForced(t *suite.T, s Scenario) { play(t, s, nil, t.Provider.Kind != harness.CMA) }
+
+func play(t *suite.T, s Scenario, last func() bool, forced bool) int {
+	p := &player{T: t, Scenario: s, adapter: fixture.Open(t), hazards: hazardsOf(s), forced: forced}
 	if s.HasUD() {
 		p.adapter.NeedUD()
 	}
@@ -67,10 +75,11 @@ func Play(t *suite.T, s Scenario, last func() bool) int {
 		enough = p.cycle(last != nil && last() || watch.overgrown(t))
 		watch.after(t, cycle)
 	}
-	watch.judge(t)
+	sessions := len(slices.DeleteFunc(slices.Clone(s.Sessions), func(s Session) bool { return !p.takesPart(s) }))
+	watch.judge(t, sessions)
 	t.Barrier("played")
 	p.adapter.Close()
-	judgeResidue(t)
+	judgeResidue(t, sessions*watch.cycles)
 	return watch.cycles
 }
 
@@ -80,7 +89,7 @@ func (p *player) cycle(enough bool) bool {
 	ticks := 0
 	for id, session := range p.Sessions {
 		ticks = max(ticks, session.Start+len(steps))
-		if p.Rank() == 0 || p.Rank() == session.Client {
+		if p.takesPart(session) {
 			ends[id] = newEnd(p, id, session)
 		}
 	}
@@ -104,6 +113,8 @@ func (p *player) cycle(enough bool) bool {
 	}
 	return enough
 }
+
+func (p *player) takesPart(s Session) bool { return p.Rank() == 0 || p.Rank() == s.Client }
 
 func (p *player) tick(tick int, live []*end) {
 	p.Parallel(len(live), func(i int) {
