@@ -15,12 +15,20 @@ import (
 const eventsStep = "events"
 
 // eventRest is how long a provider must have had nothing to do before an event that it owes counts as missing.
-const eventRest = 250 * time.Millisecond
+// A real device and the kernel work unseen meanwhile, so they get longer.
+const eventRest, eventRestOnHardware = 250 * time.Millisecond, 5 * time.Second
+
+// maxAccount is the most that a rank tells the others of what it sent. Only a run of hours sends more.
+const maxAccount = 1 << 20
 
 func (t *T) openBook() {
+	rest := eventRestOnHardware
+	if t.Provider.Software {
+		rest = eventRest
+	}
 	t.book = book.Open(book.Options{
 		Report: t.breach, Alone: t.Size() == 1, Disturbed: t.settings.Disturbed,
-		Padded: t.Provider.Kind == harness.CMA, Rest: t.Scale(eventRest),
+		Padded: t.Provider.Kind == harness.CMA, Rest: t.Scale(rest),
 	})
 }
 
@@ -39,6 +47,9 @@ func (t *T) breach(breach book.Breach) {
 // Leaves says that the case may leave errors with these event numbers untaken, on purpose.
 func (t *T) Leaves(numbers ...dapl.EventNumber) { t.book.Allow(numbers...) }
 
+// ArmsFaults says that the case injects faults that its declaration does not list.
+func (t *T) ArmsFaults() { t.book.Disturb() }
+
 // PlaysPeer says that a case of one rank speaks a provider's wire protocol itself.
 func (t *T) PlaysPeer() { t.book.AllowForeignPeers() }
 
@@ -54,6 +65,9 @@ func (t *T) compareEvents() {
 		if own, err = t.book.Account(); err != nil {
 			t.CannotRun(err)
 		}
+	}
+	if len(own) > maxAccount {
+		own = nil
 	}
 	others := slices.Delete(t.Exchange("end of the case", own), t.Rank(), t.Rank()+1)
 	// A rank that is dead or frozen cannot say what it sent.

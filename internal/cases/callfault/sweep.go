@@ -39,6 +39,7 @@ func (trap *trap) around(step string, work func()) {
 		work()
 		return
 	}
+	t.ArmsFaults()
 	armed, err := ledger.Arm(trap.fault)
 	if err != nil {
 		t.CannotRun(err)

@@ -38,6 +38,7 @@ func openFabric(t *suite.T) fabric {
 		t.CannotRun(errors.New("the case was started without a software fabric"))
 	}
 	t.Cleanup(func() { _ = inherited.Close() })
+	t.ArmsFaults()
 	return fabric{inherited, t}
 }
 

@@ -146,16 +146,17 @@ func (b *Book) compareMessages(accounts []account) {
 }
 
 func (b *Book) comparePorts(accounts []account) {
-	for got := range b.arrivedPorts {
-		placed, numbered := false, false
-		for _, a := range accounts {
-			for sent := range a.Ports {
-				if sent.Active == got.Active {
-					placed = placed || sent.Place == got.Place || sent.Place == ""
-					numbered = numbered || sent.QPN == got.QPN || a.UnsureQPNs
-				}
-			}
+	places, numbers, unsure := map[port]bool{}, map[port]bool{}, false
+	for _, a := range accounts {
+		unsure = unsure || a.UnsureQPNs
+		for p := range a.Ports {
+			places[port{Active: p.Active, Place: p.Place}], numbers[port{Active: p.Active, QPN: p.QPN}] = true, true
 		}
+	}
+	for got := range b.arrivedPorts {
+		// A rank that never asked for its address has an empty one.
+		placed := places[port{Active: got.Active, Place: got.Place}] || places[port{Active: got.Active}]
+		numbered := numbers[port{Active: got.Active, QPN: got.QPN}] || unsure
 		kind := map[bool]string{false: "active resolution", true: "passive resolution"}[got.Active]
 		switch {
 		case !placed && got.Place == "":

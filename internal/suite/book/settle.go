@@ -40,6 +40,12 @@ func (b *Book) Allow(numbers ...dapl.EventNumber) {
 	b.allowed = append(b.allowed, numbers...)
 }
 
+// Disturb says that the case injects faults of its own.
+func (b *Book) Disturb() {
+	defer b.lock()()
+	b.options.Disturbed = true
+}
+
 // AllowForeignPeers says that some peers are no ranks, so that nobody can say what they sent.
 func (b *Book) AllowForeignPeers() {
 	defer b.lock()()

@@ -14,10 +14,23 @@ WRAP(evd_wait, DAT_EVD_HANDLE evd, DAT_TIMEOUT timeout, DAT_COUNT threshold, DAT
 	return status;
 }
 
+static struct ibv_context *device;
+
+IMPORT(struct ibv_pd *, ibv_alloc_pd, struct ibv_context *context)
+{
+	return next_ibv_alloc_pd(device = context);
+}
+
 WRAP(evd_resize, DAT_EVD_HANDLE evd, DAT_COUNT length)
 {
 	DAT_EVENT lost;
+	DAT_EVD_PARAM now;
 
+	/* Only a case that a known finding stops comes this way. */
+	if (real.evd_query_func(evd, DAT_EVD_FIELD_ALL, &now) == DAT_SUCCESS && length == now.evd_qlen + 1 &&
+	    BUG("evd/resize-by-one-leaks-domains"))
+		for (int i = 0; i < 52; i++)
+			ibv_alloc_pd(device);
 	if (length > 0 && BUG("evd/resize-loses-oldest-event"))
 		real.evd_dequeue_func(evd, &lost);
 	return next_evd_resize(evd, length);
