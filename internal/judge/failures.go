@@ -32,6 +32,8 @@ type Rules struct {
 	OnlyEndings bool
 	// Residue counts the heap, descriptors and threads that a provider kept as failures.
 	Residue bool
+	// Leftovers does so for a case, with signatures that known findings can tell apart.
+	Leftovers bool
 	// SignSteps makes the step part of the signature of a crash or a hang. Cases name their steps for
 	// that. The commands' steps only tell of progress, and would give one bug several signatures.
 	SignSteps bool

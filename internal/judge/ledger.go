@@ -34,6 +34,19 @@ func (r Rules) audited(report launch.Report, completed bool) (failures []result.
 		}
 		failures = append(failures, failure)
 	}
+	if r.Leftovers && completed {
+		failures = append(failures, leftovers(report.Records)...)
+	}
+	return failures
+}
+
+func leftovers(records []ledger.Record) (failures []result.Failure) {
+	for _, left := range balance.Leftovers(records) {
+		failures = append(failures, result.Failure{
+			Kind: result.Fail, Step: LedgerStep, What: left.Signature,
+			Signature: result.Sign(LedgerStep, left.Signature), Backtrace: left.Places, Amount: left.Amount,
+		})
+	}
 	return failures
 }
 

@@ -49,6 +49,8 @@ type Case struct {
 	// LeavesOpen says that the case ends with its adapter open on purpose, so that what is left
 	// is no leak. Misuse of verbs objects still counts.
 	LeavesOpen bool
+	// JudgesResidue says that the case itself fails for what the provider keeps after its last close.
+	JudgesResidue bool
 	// LikePair marks a test that `dtestx pair` runs too. Its crashes and hangs are signed as there,
 	// without the step.
 	LikePair bool

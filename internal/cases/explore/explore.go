@@ -10,6 +10,7 @@ import (
 
 // register completes a case from the scenario that it plays.
 func register(c suite.Case, s scenario.Scenario) {
+	c.JudgesResidue = true
 	s.Clients, s.Cycles = 1, max(s.Cycles, 1)
 	for i := range s.Sessions {
 		s.Sessions[i].Client = 1

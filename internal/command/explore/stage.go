@@ -37,7 +37,8 @@ type script struct {
 
 func init() {
 	suite.Register(suite.Case{
-		Name: playCase, Unlisted: true, Basis: suite.Robustness, OptionalFaults: true,
+		JudgesResidue: true,
+		Name:          playCase, Unlisted: true, Basis: suite.Robustness, OptionalFaults: true,
 		Rule: "Each connect has one outcome, each cookie completes once, RC data arrives intact and in order, " +
 			"and nothing leaks.",
 		Run: func(t *suite.T) {

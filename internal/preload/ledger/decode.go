@@ -88,9 +88,10 @@ func (m image) decode() Record {
 	}
 	for i, site := range used(c.sites[:], c.sites_used) {
 		if i > 0 && site.live > 0 {
-			resource := nameAt(harness.Resources(), int(site.kind))
-			held := Holding{resource, int64(site.live), int64(site.live_bytes), *m.site(C.uint16_t(i))}
-			record.Held = append(record.Held, held)
+			record.Held = append(record.Held, Holding{
+				Resource: nameAt(harness.Resources(), int(site.kind)), Count: int64(site.live), Bytes: int64(site.live_bytes),
+				Made: *m.site(C.uint16_t(i)), Calls: int64(c.allocating_calls[int(site.activity)%len(c.allocating_calls)]),
+			})
 		}
 	}
 	for _, f := range used(c.faults[:], c.faults_used) {

@@ -90,6 +90,8 @@ type Holding struct {
 	// Bytes is the size of heap blocks, in all.
 	Bytes int64 `json:"bytes,omitempty"`
 	Made  Site  `json:"made"`
+	// Calls is how many calls of the DAT function in Made took any heap, there or elsewhere.
+	Calls int64 `json:"calls,omitempty"`
 }
 
 // IncidentType says what happened.

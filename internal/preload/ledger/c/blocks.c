@@ -111,6 +111,9 @@ void *block_make(size_t size, size_t alignment, bool zeroed, uintptr_t caller)
 	if (pages)
 		pages_assign_locked(block);
 	count_made(site, size);
+	if (!self.allocated && self.activity > IN_PROVIDER_THREAD)
+		record->allocating_calls[self.activity]++;
+	self.allocated = true;
 	ADD(*filter_slot(&tracked, memory), 1);
 	return memory;
 }

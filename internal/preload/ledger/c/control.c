@@ -20,6 +20,9 @@ static void copy(struct record *out)
 
 static void finish(void)
 {
+	/* A provider that stays loaded has not been waited for, and its threads would count as left over. */
+	if (LOAD(record) && LOAD(record->ias_open) <= 0)
+		await_leaving_threads();
 	heap_check();
 	mark_exited();
 }

@@ -28,8 +28,10 @@ struct dat_call dat_enter(enum activity activity, const char *symbol, dat_functi
 	call.real = LOAD(*cache) ? LOAD(*cache) : without_libdat;
 	if (call.before == IN_APPLICATION)
 		visit_begin();
-	if (call.outermost)
+	if (call.outermost) {
 		self.activity = activity;
+		self.allocated = false;
+	}
 	return call;
 }
 

@@ -39,6 +39,7 @@ struct thread {
 	uint16_t activity;
 	uint16_t depth; /* of wrapped verbs and rdmacm calls */
 	bool resolving, visiting;
+	bool allocated;	     /* in the DAT call that is in progress */
 	uint64_t since;	     /* the moment at which its visit began */
 	unsigned locks_held; /* by the provider */
 	struct held_lock locks[16];
@@ -161,6 +162,11 @@ bool signals_handle_faults(void);
 /* threads.c */
 
 bool provider_threads_alive(void);
+
+/* unload.c */
+
+/* Waits for the provider threads that are on their way out. */
+void await_leaving_threads(void);
 
 /* blocks.c, heap.c and descriptors.c */
 

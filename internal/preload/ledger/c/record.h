@@ -169,6 +169,7 @@ struct record {
 	int64_t ias_opened, ias_open; /* an open in progress counts as open */
 	/* The DAT objects that may each hold one verbs object of a kind. Calls in progress count. */
 	int64_t owners[KIND_COUNT];
+	int64_t allocating_calls[ACTIVITY_COUNT]; /* DAT calls in which the provider took any heap */
 	uint32_t modules_used, sites_used, faults_used, stacks_used;
 	char host[NAME_SIZE], program[NAME_SIZE];
 	struct totals totals;

@@ -55,6 +55,12 @@ static bool provider_thread_runs(void)
 	return runs;
 }
 
+void await_leaving_threads(void)
+{
+	for (int i = 0; i < MAX_PAUSES && provider_threads_alive() && provider_thread_runs(); i++)
+		nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
 /*
  * Each library that dlclose unloads calls this, and none is unmapped until all have. scm and cma
  * stop their last thread later than their own call, but before that of libibverbs, which goes
@@ -63,8 +69,6 @@ static bool provider_thread_runs(void)
 EXPORT void __cxa_finalize(void *library)
 {
 	NEXT(__cxa_finalize)(library);
-	if (self.activity != IN_dat_ia_close)
-		return;
-	for (int i = 0; i < MAX_PAUSES && provider_threads_alive() && provider_thread_runs(); i++)
-		nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+	if (self.activity == IN_dat_ia_close)
+		await_leaving_threads();
 }
