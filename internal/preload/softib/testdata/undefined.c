@@ -16,8 +16,10 @@ SCENARIO(keys_swapped)
 		else
 			end.node.mr->lkey = end.remote.rkey;
 		post(&end, one_sided[i], 0, 8);
-		expect(next_completion(&end.node).status ==
-		       (argument ? IBV_WC_REM_ACCESS_ERR : IBV_WC_LOC_PROT_ERR));
+		enum ibv_wc_status status = next_completion(&end.node).status;
+		/* The QP is its own responder, whose failure flushes the request. */
+		expect(argument ? status && next_event(&end.node) == IBV_EVENT_QP_ACCESS_ERR
+				: status == IBV_WC_LOC_PROT_ERR);
 		end_close(&end);
 	}
 }
