@@ -52,7 +52,7 @@ type Case struct {
 	// JudgesResidue says that the case itself fails for what the provider keeps after its last close.
 	JudgesResidue bool
 	// LikePair marks a test that `dtestx pair` runs too. Its crashes and hangs are signed as there,
-	// without the step.
+	// without the step, and as there its residue is not judged.
 	LikePair bool
 	Run      func(t *T)
 }

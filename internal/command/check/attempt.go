@@ -43,7 +43,8 @@ func (t trial) attempt(ctx context.Context) (*attempt, error) {
 	run.Facts = outcome.Facts
 	run.failures, err = judge.Failures(run.Facts, judge.Rules{
 		Skipped: run.skip != "", LeavesOpen: t.c.LeavesOpen, MayOpenNothing: true,
-		OptionalFaults: t.c.OptionalFaults, SignSteps: !t.c.LikePair, Leftovers: !t.c.JudgesResidue,
+		OptionalFaults: t.c.OptionalFaults, SignSteps: !t.c.LikePair,
+		Leftovers: !t.c.JudgesResidue && !t.c.LikePair,
 	})
 	if err != nil {
 		return nil, exit.CannotRunf("%s on %s: %v", t.c.Name, t.subject.Name, err)

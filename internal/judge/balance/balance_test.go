@@ -114,3 +114,31 @@ residue: heap block made in dat_ia_open and kept after the last dat_ia_close (4 
 note: job[7] on n2: async event IBV_EVENT_PORT_ERR (2 times)
 `, text.String())
 }
+
+func TestLeftoversTellOneLeakFromAnother(t *testing.T) {
+	blocks := func(during string, offset uint64, count, size, calls int64) ledger.Holding {
+		return ledger.Holding{
+			Resource: harness.HeapBlocks, Count: count, Bytes: count * size, Calls: calls, Made: site(during, offset),
+		}
+	}
+	record := ledger.Record{Ending: ledger.Exited, IAsOpened: 1, Held: []ledger.Holding{
+		blocks("dat_ep_create", 1, 100, 40, 100), blocks("dat_ep_create", 2, 1, 40, 100),
+		blocks("dat_ep_create", 3, 50, 8, 100), blocks(ledger.InProviderThread, 4, 3, 448, 0),
+		{Resource: harness.Descriptors, Count: 2, Made: site("dat_psp_create", 5)},
+		{Resource: harness.QP, Count: 1, Made: site("dat_ep_create", 6)},
+	}}
+	amounts := map[string]float64{}
+	for _, left := range balance.Leftovers([]ledger.Record{record}) {
+		amounts[left.Signature] = left.Amount
+	}
+	assert.InDeltaMapValues(t, map[string]float64{
+		"heap blocks of 40 bytes made in dat_ep_create outlive the adapter":      40.4,
+		"heap blocks of 8 bytes made in dat_ep_create outlive the adapter":       4,
+		"heap blocks of 448 bytes made in a provider thread outlive the adapter": 1344,
+		"descriptors made in dat_psp_create outlive the adapter":                 2,
+	}, amounts, 1e-9)
+
+	open, cut := record, record
+	open.IAsOpen, cut.Ending = 1, ledger.Cut
+	assert.Empty(t, balance.Leftovers([]ledger.Record{open, cut}))
+}

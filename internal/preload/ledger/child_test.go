@@ -124,6 +124,7 @@ func TestWrapperCountsAsProviderCode(t *testing.T) {
 	for _, holding := range record.Held {
 		if holding.Made.During == "dat_pz_create" {
 			assert.Equal(t, "dat_pz_create", holding.Made.Function)
+			assert.EqualValues(t, 1, holding.Calls)
 			held[holding.Resource] = [2]int64{holding.Count, holding.Bytes}
 		}
 	}

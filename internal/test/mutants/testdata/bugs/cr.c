@@ -15,6 +15,8 @@ WRAP(cr_reject, DAT_CR_HANDLE cr, DAT_COUNT size, const DAT_PVOID data)
 {
 	if (size > 0 && BUG_IN(scm, "cr/reject-drops-private-data"))
 		size = 0;
+	if (size == UCM_PRIVATE_DATA_LIMIT && BUG("cr/longest-reject-leaks"))
+		leak(8);
 	return next_cr_reject(cr, size, data);
 }
 
@@ -33,7 +35,4 @@ ON_EVENT(got)
 		got->request->conn_qual = htons(got->request->conn_qual);
 	if (got->number == DAT_CONNECTION_REQUEST_EVENT && BUG_IN(cma, "cr/arrival-without-local-address"))
 		got->request->local_ia_address_ptr = NULL;
-	if (got->number == DAT_CONNECTION_REQUEST_EVENT && !got->request->truncate_flag &&
-	    BUG("cr/reported-as-truncated"))
-		got->request->truncate_flag = DAT_TRUE;
 }
