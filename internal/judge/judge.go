@@ -3,6 +3,8 @@
 package judge
 
 import (
+	"slices"
+
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/proc/launch"
@@ -25,6 +27,15 @@ func (j Judge) Conclude(provider harness.Provider, c *result.Case) {
 	if j.Known != nil {
 		j.Known.Judge(provider, c)
 	}
+}
+
+// Excuses reports whether a case's failures, if it has any, are all of bugs that show everywhere.
+func (j Judge) Excuses(provider harness.Provider, name string, failures []result.Failure) bool {
+	c := result.Case{Case: name, Failures: slices.Clone(failures)}
+	if len(failures) > 0 {
+		j.Conclude(provider, &c)
+	}
+	return len(c.Failures) == 0
 }
 
 // Offers are what the provider of a job's targets must offer.

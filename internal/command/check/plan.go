@@ -47,6 +47,7 @@ func (p *Plan) Add(ctx context.Context, targets []*launch.Target, named bool) er
 	if subject.Unfit != "" && named {
 		return exit.CannotRunf("%s", subject.Unfit)
 	}
+	subject.judge = p.Judge
 	subject.Offers, p.Subjects = p.Offers(targets), append(p.Subjects, subject)
 	return nil
 }

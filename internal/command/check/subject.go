@@ -32,6 +32,8 @@ type Subject struct {
 	Unfit string
 	// Offers are what its kind is known to offer.
 	Offers offer.Terms
+	// judge tells which runs failed only in passing, and so need not keep their logs.
+	judge judge.Judge
 
 	noDatagrams string
 }

@@ -27,15 +27,17 @@ type trial struct {
 
 // sweep runs the case once, or until a sweep ends, and adds what happened to outcome.
 func (t trial) sweep(ctx context.Context, outcome *result.Case) error {
+	failed := false
 	for t.settings.Iteration = 1; t.settings.Iteration <= maxSweep; t.settings.Iteration++ {
 		run, err := t.attempt(ctx)
 		if err != nil {
 			return err
 		}
 		failures := run.failures
-		if len(outcome.Failures) == 0 { // The logs are those of the first run that failed.
-			outcome.Ranks, outcome.Faults = judge.Logs(run.Facts, t.conditions.Verbose || len(failures) > 0), run.Faults
-			outcome.Trace = t.trace(run, len(failures) > 0)
+		if !failed { // The logs are those of the first run that failed.
+			failed = !t.subject.judge.Excuses(t.subject.Targets[0].Provider, t.c.Name, failures)
+			outcome.Ranks, outcome.Faults = judge.Logs(run.Facts, t.conditions.Verbose || failed), run.Faults
+			outcome.Trace = t.trace(run, failed)
 		}
 		for _, failure := range failures {
 			if t.c.Sweep {
