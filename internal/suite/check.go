@@ -50,6 +50,7 @@ func (t *T) ErrorIs(what string, err error, allowed ...error) bool {
 	expected := ""
 	for i, want := range allowed {
 		if errors.Is(err, want) {
+			t.checkSubtype(what, err)
 			return true
 		}
 		if i > 0 {

@@ -66,7 +66,9 @@ func createRest(t *suite.T) {
 				t.Must(object.Close())
 				return
 			}
-			t.ErrorIs(what, err, dapl.ErrInsufficientResources)
+			if t.ErrorIs(what, err, dapl.ErrInsufficientResources) && set.count.Hit == ledger.Alloc {
+				t.ErrorIs(what, err, dapl.SubResourceMemory, dapl.SubNone)
+			}
 			fixture.NoGrowth(t, fixture.AwaitReturn(t, before), 1, "kept for "+what)
 		})
 	}
@@ -81,16 +83,35 @@ func createRest(t *suite.T) {
 	sweep("a reservation", func() (fixture.Closable, error) {
 		return closer(a.IA.CreateRSP(t.Qualifier(), reserved.EP, requests.EVD))
 	}, ledger.Alloc, "socket", "rdma_listen")
+	withoutMemory := func(what string, nth int, call func() error) {
+		set := &trap{t: t, fault: ledger.Fault{Function: ledger.Alloc, Nth: nth}}
+		set.around(what, func() {
+			if err := call(); t.ErrorIs("", err, dapl.ErrInsufficientResources) {
+				t.ErrorIs("", err, dapl.SubResourceMemory, dapl.SubNone)
+			}
+		})
+	}
+	software, origin := a.Queue(4, dapl.StreamSoftware), a.Buffer(8)
+	withoutMemory("resize a dispatcher", 1, func() error { return software.Resize(64) })
+	withoutMemory("listen anywhere", 1, func() error { return fixture.Err(a.IA.CreatePSPAny(requests.EVD, dapl.PSPConsumer)) })
+	withoutMemory("create a remote region", 1, func() error { return fixture.Err(a.PZ.CreateRMR()) })
+	withoutMemory("create a region from another", 1, func() error {
+		return fixture.Err(a.IA.CreateLMR(dapl.Region{Type: dapl.MemoryLMR, LMR: origin.LMR, PZ: a.PZ}))
+	})
+	for nth := 1; nth <= 3; nth++ { // its two rings of cookies, and its queue pair
+		withoutMemory("modify an endpoint", nth, func() error {
+			return reserved.Modify(dapl.EPFieldMaxMessageSize, dapl.EPParam{Attr: attr})
+		})
+	}
 	if a.Device().MaxSRQ > 0 {
 		sweep("a shared queue", sharedQueue(a), ledger.Alloc, ledger.AnySetup)
 		srq := a.SRQ(4)
 		sweep("a sharing endpoint", func() (fixture.Closable, error) { return closer(a.IA.CreateEPWithSRQ(config, srq)) },
 			ledger.Alloc, "ibv_query_device", "ibv_create_qp", "rdma_create_id")
 	}
-	for _, nth := range []int{1, 2} { // itself, and its events
-		set := &trap{t: t, fault: ledger.Fault{Function: ledger.Alloc, Nth: nth}}
-		set.around("create a dispatcher", func() {
-			t.ErrorIs("", fixture.Err(a.IA.CreateEVD(4, dapl.StreamSoftware, nil)), dapl.ErrInsufficientResources)
+	for nth := 1; nth <= 2; nth++ { // itself, and its events
+		withoutMemory("create a dispatcher", nth, func() error {
+			return fixture.Err(a.IA.CreateEVD(4, dapl.StreamSoftware, nil))
 		})
 	}
 	for _, function := range []string{"ibv_create_comp_channel", "ibv_create_cq"} { // for the streams that it lacks

@@ -39,6 +39,9 @@ func namesTheArgument(t *suite.T) {
 	family("dispatcher", dispatcherCalls(a, wrong))
 	family("CNO", cnoCalls(a, wrong), dapl.SubInvalidHandleCNO)
 	family("endpoint", append(endpointCalls(a, wrong), transferCalls(a, wrong)...), dapl.SubInvalidHandleEP)
+	if notEP := dapl.As[dapl.EP](wrong); a.Limits.ExtensionVersion >= dapl.UDFreeVersion {
+		family("datagram endpoint", []error{notEP.FreeCM(1), notEP.FreeAH(dapl.AddressHandle{})}, dapl.SubInvalidHandleEP)
+	}
 	points, regions := servicePointCalls(a, wrong), memoryCalls(a, wrong)
 	family("public point", points[:2], dapl.SubInvalidHandlePSP)
 	family("reserved point", points[2:4], dapl.SubInvalidHandleRSP)
@@ -51,6 +54,37 @@ func namesTheArgument(t *suite.T) {
 	furtherHandles(a, other)
 	t.Step("values")
 	values(a)
+	t.Step("states and resources")
+	statesAndResources(a)
+}
+
+func statesAndResources(a *fixture.Adapter) {
+	t, b := a.T, a.Buffer(8)
+	client, server := a.Endpoint(fixture.WithDepth(1)), a.Endpoint()
+	refusedAs(t, "a send too early", client.PostSend(1, 0, b.All()), dapl.ErrInvalidState, dapl.SubInvalidStateEPUnconnected)
+	t.Must(client.PostRecv(1, 0, b.All()))
+	refusedAs(t, "a receive too many", client.PostRecv(2, 0, b.All()), dapl.ErrInsufficientResources,
+		dapl.SubResourceMemory, dapl.SubResourceCredits)
+	stage.Join(a.Listen(), client, server)
+	t.Must(server.PostSend(1, 0, server.Buffer(8).All()))
+	server.Sent(1)
+	client.Received(1)
+	refusedAs(t, "a dispatcher too long", fixture.Err(a.IA.CreateEVD(a.Limits.MaxEVDQueueLength+1, dapl.StreamDTO, nil)),
+		dapl.ErrInsufficientResources, dapl.SubResourceTEVD)
+	q := a.Queue(4, dapl.StreamSoftware)
+	t.Must(q.SetUnwaitable())
+	_, _, err := q.WaitRaw(0, 1)
+	refusedAs(t, "an unwaitable dispatcher", err, dapl.ErrInvalidState, dapl.SubInvalidStateEVDUnwaitable)
+	if a.Device().MaxSRQ > 0 {
+		srq := a.SRQ(4)
+		refusedAs(t, "a receive beside a shared queue", a.Endpoint(fixture.WithSRQ(srq)).PostRecv(1, 0, b.All()),
+			dapl.ErrInvalidState, dapl.SubInvalidStateSRQInUse)
+		refusedAs(t, "a shared queue in use", srq.Close(), dapl.ErrInvalidState, dapl.SubInvalidStateSRQInUse)
+	}
+	if a.Limits.Extension == dapl.ExtensionIB {
+		refusedAs(t, "a datagram on a connection", client.PostSendUD(1, 0, dapl.AddressHandle{}, b.All()),
+			dapl.ErrInvalidHandle, dapl.SubInvalidHandleEP)
+	}
 }
 
 func furtherHandles(a *fixture.Adapter, wrong dapl.Handle) {
@@ -80,6 +114,10 @@ func furtherHandles(a *fixture.Adapter, wrong dapl.Handle) {
 	}
 	check("endpoint of a reserved point", fixture.Err(a.IA.CreateRSP(t.Qualifier(), notEP, requests.EVD)),
 		dapl.SubInvalidHandleEP)
+	if a.Device().MaxSRQ > 0 {
+		check("shared queue of an endpoint", fixture.Err(a.TryEndpoint(fixture.WithSRQ(dapl.As[dapl.SRQ](wrong)))),
+			dapl.SubInvalidHandleSRQ)
+	}
 	check("connection to duplicate", e.DupConnect(notEP, dapl.Forever, nil, dapl.QoSBestEffort), dapl.SubInvalidHandleEP)
 
 	p := stage.Request(a, nil)
@@ -124,6 +162,11 @@ func values(a *fixture.Adapter) {
 	check("context", misuse.ConsumerContextIntoNull(a.PZ), 2)
 	check("length of a dispatcher", fixture.Err(a.IA.CreateEVD(0, dapl.StreamSoftware, nil)), 2)
 	check("new length of a dispatcher", software.Resize(a.Limits.MaxEVDQueueLength+1), 2)
+	check("streams of a dispatcher", fixture.Err(a.IA.CreateEVD(4, dapl.StreamAsync|dapl.StreamDTO, nil)), 4)
+	check("event to wait for", misuse.WaitIntoNull(software.EVD), 4)
+	_, _, err := software.WaitRaw(0, 0)
+	check("threshold", err, 3)
+	check("type of a region", fixture.Err(a.IA.CreateLMR(dapl.Region{Type: 0x70, PZ: a.PZ, Length: 8})), 2)
 	check("event to dequeue", misuse.DequeueIntoNull(software.EVD), 2)
 	check("event to post", misuse.PostNullEvent(software.EVD), 2)
 	check("number of the event to post", misuse.PostEventNumber(software.EVD, dapl.EventCompletion), 2)

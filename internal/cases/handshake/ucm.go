@@ -10,6 +10,7 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -128,6 +129,14 @@ func foreignDatagramClient(t *suite.T) {
 	listener := p.a.Listen()
 	qualifier := listener.Target.Qualifier
 
+	t.Step("no memory for a request")
+	armed := stage.FromHost(ledger.Arm(ledger.Fault{Function: ledger.Alloc, Nth: 1}))(t)
+	p.send(p.request(versionMTU, qualifier, 6), nil)
+	marker := p.request(versionMTU, t.Qualifier(), 7) // Refusing it takes no memory.
+	p.send(marker, nil)
+	p.receive(cmtrace.ProviderREJ, marker)
+	suite.Equal(t, "allocations that failed", 1, armed.Disarm().Fired)
+
 	t.Step("malformed requests")
 	p.send(p.request(versionTooOld, qualifier, 1), nil)
 	tooLong := p.request(versionMTU, qualifier, 2)
@@ -240,6 +249,8 @@ func (p *datagramPeer) accepted(listener *fixture.Listener, ours header) {
 
 func foreignDatagramServer(t *suite.T) {
 	p := newDatagramPeer(t)
+	t.ErrorIs("a connect to port 0", p.a.Endpoint().Connect(p.target().Address, 1<<16, dapl.Forever, nil),
+		dapl.ErrInvalidAddress, dapl.ErrInvalidParameter)
 	for _, version := range []uint16{versionMTU, versionWidePorts} {
 		t.Step(fmt.Sprint("version ", version))
 		client, ours := p.a.Endpoint(), p.reply(version)

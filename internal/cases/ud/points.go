@@ -1,0 +1,56 @@
+package ud
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/cases/rig"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+)
+
+func init() {
+	rig.RegisterUD(
+		suite.Case{Name: "ud/undeliverable-request", Run: undeliverableRequest, Env: stage.PatientUCM(),
+			Rule: "A request is refused if there is no memory for it, or its listener has been freed."},
+		suite.Case{Name: "ud/reserved-point", Run: reservedPoint, Env: stage.PatientUCM(),
+			Rule: "A reserved service point gives its datagram endpoint to the first request, and refuses the next."},
+	)
+}
+
+var datagramRefusals = append(stage.Refusals(), dapl.EventUDReject, dapl.EventUDError)
+
+func undeliverableRequest(t *suite.T) {
+	a, listener := stage.Listening(t)
+	first, second := a.Datagram(), a.Datagram()
+	t.Step("no memory")
+	// The allocations are the client's connection, the server's, and then the request.
+	armed := stage.FromHost(ledger.Arm(ledger.Fault{Function: ledger.Alloc, Nth: 3}))(t)
+	first.Dial(listener.Target, nil)
+	first.Expect(datagramRefusals...)
+	suite.Equal(t, "allocations that failed", 1, armed.Disarm().Fired)
+
+	t.Step("a freed listener")
+	client, server := a.Endpoint(), a.Endpoint()
+	stage.Join(listener, client, server) // The connection keeps the provider listening.
+	t.Must(listener.Close())
+	second.Dial(listener.Target, nil)
+	second.Expect(datagramRefusals...)
+	listener.Requests.Empty("a request")
+}
+
+func reservedPoint(t *suite.T) {
+	a := fixture.Open(t)
+	first, second, passive := a.Datagram(), a.Datagram(), a.Datagram()
+	requests, target := a.Queue(8, dapl.StreamCR), stage.UnusedTarget(a)
+	stage.Owned(a.IA.CreateRSP(target.Qualifier, passive.EP, requests.EVD))(a)
+	first.Dial(target, nil)
+	cr := requests.Expect(dapl.EventUDRequest).Request.CR
+	fixture.Same(t, "local_ep_handle", passive.Handle(), fixture.Get(cr.Query())(t).LocalEP)
+	passive.InState("ep_state", dapl.StatePassiveConnectionPending)
+	second.Dial(target, nil)
+	second.Expect(datagramRefusals...)
+	t.Must(cr.Accept(nil, nil))
+	passive.Resolved()
+	first.Resolved().Reaches(passive)
+}
