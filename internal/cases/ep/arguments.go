@@ -144,7 +144,9 @@ func modifyEachArgument(t *suite.T) {
 	refused := func(what string, field dapl.EPField, change func(*dapl.EPParam)) {
 		param := dapl.EPParam{RecvEVD: e.Recv.Handle(), RequestEVD: e.Request.Handle(), Attr: fullest(a)}
 		change(&param)
-		if err := e.Modify(field, param); t.ErrorIs(what, err, dapl.ErrInvalidParameter, dapl.ErrInvalidHandle) {
+		// A valid field beside it must not make up for it.
+		err := e.Modify(field|dapl.EPFieldRequestCompletionFlags, param)
+		if t.ErrorIs(what, err, dapl.ErrInvalidParameter, dapl.ErrInvalidHandle) {
 			t.ErrorIs(what, err, dapl.SubInvalidArg3, dapl.SubNone)
 		}
 	}

@@ -50,7 +50,7 @@ type datagramPeer struct {
 	taken int
 }
 
-const slotSize, slots = dapl.GRHSize + headerSize + mostPrivate, 32
+const slotSize, slots = dapl.GRHSize + headerSize + mostPrivate, 60
 
 func newDatagramPeer(t *suite.T) *datagramPeer {
 	t.PlaysPeer()
@@ -158,6 +158,9 @@ func foreignDatagramClient(t *suite.T) {
 	fixture.SameBytes(t, "private data", answer, private)
 	fixture.Same(t, "GID", [16]byte(p.a.Address[8:]), rejection.Source.GID)
 
+	t.Step("a burst")
+	p.burst(listener)
+
 	t.Step("a datagram endpoint's request")
 	ours = p.request(versionMTU, qualifier, 5)
 	ours.Source.Service = serviceUD
@@ -217,6 +220,27 @@ func widePorts(t *suite.T) {
 		t.Must(event.Request.CR.Reject(nil))
 	}
 	p.toCM.From.Received(0)
+}
+
+// burst sends requests of the greatest length in one go, so that several wait in the server's buffers together.
+func (p *datagramPeer) burst(listener *fixture.Listener) {
+	const requests = 12
+	e := p.toCM.From
+	out, ours := e.Buffer(requests*slotSize), make([]header, requests)
+	for i := range ours {
+		ours[i] = p.request(versionMTU, listener.Target.Qualifier, uint16(0x200+i))
+		copy(out.Data[i*slotSize:], ours[i].with(fixture.Pattern(uint64(i), mostPrivate)))
+	}
+	for i := range ours {
+		p.t.Must(e.PostSendUD(uint64(i), 0, p.toCM.AH, out.Segment(i*slotSize, headerSize+mostPrivate)))
+	}
+	for i := range ours {
+		e.Sent(uint64(i))
+		cr := listener.Request()
+		stage.Carries(p.t, fixture.Pattern(uint64(i), mostPrivate), fixture.Get(cr.Query())(p.t).PrivateData)
+		p.t.Must(cr.Reject(nil))
+		p.receive(cmtrace.UserREJ, ours[i])
+	}
 }
 
 // accepted plays the client of a whole connection, with each message that the server may get twice.

@@ -10,7 +10,8 @@ import (
 func init() {
 	suite.Register(
 		suite.Case{Name: "ia/close-graceful-dispatchers", Basis: suite.Manual("dat_ia_close"), Run: heldByDispatchers,
-			Rule: "Any dispatcher of the consumer's holds an adapter open, whoever made the asynchronous one."},
+			LeavesOpen: true,
+			Rule:       "Any dispatcher of the consumer's holds an adapter open, whoever made the asynchronous one."},
 		suite.Case{Name: "ia/setting-cm-table-full", Basis: settings, Run: settingCMTableFull, Only: datagramCM,
 			Env:  map[string]string{"DAPL_UCM_ENTRY_BITS": "2", "DAPL_UCM_ARRAY_BITS": "4"},
 			Rule: "When the table of connection ids is full a connect lacks resources; ids that are freed are used again."},
@@ -30,7 +31,9 @@ func heldByDispatchers(t *suite.T) {
 			}
 			t.Must(evd.Close())
 		}
-		t.NoError("close", ia.CloseWith(dapl.Graceful))
+		if options.AsyncEVD == 0 { // Closing the other has a case of its own.
+			t.NoError("close", ia.CloseWith(dapl.Graceful))
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/BurntSushi/toml"
 	"github.com/stretchr/testify/require"
@@ -23,7 +24,7 @@ type invisible struct {
 	Reason string
 	// Dead says that the code never runs, which is checked against what the cases reach.
 	Dead bool
-	// Providers and Kinds narrow the entry, unless they are empty.
+	// Providers and Kinds narrow the entry, unless they are empty. A kind may also be number.
 	Providers []string
 	Kinds     []cmutate.Kind
 	// At holds places. Each is a pattern of files below dapl/, and then any of: a line, FIRST-LAST, a
@@ -32,6 +33,14 @@ type invisible struct {
 }
 
 type invisibles []invisible
+
+// number stands for the changes of constants that are written in digits.
+const number cmutate.Kind = "number"
+
+func (entry invisible) allows(change cmutate.Change) bool {
+	digits := change.Kind == cmutate.Constant && unicode.IsDigit(rune(change.Text[0]))
+	return entry.Kinds == nil || slices.Contains(entry.Kinds, change.Kind) || digits && slices.Contains(entry.Kinds, number)
+}
 
 var (
 	placeSyntax = regexp.MustCompile(`^[a-z_/*]+\.[ch*]( ([0-9]+(-[0-9]+)?|[A-Za-z_]\w*(\(\))?))*$`)
@@ -58,7 +67,7 @@ func loadInvisibles(t *testing.T) invisibles {
 	}
 	for _, entry := range all {
 		require.NotEmpty(t, entry.Reason, entry.At)
-		require.Subset(t, cmutate.Kinds, entry.Kinds, entry.Reason)
+		require.Subset(t, append(cmutate.Kinds, number), entry.Kinds, entry.Reason)
 		for _, place := range entry.At {
 			require.Regexp(t, placeSyntax, place)
 		}
@@ -69,7 +78,7 @@ func loadInvisibles(t *testing.T) invisibles {
 func (all invisibles) find(provider string, at *site, change cmutate.Change) *invisible {
 	for i, entry := range all {
 		if (entry.Providers == nil || slices.Contains(entry.Providers, provider)) &&
-			(entry.Kinds == nil || slices.Contains(entry.Kinds, change.Kind)) &&
+			entry.allows(change) &&
 			slices.ContainsFunc(entry.At, func(place string) bool { return holds(place, at, change.Line) }) {
 			return &all[i]
 		}

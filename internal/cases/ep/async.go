@@ -1,0 +1,26 @@
+package ep
+
+import (
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+)
+
+func init() {
+	suite.Register(suite.Case{Name: "ep/error-without-a-completion", Basis: suite.Header("dat.h"), Needs: suite.Software,
+		Run:  errorWithoutACompletion,
+		Rule: "An endpoint that its peer's forbidden write has broken is named in an asynchronous event."})
+}
+
+func errorWithoutACompletion(t *suite.T) {
+	a := fixture.Open(t)
+	client, server := a.Pair()
+	local := a.BufferWith(fixture.BufferSpec{Size: 8, Privileges: dapl.PrivLocalRead | dapl.PrivLocalWrite})
+	t.Must(client.PostRDMAWrite(1, 0, local.AllRemote(), client.Buffer(8).All()))
+	fixture.Same(t, "dat_handle", server.Handle(), a.Async.Expect(dapl.EventAsyncEPBroken).Async.Handle)
+	suite.Equal(t, "the server is still connected", false, server.State() == dapl.StateConnected)
+	client.Request.Finished(1, dapl.StatusRemoteAccess)
+	client.Expect(dapl.EventBroken)
+	stage.Settle(a)
+}
