@@ -22,11 +22,11 @@ func init() {
 	only := stage.OnlyOn(harness.SCM, "only scm manages connections over TCP")
 	suite.Register(
 		suite.Case{Name: "connect/scm-foreign-client", Basis: protocol, Run: foreignSocketClient, Only: only,
-			Needs: suite.Software, Env: routed(map[string]string{}),
+			Profile: "default", Env: routed(map[string]string{}),
 			Rule: "A server answers a client of this or an older release in the protocol's format, " +
 				"and hangs up on a malformed one."},
 		suite.Case{Name: "connect/scm-foreign-server", Basis: protocol, Run: foreignSocketServer, Only: only,
-			Needs: suite.Software, Env: routed(map[string]string{}),
+			Profile: "default", Env: routed(map[string]string{}),
 			Rule: "A client asks a server of this or an older release in the protocol's format, " +
 				"and reports a malformed reply as a failure."},
 	)

@@ -18,7 +18,7 @@ import (
 func init() {
 	query := suite.Manual("dat_ia_query")
 	suite.Register(
-		suite.Case{Name: "ia/query-describes-the-device", Basis: query, Run: describesTheDevice, Needs: suite.Software,
+		suite.Case{Name: "ia/query-describes-the-device", Basis: query, Run: describesTheDevice, Profile: "default",
 			Rule: "The versions, the limits on reads and addresses, and the names of the port are the device's own, " +
 				"at each MTU; connections get the documented timers."},
 		suite.Case{Name: "ia/query-iwarp", Basis: query, Run: queryIWARP, Profile: "iwarp",
