@@ -69,6 +69,9 @@ func clock(id int32) time.Duration {
 // long, or its other threads have used spin of processor time.
 func Await(rest, spin time.Duration, done func() bool) bool {
 	const first, longest = 50 * time.Microsecond, 20 * time.Millisecond
+	if done() { // The first lock makes the runtime start a thread.
+		return true
+	}
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	usedByOthers := func() time.Duration { return UsedByAll() - Used(unix.Gettid()) }
