@@ -207,7 +207,9 @@ func unreachableAlone(t *suite.T) {
 	})
 	// A thread that only lacks a processor is not asleep, and Stuck outlasts all the ticks.
 	if !suite.Equal(t, "the request never ends", false, wait.Stuck()) {
-		stage.Settle(a)
+		waker := a.Endpoint()
+		waker.Dial(target, nil)
+		waker.Expect(dapl.EventUnreachable)
 	}
 	t.Must(wait.Result("dat_evd_wait"))
 	suite.Equal(t, "event", dapl.EventUnreachable, event.Number)

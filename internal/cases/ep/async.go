@@ -8,8 +8,8 @@ import (
 )
 
 func init() {
-	suite.Register(suite.Case{Name: "ep/error-without-a-completion", Basis: suite.Header("dat.h"), Needs: suite.Software,
-		Run:  errorWithoutACompletion,
+	suite.Register(suite.Case{Name: "ep/error-without-a-completion", Basis: suite.Header("dat.h"),
+		Run: errorWithoutACompletion, Needs: suite.Software,
 		Rule: "An endpoint that its peer's forbidden write has broken is named in an asynchronous event."})
 }
 

@@ -61,7 +61,8 @@ func namesTheArgument(t *suite.T) {
 func statesAndResources(a *fixture.Adapter) {
 	t, b := a.T, a.Buffer(8)
 	client, server := a.Endpoint(fixture.WithDepth(1)), a.Endpoint()
-	refusedAs(t, "a send too early", client.PostSend(1, 0, b.All()), dapl.ErrInvalidState, dapl.SubInvalidStateEPUnconnected)
+	refusedAs(t, "a send too early", client.PostSend(1, 0, b.All()), dapl.ErrInvalidState,
+		dapl.SubInvalidStateEPUnconnected)
 	t.Must(client.PostRecv(1, 0, b.All()))
 	refusedAs(t, "a receive too many", client.PostRecv(2, 0, b.All()), dapl.ErrInsufficientResources,
 		dapl.SubResourceMemory, dapl.SubResourceCredits)
