@@ -5,7 +5,6 @@ package sourcemutants
 import (
 	"cmp"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,7 +12,6 @@ import (
 	"testing"
 	"unicode"
 
-	"github.com/BurntSushi/toml"
 	"github.com/stretchr/testify/require"
 
 	"github.com/daplharness/dtestx/internal/test/cmutate"
@@ -46,19 +44,6 @@ var (
 	placeSyntax = regexp.MustCompile(`^[a-z_/*]+\.[ch*]( ([0-9]+(-[0-9]+)?|[A-Za-z_]\w*(\(\))?))*$`)
 	lineRange   = regexp.MustCompile(`^([0-9]+)(?:-([0-9]+))?$`)
 )
-
-// decodeAll reads each TOML file of a folder of testdata, and refuses keys that it does not know.
-func decodeAll[F any](t *testing.T, folder string) []F {
-	paths, err := filepath.Glob(filepath.Join("testdata", folder, "*.toml"))
-	require.NoError(t, err)
-	files := make([]F, len(paths))
-	for i, path := range paths {
-		keys, err := toml.DecodeFile(path, &files[i])
-		require.NoError(t, err, path)
-		require.Empty(t, keys.Undecoded(), path)
-	}
-	return files
-}
 
 func loadInvisibles(t *testing.T) invisibles {
 	var all invisibles

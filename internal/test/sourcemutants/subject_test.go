@@ -42,8 +42,8 @@ type subject struct {
 	seconds map[string]float64
 }
 
-// newSubject builds a library, and learns from the unchanged build what the suite reaches.
-func (l *lane) newSubject(t *testing.T, name string) *subject {
+// build returns a subject that knows nothing yet of its sites.
+func (l *lane) build(t *testing.T, name string) *subject {
 	soname := datconf.LibraryOf(harness.Kind(name))
 	if name == registry {
 		soname = daplsource.DAT
@@ -51,9 +51,14 @@ func (l *lane) newSubject(t *testing.T, name string) *subject {
 	require.NotEmpty(t, soname, "%q is none of ucm, scm, cma and %s", name, registry)
 	library, err := l.tree.Library(t.Context(), soname)
 	require.NoError(t, err)
-	texts, err := library.Compiled(t.Context())
+	return &subject{name: name, library: library}
+}
+
+// newSubject builds a library, and learns from the unchanged build what the suite reaches.
+func (l *lane) newSubject(t *testing.T, name string) *subject {
+	s := l.build(t, name)
+	texts, err := s.library.Compiled(t.Context())
 	require.NoError(t, err)
-	s := &subject{name: name, library: library}
 	for _, file := range slices.Sorted(maps.Keys(texts)) {
 		for _, found := range cmutate.Sites(texts[file], logCalls) {
 			if file != logFile {

@@ -54,12 +54,7 @@ func TestWritten(t *testing.T) {
 	hunts.SetLimit(*atOnce)
 	for _, name := range slices.Sorted(maps.Keys(bugs)) {
 		b, s := bugs[name], subjects[bugs[name].In]
-		var edits []daplsource.Edit
-		for _, spec := range b.Edits {
-			edit, err := l.tree.ParseEdit(spec)
-			require.NoError(t, err, name)
-			edits = append(edits, edit)
-		}
+		edits := l.parse(t, name, b.Edits)
 		try, err := l.plant(t, s, edits, func() []string { return s.suspects(s.touched(l, edits)) })
 		if !assert.NoError(t, err, name) {
 			continue
@@ -75,6 +70,16 @@ func TestWritten(t *testing.T) {
 	_ = hunts.Wait()
 	fmt.Printf("written bugs: %d caught, %d missed\n", total.caught, total.missed)
 	assert.Zero(t, total.missed)
+}
+
+func (l *lane) parse(t *testing.T, bug string, specs []string) []daplsource.Edit {
+	var edits []daplsource.Edit
+	for _, spec := range specs {
+		edit, err := l.tree.ParseEdit(spec)
+		require.NoError(t, err, bug)
+		edits = append(edits, edit)
+	}
+	return edits
 }
 
 // touched returns the sites that the edits replace or precede. For an edit that is at none, such as that of a
