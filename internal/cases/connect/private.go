@@ -59,6 +59,7 @@ func invalidData(a *fixture.Adapter, size int, data []byte) {
 		client.Expect(dapl.EventBroken, dapl.EventNonPeerRejected)
 	} else {
 		listener.Requests.Empty("a request")
+		client.InState("the state", dapl.StateDisconnected)
 		// ucm's thread spins, so nothing but the time tells that its close will not return.
 		t.Returns("dat_ia_close", 500*time.Millisecond, func() { t.Must(a.IA.Close()) })
 		return

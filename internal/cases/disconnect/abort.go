@@ -88,6 +88,7 @@ func abortStopsTimeout(t *suite.T) {
 		t.Must(marker.Connect(a.Address, listener.Target.Qualifier, limit, nil))
 		marker.Expect(dapl.EventTimedOut)
 		e.Conn.Empty("a further event")
+		e.InState("the state", dapl.StateDisconnected)
 		stage.Abandon(listener, nil, e, marker)
 		return
 	}

@@ -46,18 +46,20 @@ func abruptFlushesSends(t *suite.T) {
 	peer.Recv.Empty("a completion at the peer")
 }
 
-// gracefulFinishesSends keeps the send outstanding by stopping its receiver.
+// gracefulFinishesSends keeps the send outstanding by stopping its receiver. The receive is posted
+// late, so a send that the disconnect has flushed cannot arrive, whatever its completion says.
 func gracefulFinishesSends(t *suite.T) {
 	e := fixture.Across(t)
 	message := e.Buffer(16).Fill(1)
 	var receives *fixture.Buffer
-	if t.Rank() == fixture.Client {
-		receives = stage.PostReceives(e, 1)
-	}
 	stage.WithStoppedClient(t, func() {
 		t.Must(e.PostSend(1, 0, message.All()))
 		t.Must(e.Disconnect(dapl.Graceful))
 	})
+	if t.Rank() == fixture.Client {
+		fixture.Idle(t)
+		receives = stage.PostReceives(e, 1)
+	}
 	sent := receives == nil && suite.Equal(t, "the send's status", dapl.StatusSuccess, e.Request.Completion().DTO.Status)
 	e.Expect(dapl.EventDisconnected)
 	if fixture.Swap(t, "sent", sent) {

@@ -84,7 +84,11 @@ func modify(e *fixture.Endpoint, fields dapl.EPField, param dapl.EPParam) (sound
 	t.Must(e.Modify(fields, param))
 	growth := fixture.Snapshot(t).Since(before)
 	sound = suite.Equal(t, "more queue pairs", 0, growth[harness.QP])
-	return suite.Equal(t, "more rdmacm ids", 0, growth[harness.CMID]) && sound
+	if sound = suite.Equal(t, "more rdmacm ids", 0, growth[harness.CMID]) && sound; sound {
+		// What is made anew replaces something. The case may not live to see its residue.
+		fixture.NoGrowth(t, harness.Growth{harness.HeapBlocks: growth[harness.HeapBlocks]}, 1, "for a change")
+	}
+	return sound
 }
 
 // discard frees endpoints that were modified, which hangs if that has left them unsound.
@@ -233,9 +237,10 @@ func modifyReserved(t *suite.T) {
 		want := asMade(e, state)
 		t.ErrorIs("pz_handle", e.Modify(dapl.EPFieldPZ, want), dapl.ErrInvalidState)
 		want.Attr.MaxMessageSize = 0x54321
-		if t.NoError("", e.Modify(dapl.EPFieldMaxMessageSize, want)) {
-			reports(e, want)
+		if !t.NoError("", e.Modify(dapl.EPFieldMaxMessageSize, want)) {
+			want = asMade(e, state)
 		}
+		reports(e, want)
 	}
 	reserved, asked := stage.Reserve(a), stage.Reserve(a).Ask()
 	try(reserved.Server, dapl.StateReserved)

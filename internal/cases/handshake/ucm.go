@@ -32,7 +32,7 @@ func init() {
 			Rule: "An unanswered request or reply is sent again with its count, each time after twice as long."},
 		suite.Case{Name: "connect/ucm-wide-ports", Basis: protocol, Run: widePorts, Only: only,
 			Needs: suite.Software, Env: stage.PatientUCM(),
-			Rule: "A request for a port that differs from a listener's only in its high byte does not reach that listener."},
+			Rule: "Ports that differ only in their high byte are different ports, both of listeners and of clients."},
 	)
 }
 
@@ -220,6 +220,23 @@ func widePorts(t *suite.T) {
 		t.Must(event.Request.CR.Reject(nil))
 	}
 	p.toCM.From.Received(0)
+	p.taken++
+
+	t.Step("two clients")
+	first := p.request(versionMTU, listener.Target.Qualifier, 2)
+	p.send(first, nil)
+	cr := listener.Request()
+	// Only a request that is sent again is compared with those that are known.
+	twin := first
+	twin.SourcePortHigh, twin.SourceID, twin.Retries = 0x57, 0x570002, 1
+	p.send(twin, nil)
+	stage.Settle(p.a)
+	t.Must(cr.Reject(nil))
+	p.receive(cmtrace.UserREJ, first)
+	if event, err := listener.Requests.Dequeue(); suite.Equal(t, "the second is heard", true, err == nil) {
+		t.Must(event.Request.CR.Reject(nil))
+		p.receive(cmtrace.UserREJ, twin)
+	}
 }
 
 // burst sends requests of the greatest length in one go, so that several wait in the server's buffers together.

@@ -72,7 +72,7 @@ func (b secondBug) suspects(control []result.Case) []string {
 		fired := slices.ContainsFunc(slices.Concat(c.Failures, c.Excused), func(f result.Failure) bool {
 			return f.Finding == b.Behind
 		})
-		if own && fired && !c.Verdict.Fails(false) {
+		if own && (fired || b.Elsewhere != "") && !c.Verdict.Fails(false) {
 			names = append(names, c.Case)
 		}
 	}

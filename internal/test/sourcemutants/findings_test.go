@@ -23,6 +23,8 @@ type secondBug struct {
 	What  string
 	// Edits are as daplsource.Tree.ParseEdit reads them.
 	Edits []string
+	// Elsewhere is the case that catches the bug, if the finding's own cannot.
+	Elsewhere string
 	// Invisible is the reason that no program can tell the bug from the finding.
 	Invisible string
 	// Nothing is the reason that no bug can lie behind the finding. Such an entry has no edits.
@@ -54,6 +56,9 @@ func loadSecondBugs(t *testing.T) map[string]secondBug {
 
 // patterns returns the cases that must catch the bug. A bug in libdat2 is tried on those of ucm.
 func (b secondBug) patterns() []string {
+	if b.Elsewhere != "" {
+		return []string{b.Elsewhere}
+	}
 	patterns, provider := slices.Clone(b.Cases), b.In
 	if provider == "dat" {
 		provider = "ucm"
