@@ -2,7 +2,7 @@
 
 MUTANTS_COUNT ?= 100
 MUTANTS_IN ?= ucm,scm,cma,dat
-# Drawn, Written (the bugs of testdata/bugs) and Unreached.
+# Drawn, Written and Behind (the bugs of testdata/bugs), and Unreached.
 MUTANTS_TESTS ?= .
 source_mutants = $(GO) test -tags mutants -count 1 -timeout 0 -v ./internal/test/sourcemutants -seed $(MUTANTS_SEED)
 
