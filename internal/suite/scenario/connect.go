@@ -36,6 +36,7 @@ func (e *end) listen() {
 		e.psp, err = e.p.adapter.IA.CreatePSP(e.reserved.Qualifier, e.requests, dapl.PSPConsumer)
 		if try == listenTries || !errors.Is(err, dapl.ErrConnQualInUse) {
 			e.must(err)
+			e.p.keep(e.psp)
 			e.own.Qualifier = e.reserved.Qualifier
 			return
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/host/qualifier"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
@@ -61,6 +62,9 @@ func (e *end) must(err error) {
 func made[V any](value V, err error) func(*end) V {
 	return func(e *end) V {
 		e.must(err)
+		if object, is := any(value).(fixture.Closable); is {
+			e.p.keep(object)
+		}
 		return value
 	}
 }

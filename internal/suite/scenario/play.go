@@ -52,6 +52,25 @@ type player struct {
 
 	reserving sync.Mutex
 	recent    []uint64
+
+	keeping sync.Mutex
+	// kept holds the objects of this cycle.
+	kept []fixture.Closable
+}
+
+// keep notes an object, so that it is freed if the scenario stops before its session does that.
+func (p *player) keep(object fixture.Closable) {
+	p.keeping.Lock()
+	defer p.keeping.Unlock()
+	p.kept = append(p.kept, object)
+}
+
+func (p *player) handOver() {
+	p.keeping.Lock()
+	defer p.keeping.Unlock()
+	for _, object := range p.kept {
+		p.adapter.Own(object)
+	}
 }
 
 // Play runs one rank of a scenario, and fails the case if an invariant does not hold. It returns
@@ -64,6 +83,7 @@ func PlayForced(t *suite.T, s Scenario) { play(t, s, nil, t.Provider.Kind != har
 
 func play(t *suite.T, s Scenario, last func() bool, forced bool) int {
 	p := &player{T: t, Scenario: s, adapter: fixture.Open(t), hazards: hazardsOf(s), forced: forced}
+	t.Cleanup(p.handOver)
 	if s.HasUD() {
 		p.adapter.NeedUD()
 	}
@@ -111,6 +131,7 @@ func (p *player) cycle(enough bool) bool {
 		}
 		enough = slices.ContainsFunc(all, func(n news) bool { return n.Enough })
 	}
+	p.kept = nil
 	return enough
 }
 
