@@ -93,7 +93,8 @@ func createRest(t *suite.T) {
 	}
 	software, origin := a.Queue(4, dapl.StreamSoftware), a.Buffer(8)
 	withoutMemory("resize a dispatcher", 1, func() error { return software.Resize(64) })
-	withoutMemory("listen anywhere", 1, func() error { return fixture.Err(a.IA.CreatePSPAny(requests.EVD, dapl.PSPConsumer)) })
+	withoutMemory("listen anywhere", 1,
+		func() error { return fixture.Err(a.IA.CreatePSPAny(requests.EVD, dapl.PSPConsumer)) })
 	withoutMemory("create a remote region", 1, func() error { return fixture.Err(a.PZ.CreateRMR()) })
 	withoutMemory("create a region from another", 1, func() error {
 		return fixture.Err(a.IA.CreateLMR(dapl.Region{Type: dapl.MemoryLMR, LMR: origin.LMR, PZ: a.PZ}))
