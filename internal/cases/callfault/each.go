@@ -104,6 +104,15 @@ func createRest(t *suite.T) {
 			return reserved.Modify(dapl.EPFieldMaxMessageSize, dapl.EPParam{Attr: attr})
 		})
 	}
+	if t.Provider.Kind != harness.CMA { // The first call sets up a spare queue pair, and the second changes the endpoint's.
+		set := &trap{t: t, fault: ledger.Fault{Function: "ibv_modify_qp", Nth: 2}}
+		var err error
+		set.around("modify an endpoint", func() {
+			err = reserved.Modify(dapl.EPFieldMaxMessageSize, dapl.EPParam{Attr: dapl.EPAttr{MaxMessageSize: 1}})
+		})
+		suite.Equal(t, "the change fails", set.fired(), err != nil)
+		suite.Equal(t, "it was made", err == nil, fixture.Get(reserved.Query())(t).Attr.MaxMessageSize == 1)
+	}
 	if a.Device().MaxSRQ > 0 {
 		sweep("a shared queue", sharedQueue(a), ledger.Alloc, ledger.AnySetup)
 		srq := a.SRQ(4)
@@ -202,6 +211,8 @@ func openEach(t *suite.T) {
 		"rdma_create_id", "rdma_bind_addr"}
 	if t.Provider.Kind == harness.UCM {
 		targets = append(targets, "ibv_query_port", "ibv_query_gid", ledger.AnySystem)
+	} else {
+		targets = append(targets, "ibv_create_comp_channel")
 	}
 	eachFault(t, targets, func(set *trap) {
 		var err error

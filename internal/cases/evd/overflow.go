@@ -64,9 +64,12 @@ func overrun(t *suite.T, q *fixture.Queue, client, server *fixture.Endpoint) {
 		t.Must(client.PostSend(cookie, 0))
 	}
 	// The endpoint breaks too, and either event may come first.
-	for client.Adapter.Async.Expect(dapl.EventAsyncEVDOverflow,
-		dapl.EventAsyncEPBroken).Number != dapl.EventAsyncEVDOverflow {
-		t.Logf("an endpoint broke")
+	for {
+		event := client.Adapter.Async.Expect(dapl.EventAsyncEVDOverflow, dapl.EventAsyncEPBroken)
+		if event.Number == dapl.EventAsyncEVDOverflow {
+			fixture.Same(t, "dat_handle", q.Handle(), event.Async.Handle)
+			return
+		}
 	}
 }
 

@@ -62,7 +62,7 @@ func setenv(t *suite.T, name, value string) {
 
 func describesTheDevice(t *suite.T) {
 	for _, name := range []string{"DAPL_ACK_TIMER", "DAPL_ACK_RETRY", "DAPL_RNR_TIMER", "DAPL_RNR_RETRY", "DAPL_IB_SL",
-		"DAPL_IB_PKEY", "DAPL_IB_MTU"} {
+		"DAPL_IB_PKEY", "DAPL_IB_MTU", "DAPL_MAX_INLINE", "DAPL_GLOBAL_ROUTING"} {
 		setenv(t, name, "")
 	}
 	a := fixture.Open(t)
@@ -89,6 +89,7 @@ func describesTheDevice(t *suite.T) {
 	t.Step("defaults")
 	fixture.Ping(a.Pair())
 	qp := fixture.Snapshot(t).Requested.RC
+	stage.AtLeast(t, "max_inline_data", 64, qp.Inline)
 	suite.Equal(t, "retry_cnt", 7, qp.AckRetry)
 	suite.Equal(t, "rnr_retry", 7, qp.RNRRetry)
 	if t.Provider.Kind != harness.CMA {

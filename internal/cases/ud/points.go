@@ -44,13 +44,14 @@ func reservedPoint(t *suite.T) {
 	first, second, passive := a.Datagram(), a.Datagram(), a.Datagram()
 	requests, target := a.Queue(8, dapl.StreamCR), stage.UnusedTarget(a)
 	stage.Owned(a.IA.CreateRSP(target.Qualifier, passive.EP, requests.EVD))(a)
-	first.Dial(target, nil)
+	first.Dial(target, rig.Question)
 	cr := requests.Expect(dapl.EventUDRequest).Request.CR
 	fixture.Same(t, "local_ep_handle", passive.Handle(), fixture.Get(cr.Query())(t).LocalEP)
 	passive.InState("ep_state", dapl.StatePassiveConnectionPending)
 	second.Dial(target, nil)
 	second.Expect(datagramRefusals...)
-	t.Must(cr.Accept(nil, nil))
-	passive.Resolved()
+	t.Must(cr.Accept(nil, rig.Answer))
+	// An endpoint has many resolutions under way, and the request's data is what tells them apart.
+	stage.Carries(t, rig.Question, passive.Resolved().Event.Connection.PrivateData)
 	first.Resolved().Reaches(passive)
 }

@@ -70,5 +70,6 @@ func shrink(d *C.struct_sib_profile) {
 	d.max_qp, d.max_qp_wr, d.max_sge, d.max_inline, d.max_rd_atomic = 128, 512, 4, 200, 4
 	d.max_cq, d.max_cqe, d.max_mr, d.max_pd, d.max_ah = 128, 4095, 256, 32, 256
 	d.max_srq, d.max_srq_wr = 16, 512
+	d.no_sender_flags = true
 	d.max_message, d.mtu_bytes, d.max_mr_size = 1<<24, 512, 1<<26
 }

@@ -46,23 +46,26 @@ func (s *subject) hunt(t *testing.T, path string, suspects []string) string {
 	for round := 0; len(suspects) > 0; round++ {
 		size := batches[min(round, len(batches)-1)]
 		batch := suspects[:min(size, len(suspects))]
-		ran, cases := run(batch, "--timeout-scale", "0.3")
-		done := batch
+		ran, cases := run(batch, "--timeout-scale", "0.5")
 		if i := slices.IndexFunc(cases, fails); i >= 0 {
 			_, again := run([]string{cases[i].Case}, "--jobs", "1", "--repeat", "5")
 			if j := slices.IndexFunc(again, fails); j >= 0 {
 				return fmt.Sprintf("%s %s: %.120s", again[j].Verdict, again[j].Case, again[j].Reason)
 			}
 			fmt.Printf("%s: %s failed once, and not again: %.120s\n", s.name, cases[i].Case, cases[i].Reason)
-			done = nil
-			for _, c := range cases {
-				done = append(done, c.Case)
-			}
 		} else if ran.Status == exit.CannotRun && len(cases) == 0 {
 			if again, cases := run(batch[:1]); again.Status == exit.CannotRun && len(cases) == 0 {
 				reason, _, _ := strings.Cut(again.Stderr, "\n")
-				return fmt.Sprintf("does not open: %.120s", reason)
+				return fmt.Sprintf("no case can run: %.120s", reason)
 			}
+		}
+		// A run that stopped early leaves the rest for the next, but for a case that stopped it with no verdict.
+		done := slices.DeleteFunc(slices.Clone(batch), func(name string) bool {
+			finished := slices.ContainsFunc(cases, func(c result.Case) bool { return c.Case == name })
+			return !finished && !strings.Contains(ran.Stderr, name+" on ")
+		})
+		if len(done) == 0 {
+			done = batch[:1]
 		}
 		suspects = slices.DeleteFunc(slices.Clone(suspects), func(name string) bool { return slices.Contains(done, name) })
 	}

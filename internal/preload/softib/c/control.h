@@ -59,7 +59,7 @@ struct sib_profile {
 	uint32_t max_cq, max_cqe, max_mr, max_pd, max_ah, max_srq, max_srq_wr;
 	uint32_t max_message, mtu_bytes, port_mode;
 	uint64_t max_mr_size;
-	bool atomics, ethernet, short_gid, iwarp;
+	bool atomics, ethernet, short_gid, iwarp, no_sender_flags;
 };
 
 enum sib_action {

@@ -230,7 +230,9 @@ void send_complete(struct qp *qp, enum ibv_wc_status status)
 			.wc.opcode = operations[wqe->opcode].completion,
 			.wc.byte_len = wqe->length,
 			.wc.qp_num = qp->number,
-			.wc.wc_flags = has_immediate(wqe->opcode) ? IBV_WC_WITH_IMM : 0,
+			.wc.wc_flags = has_immediate(wqe->opcode) && !sib.profile.no_sender_flags
+					       ? IBV_WC_WITH_IMM
+					       : 0,
 			.sender = qp,
 			.sends_done = queue->done,
 		};
