@@ -105,7 +105,7 @@ func TestEveryReportTellsWhyItsRunHadNoVerdict(t *testing.T) {
 		"diff old.json old.json --bogus":             "unknown flag",
 		"diff old.json old.json --run no-such-case ": "no result",
 	}
-	for _, command := range []string{"check", "pair", "-s", "mesh", "bench write_bw --pair", "explore"} {
+	for _, command := range []string{"check", "pair", "-s", "mesh", "bench write-bw --pair", "explore"} {
 		lines[command+" --bogus"] = "unknown flag"
 		lines[command+" -P no-such-name"] = "no-such-name"
 		lines[command+" -P soft-ucm --provider-lib ./absent.so"] = "absent.so"
@@ -150,7 +150,7 @@ func TestAFailedWriteToStdoutIsNoVerdict(t *testing.T) {
 		"check -P soft-ucm --run " + oneCase:                           true,
 		"check -P soft-ucm --fault fail:ibv_reg_mr:3 --run " + oneCase: true,
 		"pair": true, "mesh --ranks 2": true, "doctor": true, "audit -- true": true,
-		"bench write_lat --pair -n 10 --count 1": true,
+		"bench write-lat --pair -n 10 --count 1": true,
 		"explore --no-faults --for 100ms":        true,
 	} {
 		t.Run(line, func(t *testing.T) {
