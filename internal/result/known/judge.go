@@ -50,14 +50,25 @@ func (s *Set) Judge(provider harness.Provider, c *result.Case) {
 func (s *Set) listings(provider harness.Provider, name string) (listed, everywhere []listing) {
 	key := keyOf(provider)
 	for _, finding := range s.findings {
-		for _, match := range finding.Matches {
-			switch {
-			case !slices.Contains(match.Providers, key):
-			case match.Everywhere():
-				everywhere = append(everywhere, listing{match, finding})
-			case match.Case.Matches(name):
-				listed = append(listed, listing{match, finding})
-			}
+		own, passing := finding.listings(key, name)
+		listed, everywhere = append(listed, own...), append(everywhere, passing...)
+	}
+	for _, finding := range s.off {
+		if own, passing := finding.listings(key, name); len(own) == 0 {
+			everywhere = append(everywhere, passing...)
+		}
+	}
+	return listed, everywhere
+}
+
+func (f *Finding) listings(provider, name string) (listed, everywhere []listing) {
+	for _, match := range f.Matches {
+		switch {
+		case !slices.Contains(match.Providers, provider):
+		case match.Everywhere():
+			everywhere = append(everywhere, listing{match, f})
+		case match.Case.Matches(name):
+			listed = append(listed, listing{match, f})
 		}
 	}
 	return listed, everywhere

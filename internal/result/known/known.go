@@ -21,7 +21,8 @@ const (
 	Version = 2
 	// MaxFileSize is the size of the largest file that Load reads.
 	MaxFileSize = 4 << 20
-	// Off is given to Load in place of a file to leave out the built-in findings. The built-in offers stay.
+	// Off is given to Load in place of a file to leave out the built-in findings. The built-in offers stay,
+	// and so do the excuses that hold everywhere, outside the cases of their own findings.
 	Off = "off"
 )
 
@@ -67,7 +68,10 @@ func (m Match) Everywhere() bool { return m.Case == "" }
 // Set is the findings in force, and what each kind of provider offers.
 type Set struct {
 	findings []*Finding
-	offers   []offerTable
+	// off are the findings that were left out. Without their excuses, every case would fail for a bug that
+	// is not its subject.
+	off    []*Finding
+	offers []offerTable
 }
 
 // Load returns the built-in findings with each file laid over them in turn.
@@ -76,10 +80,11 @@ func Load(files ...string) (*Set, error) {
 	if err := set.addFile("offers.toml", builtinOffers); err != nil {
 		return nil, err
 	}
-	if !slices.Contains(files, Off) {
-		if err := set.addFolder(builtin, "builtin"); err != nil {
-			return nil, err
-		}
+	if err := set.addFolder(builtin, "builtin"); err != nil {
+		return nil, err
+	}
+	if slices.Contains(files, Off) {
+		set.findings, set.off = nil, set.findings
 	}
 	for _, file := range files {
 		if file == Off {
@@ -144,7 +149,8 @@ func (s *Set) addLayer(entries []entry) error {
 		}
 		decidedIn[e.ID] = e.file
 		// Withdrawing what is not there is no error: a later dtestx may have dropped the finding.
-		s.findings = slices.DeleteFunc(s.findings, func(f *Finding) bool { return f.ID == e.ID })
+		displaced := func(f *Finding) bool { return f.ID == e.ID }
+		s.findings, s.off = slices.DeleteFunc(s.findings, displaced), slices.DeleteFunc(s.off, displaced)
 		if e.Withdrawn {
 			continue
 		}

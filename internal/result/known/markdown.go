@@ -100,7 +100,8 @@ func (f *Finding) Command() string {
 	}
 	listed := slices.DeleteFunc(slices.Clone(f.Matches), Match.Everywhere)
 	if len(listed) == 0 {
-		return fmt.Sprintf("dtestx check -P soft-%s --known off --fail-fast", f.Matches[0].Providers[0])
+		return fmt.Sprintf(`printf 'version = 2\n[[finding]]\nid = "%s"\nwithdrawn = true\n' >show.toml && `+
+			"dtestx check -P soft-%s --known show.toml --fail-fast", f.ID, f.Matches[0].Providers[0])
 	}
 	match := listed[max(0, slices.IndexFunc(listed, func(m Match) bool { return m.Race == nil }))]
 	literals := match.Case.literals()

@@ -129,3 +129,12 @@ func TestClassesAndRatesAreShown(t *testing.T) {
 		assert.Contains(t, page.String(), "\n"+line+"\n")
 	}
 }
+
+func TestOffKeepsAnExcuseOutsideTheCasesOfItsFinding(t *testing.T) {
+	set := &Set{off: loaded(t, sample2).findings}
+	channel := result.Failure{Signature: "ledger: channel never destroyed", Amount: 1}
+	assert.Equal(t, result.Pass, judged(set, ucm, "a/b", channel).Verdict)
+	assert.Equal(t, result.Fail, judged(set, ucm, "ia/reopen", channel).Verdict)
+	require.NoError(t, set.addFile("site", []byte(strings.Replace(head, "ah-leak", "open-leak", 1)+"withdrawn = true")))
+	assert.Equal(t, result.Fail, judged(set, ucm, "a/b", channel).Verdict)
+}
