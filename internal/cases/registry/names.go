@@ -1,0 +1,75 @@
+package registry
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/datconf"
+	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+)
+
+func init() {
+	suite.Register(suite.Case{Name: "registry/several-names", Basis: suite.Manual("dat_ia_open"), Needs: suite.Software,
+		Run: severalNames,
+		Rule: "One library serves several entries of dat.conf at once, each with its own parameters; " +
+			"an entry that names no device fails alone."})
+}
+
+// register gives libdat2, which is not loaded yet, further entries for the provider's library: name, then ia_params.
+func register(t *suite.T, further map[string]string) {
+	entries := []datconf.Entry{datconf.New(t.Provider.Name, t.Provider.Library, t.Provider.Device)}
+	for name, params := range further {
+		entries = append(entries, datconf.New(name, t.Provider.Library, params))
+	}
+	// The folder is this process's own, and is removed with it.
+	path := filepath.Join(filepath.Dir(os.Getenv(datconf.OverrideVariable)), "several-names.conf")
+	if err := os.WriteFile(path, stage.FromHost(datconf.Render(entries))(t), 0o600); err != nil {
+		t.CannotRun(err)
+	}
+	t.Must(os.Setenv(datconf.OverrideVariable, path))
+}
+
+func severalNames(t *suite.T) {
+	own, params := t.Provider.Name, t.Provider.Device
+	twin, longer := own[:len(own)-1]+"+", own+"-2"
+	byAddress := params
+	if t.Provider.Kind == harness.CMA && strings.HasPrefix(params, "lo ") {
+		byAddress = "127.0.0.1 0"
+	}
+	register(t, map[string]string{twin: params, longer: byAddress, "no-device": "nothing0 1"})
+	open := func(name string) *fixture.Adapter {
+		t.Provider.Name = name
+		a := fixture.Open(t)
+		fixture.Same(t, "provider_name", name, a.Provider.Name)
+		return a
+	}
+	first, second, third := open(own), open(twin), open(longer)
+	t.Step("an entry without a device")
+	suite.Equal(t, "it opens", false, fixture.Err(dapl.Open("no-device")) == nil)
+
+	meet := func(client, server *fixture.Adapter) {
+		cno := server.CNO()
+		receives := server.QueueOn(cno, fixture.Depth, dapl.StreamDTO)
+		from, to := client.Endpoint(), server.Endpoint(fixture.WithQueues(receives, nil, nil))
+		server.Listen().Join(from, to)
+		t.Must(to.PostRecv(1, 0))
+		t.Must(from.PostSend(2, 0))
+		fixture.Same(t, "the dispatcher that notified", receives.Handle(), fixture.Get(cno.Wait(t.Wait()))(t))
+		from.Sent(2)
+		to.Received(1)
+		fixture.Disconnect(from, to, dapl.Graceful)
+	}
+	t.Step("connect")
+	meet(first, second)
+	meet(second, third)
+	t.Step("close the second")
+	second.Close()
+	meet(third, first)
+	t.Step("open it again")
+	meet(first, open(twin))
+}
