@@ -105,7 +105,7 @@ func byBlame(job launch.Facts) (ranks []int) {
 
 // stoppedItself reports whether a rank's own failure accounts for an early end of the job.
 func stoppedItself(report launch.Report) bool {
-	fatal := slices.ContainsFunc(report.Failures, func(f worker.Failure) bool { return f.Fatal })
+	fatal := slices.ContainsFunc(report.Failures, func(f result.Failure) bool { return f.Fatal })
 	return fatal || report.Fate == worker.Hung || died(report)
 }
 
@@ -114,8 +114,8 @@ func stoppedItself(report launch.Report) bool {
 func reported(report launch.Report, peerCrashed bool) (failures []result.Failure) {
 	for _, f := range report.Failures {
 		if !f.Fatal || !peerCrashed {
-			f.Kind, f.What, f.Failure.Fatal = result.Fail, cmp.Or(f.What, "a call failed"), f.Fatal
-			failures = append(failures, f.Failure)
+			f.Kind, f.What = result.Fail, cmp.Or(f.What, "a call failed")
+			failures = append(failures, f)
 		}
 	}
 	return failures

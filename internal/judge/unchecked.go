@@ -7,6 +7,7 @@ import (
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 // Unchecked says what the verdict on a job does not cover.
@@ -30,7 +31,7 @@ func Unchecked(job launch.Facts) (gaps []string) {
 
 // stopOf returns the step at which a rank's own failure ended the job.
 func stopOf(report launch.Report) (step string, stopped bool) {
-	if at := slices.IndexFunc(report.Failures, func(f worker.Failure) bool { return f.Fatal }); at >= 0 {
+	if at := slices.IndexFunc(report.Failures, func(f result.Failure) bool { return f.Fatal }); at >= 0 {
 		return report.Failures[at].Step, true
 	}
 	return report.Step, stoppedItself(report)

@@ -10,7 +10,6 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
-	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/link"
 )
@@ -58,8 +57,8 @@ func (s *Session) stop(unfit bool, what, signed string) error {
 	if unfit {
 		return exit.CannotRunf("%s: %s", s.step, what)
 	}
-	failure := result.Failure{Step: s.step, What: what, Signature: result.Sign(s.step, signed)}
-	s.rank.Report(worker.Failure{Failure: failure, Fatal: true})
+	failure := result.Failure{Step: s.step, What: what, Signature: result.Sign(s.step, signed), Fatal: true}
+	s.rank.Report(failure)
 	return exit.Quiet(exit.Failed)
 }
 

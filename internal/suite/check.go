@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/result"
 )
 
@@ -26,14 +25,14 @@ func Equal[V comparable](t *T, what string, want, got V) bool {
 func Require[V comparable](t *T, what string, want, got V) {
 	if want != got {
 		actual := fmt.Sprint(got)
-		t.fatal(result.Failure{What: what, Expected: fmt.Sprint(want), Actual: actual}, "got "+actual)
+		t.fail(result.Failure{What: what, Expected: fmt.Sprint(want), Actual: actual, Fatal: true}, "got "+actual)
 	}
 }
 
 // Must stops the case if err is not nil. The error's text is part of the signature.
 func (t *T) Must(err error) {
 	if err != nil {
-		t.fatal(result.Failure{Expected: "success", Actual: err.Error()}, err.Error())
+		t.fail(result.Failure{Expected: "success", Actual: err.Error(), Fatal: true}, err.Error())
 	}
 }
 
@@ -79,7 +78,7 @@ func (t *T) Errorf(what, format string, args ...any) {
 
 // Fatalf is Errorf, but stops the case.
 func (t *T) Fatalf(what, format string, args ...any) {
-	t.fatal(result.Failure{What: what, Actual: fmt.Sprintf(format, args...)}, "")
+	t.fail(result.Failure{What: what, Actual: fmt.Sprintf(format, args...), Fatal: true}, "")
 }
 
 // Leak fails the case for a leak of that amount, and goes on. A known finding sets a ceiling on it.
@@ -113,16 +112,8 @@ func (t *T) Returns(what string, limit time.Duration, call func()) {
 	t.haltIfStopped()
 }
 
+// fail signs a failure with that form of its actual value.
 func (t *T) fail(failure result.Failure, actual string) {
-	t.report(worker.Failure{Failure: failure}, actual)
-}
-
-func (t *T) fatal(failure result.Failure, actual string) {
-	t.report(worker.Failure{Failure: failure, Fatal: true}, actual)
-}
-
-// report signs a failure with that form of its actual value.
-func (t *T) report(failure worker.Failure, actual string) {
 	// Once the case is stopped, waits end early and peers vanish: nothing seen now means anything.
 	t.haltIfStopped()
 	t.mu.Lock()

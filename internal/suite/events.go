@@ -6,7 +6,6 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/suite/book"
 )
@@ -38,10 +37,10 @@ func (t *T) breach(breach book.Breach) {
 	if t.step != "" {
 		breach.Actual += " (during " + t.step + ")"
 	}
-	t.host.Report(worker.Failure{Failure: result.Failure{
+	t.host.Report(result.Failure{
 		Step: eventsStep, What: breach.What, Expected: breach.Expected, Actual: breach.Actual,
 		Signature: result.Sign(eventsStep, breach.What),
-	}})
+	})
 }
 
 // Leaves says that the case may leave errors with these event numbers untaken, on purpose.

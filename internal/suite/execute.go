@@ -7,7 +7,7 @@ import (
 	"runtime"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/proc/worker"
+	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
@@ -15,7 +15,7 @@ import (
 type Host interface {
 	harness.Group
 	Step(name string)
-	Report(worker.Failure)
+	Report(result.Failure)
 	Emit(Event)
 	Hang(call string)
 	Logf(format string, args ...any)

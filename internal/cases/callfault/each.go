@@ -104,7 +104,8 @@ func createRest(t *suite.T) {
 			return reserved.Modify(dapl.EPFieldMaxMessageSize, dapl.EPParam{Attr: attr})
 		})
 	}
-	if t.Provider.Kind != harness.CMA { // The first call sets up a spare queue pair, and the second changes the endpoint's.
+	// The first call sets up a spare queue pair, and the second changes the endpoint's.
+	if t.Provider.Kind != harness.CMA {
 		set := &trap{t: t, fault: ledger.Fault{Function: "ibv_modify_qp", Nth: 2}}
 		var err error
 		set.around("modify an endpoint", func() {

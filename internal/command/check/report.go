@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"text/tabwriter"
 
 	"github.com/daplharness/dtestx/internal/base/exit"
@@ -28,6 +29,8 @@ type Output struct {
 
 // Report runs the plan, shows its progress, writes the reports, and returns the verdict.
 func (p *Plan) Report(ctx context.Context, out Output) error {
+	// The heap is small, and each case turns much of it over.
+	defer debug.SetGCPercent(debug.SetGCPercent(400))
 	run := result.Start[result.Case]("check", version.String())
 	run.Seed, run.Strict = p.Settings.Seed, p.Strict
 	for _, subject := range p.Subjects {

@@ -22,7 +22,7 @@ type Report struct {
 	Fate worker.Fate
 	// Step is the last that it began, and Failures what it saw go wrong itself.
 	Step     string
-	Failures []worker.Failure
+	Failures []result.Failure
 	// StuckIn is the call in which a rank hung, if it could say, and Stacks are its native stacks.
 	StuckIn, Stacks string
 	// Provider is the build that it opened with Rank.Open.

@@ -43,7 +43,7 @@ type Request struct {
 type Note struct {
 	// Step is what the rank does next.
 	Step     *string              `json:"step,omitempty"`
-	Failure  *Failure             `json:"failure,omitempty"`
+	Failure  *result.Failure      `json:"failure,omitempty"`
 	Provider *result.ProviderInfo `json:"provider,omitempty"`
 	// Event is the job's own.
 	Event   json.RawMessage `json:"event,omitempty"`
@@ -53,13 +53,6 @@ type Note struct {
 	Thaw    *int            `json:"thaw,omitempty"`
 	Regroup bool            `json:"regroup,omitempty"`
 	End     *End            `json:"end,omitempty"`
-}
-
-// Failure is a broken expectation that a rank saw itself.
-type Failure struct {
-	result.Failure
-	// Fatal is true if the rank stopped here.
-	Fatal bool `json:"fatal,omitempty"`
 }
 
 // EventOf decodes the event in a note, if it has one of that type.

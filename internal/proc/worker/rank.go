@@ -59,7 +59,7 @@ func (r *Rank) Open() (*dapl.IA, error) {
 func (r *Rank) Step(name string) { r.note(Note{Step: &name}) }
 
 // Report hands the judge a failure.
-func (r *Rank) Report(failure Failure) { r.note(Note{Failure: &failure}) }
+func (r *Rank) Report(failure result.Failure) { r.note(Note{Failure: &failure}) }
 
 // Logf adds a line to the worker's output.
 func (r *Rank) Logf(format string, args ...any) { r.Log.Infof(format, args...) }

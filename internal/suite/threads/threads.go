@@ -22,10 +22,27 @@ func List() ([]int, error) {
 	return ids, err
 }
 
+// Status returns a thread's name, and whether it sleeps now. A thread that has ended has neither.
+func Status(id int) (name string, asleep bool) {
+	// Cases ask this often, and package os would make three more system calls of it.
+	file, err := unix.Open("/proc/self/task/"+strconv.Itoa(id)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", false
+	}
+	defer func() { _ = unix.Close(file) }()
+	var stat [64]byte
+	_, _ = unix.Read(file, stat[:])
+	open, closed := bytes.IndexByte(stat[:], '('), bytes.LastIndexByte(stat[:], ')')
+	if closed < 0 {
+		return "", false
+	}
+	return string(stat[open+1 : closed]), bytes.HasPrefix(stat[closed+1:], []byte(" S"))
+}
+
 // Asleep reports whether a thread sleeps now.
 func Asleep(id int) bool {
-	stat, err := os.ReadFile("/proc/self/task/" + strconv.Itoa(id) + "/stat")
-	return err == nil && bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" S"))
+	_, asleep := Status(id)
+	return asleep
 }
 
 // Pause sleeps in the kernel. Go's own sleep would wake other threads.

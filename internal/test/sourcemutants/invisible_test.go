@@ -37,7 +37,8 @@ const number cmutate.Kind = "number"
 
 func (entry invisible) allows(change cmutate.Change) bool {
 	digits := change.Kind == cmutate.Constant && unicode.IsDigit(rune(change.Text[0]))
-	return entry.Kinds == nil || slices.Contains(entry.Kinds, change.Kind) || digits && slices.Contains(entry.Kinds, number)
+	return entry.Kinds == nil || slices.Contains(entry.Kinds, change.Kind) || digits &&
+		slices.Contains(entry.Kinds, number)
 }
 
 var (
