@@ -221,6 +221,7 @@ func fullIDTable(t *suite.T) {
 		suite.Equal(t, "resolutions that fit again", counts[0], len(routes))
 		s.Talk()
 		if !s.IsClient() {
+			fixture.Idle(t) // A busy thread may not yet have given back the ids of the requests.
 			s.EP.Dial(client, nil)
 		}
 		t.Barrier("asked")
