@@ -100,8 +100,8 @@ func (c course) run(a *fixture.Adapter, how string, end func(e *fixture.Endpoint
 func disconnectEachWay(t *suite.T) {
 	a := fixture.Open(t)
 	for _, c := range courses(t) {
-		c.run(a, "graceful", func(e *fixture.Endpoint) { t.Must(e.Disconnect(dapl.Graceful)) })
-		c.run(a, "abrupt", func(e *fixture.Endpoint) { t.Must(e.Disconnect(dapl.Abrupt)) })
+		a.Scoped(func() { c.run(a, "graceful", func(e *fixture.Endpoint) { t.Must(e.Disconnect(dapl.Graceful)) }) })
+		a.Scoped(func() { c.run(a, "abrupt", func(e *fixture.Endpoint) { t.Must(e.Disconnect(dapl.Abrupt)) }) })
 	}
 	stage.CloseGracefully(a)
 }
@@ -111,7 +111,7 @@ func freeEachWay(t *suite.T) {
 	for _, c := range courses(t) {
 		// That one is for rsp/free-with-connected-endpoint.
 		if c.way != stage.Reserved || c.by != stage.Server {
-			c.run(a, "free", stage.FreeConnected)
+			a.Scoped(func() { c.run(a, "free", stage.FreeConnected) })
 		}
 	}
 }

@@ -20,11 +20,11 @@ func init() {
 	only := stage.OnlyOn(harness.UCM, "only ucm manages connections with datagrams")
 	suite.Register(
 		suite.Case{Name: "connect/ucm-foreign-client", Basis: protocol, Run: foreignDatagramClient, Only: only,
-			Needs: suite.Software, Env: routed(stage.PatientUCM()),
+			Profile: "default", Env: routed(stage.PatientUCM()),
 			Rule: "A server answers a client of this or an older release in the protocol's format, " +
 				"and ignores malformed requests."},
 		suite.Case{Name: "connect/ucm-foreign-server", Basis: protocol, Run: foreignDatagramServer, Only: only,
-			Needs: suite.Software, Env: routed(stage.PatientUCM()),
+			Profile: "default", Env: routed(stage.PatientUCM()),
 			Rule: "A client asks a server of this or an older release in the protocol's format, " +
 				"and ignores messages of other connections."},
 		suite.Case{Name: "connect/ucm-backs-off", Basis: protocol, Run: backsOff, Only: only,

@@ -25,8 +25,8 @@ func init() {
 			Rule: "On iWARP no InfiniBand extension is announced, a read has one segment, " +
 				"and a device without inline data is asked for none."},
 		suite.Case{Name: "ia/setting-large-job", Basis: settings, Run: settingLargeJob, Only: datagramCM,
-			Needs: suite.Software,
-			Rule:  "A job with more ranks than the threshold, and no smaller one, gets longer queues for its connections."},
+			Profile: "default",
+			Rule:    "A job with more ranks than the threshold, and no smaller one, gets longer queues for its connections."},
 		suite.Case{Name: "ia/setting-interface", Basis: settings, Run: settingInterface,
 			Only: stage.OnlyOn(harness.SCM, "only scm chooses a network interface"),
 			Rule: "Without DAPL_SCM_NETDEV the address is that of the first interface that is neither loopback nor IPoIB."},

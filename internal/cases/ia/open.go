@@ -7,6 +7,7 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
+	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {
@@ -69,6 +70,9 @@ func manyOpens(t *suite.T) {
 	adapters := make([]*fixture.Adapter, 100)
 	for i := range adapters {
 		adapters[i] = fixture.Open(t)
+		if i == 0 {
+			adapters[i].NeedAtLeast(offer.Zones, len(adapters)+1) // One is the provider's own.
+		}
 		t.Must(adapters[i].IA.SetConsumerContext(uint64(i)))
 	}
 	for i, a := range adapters {

@@ -15,7 +15,7 @@ func init() {
 			Rule: "The settings reach the queue pairs and address handles of both sides: connected, reset, " +
 				"datagram and the connection manager's own."},
 		suite.Case{Name: "ia/setting-cm-large-job", Basis: settings, Run: settingCMLargeJob, Only: datagramCM,
-			Needs: suite.Software, Env: map[string]string{"DAPL_NETWORK_NODES": "100", "DAPL_NETWORK_PPN": "100"},
+			Profile: "default", Env: map[string]string{"DAPL_NETWORK_NODES": "100", "DAPL_NETWORK_PPN": "100"},
 			Rule: "For a large job, as DAPL_NETWORK_NODES and DAPL_NETWORK_PPN describe it, " +
 				"the connection manager's queues are longer."},
 		suite.Case{Name: "ia/setting-rdmacm", Basis: settings, Run: settingRDMACM,

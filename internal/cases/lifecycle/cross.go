@@ -56,15 +56,17 @@ func eachFree(p rig.Pair) {
 	for _, way := range rig.Ways {
 		for _, order := range frees(p.T) {
 			for first := range 2 {
-				q := p.Renewed()
-				meetAndFree(q, way, order)
-				ends := []*fixture.Endpoint{q.Active, q.Passive}
-				transfer.NoEvents(ends...)
-				closeEndpoints(ends[first])
-				q.Active, q.Passive = ends[1-first], p.Adapter.Datagram()
-				q.Reach(q.Resolve())
-				closeEndpoints(q.Active, q.Passive)
-				fixture.NoGrowth(p.T, fixture.AwaitReturn(p.T, before, harness.AH), 1, "after dat_ep_free")
+				p.Adapter.Scoped(func() {
+					q := p.Renewed()
+					meetAndFree(q, way, order)
+					ends := []*fixture.Endpoint{q.Active, q.Passive}
+					transfer.NoEvents(ends...)
+					closeEndpoints(ends[first])
+					q.Active, q.Passive = ends[1-first], p.Adapter.Datagram()
+					q.Reach(q.Resolve())
+					closeEndpoints(q.Active, q.Passive)
+					fixture.NoGrowth(p.T, fixture.AwaitReturn(p.T, before, harness.AH), 1, "after dat_ep_free")
+				})
 			}
 		}
 	}

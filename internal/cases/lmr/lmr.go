@@ -163,8 +163,9 @@ func readOnlyMemory(t *suite.T) {
 }
 
 func many(t *suite.T) {
-	const regions = 300
+	const others = 16 // The provider's own regions, and the buffers.
 	client, server := fixture.Pair(t)
+	regions := min(300, server.Adapter.Device().MaxMR-others)
 	out, whole := client.Buffer(regions).Fill(1), server.Buffer(regions)
 	keys := map[uint32]bool{}
 	for i := range regions {

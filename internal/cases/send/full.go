@@ -20,40 +20,44 @@ func init() {
 
 // fullAtTheEnd crosses what is full with how the connection ends, and with what is done first afterwards.
 func fullAtTheEnd(t *suite.T) {
-	const depth = 4
 	for _, then := range []string{"reap", "free", "close"} {
-		s := transfer.Send.Subject(t)
 		for _, full := range []string{"requests waiting", "requests done", "receives waiting", "receives done"} {
+			s := transfer.Send.Subject(t)
 			for _, ending := range []string{"graceful", "abrupt", "by the peer"} {
+				if full == "requests waiting" && ending == "graceful" {
+					continue // It may wait for them.
+				}
 				for _, side := range []string{"active", "passive"} {
-					if full == "requests waiting" && ending == "graceful" {
-						continue // It may wait for them.
-					}
-					t.Step(strings.Join([]string{full, side, ending, then}, ", "))
-					exact := func(spec *fixture.EndpointSpec) {
-						spec.Recv, spec.Request = s.Adapter.Queue(depth, dapl.StreamDTO), s.Adapter.Queue(depth, dapl.StreamDTO)
-					}
-					options := []fixture.Option{fixture.WithDepth(depth), exact}
-					l := s.Unlinked(options, options).Connect()
-					if side == "passive" {
-						l = l.Reverse()
-					}
-					reap := fill(l, full, depth)
-					disconnect(l, ending)
-					switch then {
-					case "reap":
-						reap()
-						transfer.NoEvents(l.Near, l.Far)
-					case "free":
-						stage.Settle(s.Adapter)
-						stage.Free(l.Near, l.Far)
-					}
+					endWhenFull(s, full, side, ending, then)
 				}
 			}
+			stage.Settle(s.Adapter)
+			s.Adapter.Async.Empty("an asynchronous event")
+			t.Must(s.Adapter.IA.Close())
 		}
+	}
+}
+
+func endWhenFull(s transfer.Subject, full, side, ending, then string) {
+	const depth = 4
+	s.T.Step(strings.Join([]string{full, side, ending, then}, ", "))
+	exact := func(spec *fixture.EndpointSpec) {
+		spec.Recv, spec.Request = s.Adapter.Queue(depth, dapl.StreamDTO), s.Adapter.Queue(depth, dapl.StreamDTO)
+	}
+	options := []fixture.Option{fixture.WithDepth(depth), exact}
+	l := s.Unlinked(options, options).Connect()
+	if side == "passive" {
+		l = l.Reverse()
+	}
+	reap := fill(l, full, depth)
+	disconnect(l, ending)
+	switch then {
+	case "reap":
+		reap()
+		transfer.NoEvents(l.Near, l.Far)
+	case "free":
 		stage.Settle(s.Adapter)
-		s.Adapter.Async.Empty("an asynchronous event")
-		t.Must(s.Adapter.IA.Close())
+		stage.Free(l.Near, l.Far)
 	}
 }
 

@@ -17,6 +17,7 @@ const (
 	ReadSegments     Limit = "max_iov_segments_per_rdma_read"
 	ReadsIn          Limit = "max_rdma_read_per_ep_in"
 	ReadsOut         Limit = "max_rdma_read_per_ep_out"
+	Zones            Limit = "max_pzs"
 	ExtensionVersion Limit = "extension_version"
 	MTU              Limit = "DAT_IB_TRANSPORT_MTU"
 )
@@ -69,7 +70,7 @@ var limits = map[Limit]limit{
 	"max_eps":  bounded(func(a attributes) int { return a.IA.MaxEPs }, func(p Provider) int { return p.Device().MaxQP }),
 	"max_evds": bounded(func(a attributes) int { return a.IA.MaxEVDs }, func(p Provider) int { return p.Device().MaxCQ }),
 	"max_lmrs": bounded(func(a attributes) int { return a.IA.MaxLMRs }, func(p Provider) int { return p.Device().MaxMR }),
-	"max_pzs":  bounded(func(a attributes) int { return a.IA.MaxPZs }, func(p Provider) int { return p.Device().MaxPD }),
+	Zones:      bounded(func(a attributes) int { return a.IA.MaxPZs }, func(p Provider) int { return p.Device().MaxPD }),
 	"max_evd_qlen": bounded(func(a attributes) int { return a.IA.MaxEVDQueueLength },
 		func(p Provider) int { return p.Device().MaxCQE }),
 
