@@ -93,6 +93,7 @@ func createRest(t *suite.T) {
 	}
 	software, origin := a.Queue(4, dapl.StreamSoftware), a.Buffer(8)
 	withoutMemory("resize a dispatcher", 1, func() error { return software.Resize(64) })
+	withoutMemory("resize a dispatcher of transfers", 1, func() error { return transfers.Resize(256) })
 	withoutMemory("listen anywhere", 1,
 		func() error { return fixture.Err(a.IA.CreatePSPAny(requests.EVD, dapl.PSPConsumer)) })
 	withoutMemory("create a remote region", 1, func() error { return fixture.Err(a.PZ.CreateRMR()) })
