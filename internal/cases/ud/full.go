@@ -194,6 +194,11 @@ func fullIDTable(t *suite.T) {
 	s := rig.Open(t, rig.UD)
 	own := s.Adapter.Listen()
 	client := fixture.Share(t, "listening too", own.Target)[fixture.Client]
+	// A request that finds a table full is dropped. That ucm may overlook its timer has cases of its own.
+	connect := func(to fixture.Target) error {
+		return stage.Outrun(t, "dat_ep_connect",
+			func() error { return s.EP.Connect(to.Address, to.Qualifier, dapl.Forever, rig.Question) })
+	}
 	var counts []int
 	for _, release := range []string{"cm_free", "dat_ep_free", "dat_ep_free again"} {
 		t.Step("fill, then " + release)
@@ -201,7 +206,7 @@ func fullIDTable(t *suite.T) {
 		for len(routes) <= size {
 			var err error
 			if s.IsClient() {
-				err = s.EP.Connect(s.Target.Address, s.Target.Qualifier, dapl.Forever, rig.Question)
+				err = connect(s.Target)
 			}
 			if err != nil {
 				t.ErrorIs("a connect too many", err, dapl.ErrInsufficientResources)
@@ -222,7 +227,7 @@ func fullIDTable(t *suite.T) {
 		s.Talk()
 		if !s.IsClient() {
 			fixture.Idle(t) // A busy thread may not yet have given back the ids of the requests.
-			s.EP.Dial(client, nil)
+			t.Must(connect(client))
 		}
 		t.Barrier("asked")
 		if s.IsClient() {
