@@ -45,6 +45,7 @@ func settingCMTableFull(t *suite.T) {
 		listener.Join(client, server)
 		fixture.Disconnect(client, server, dapl.Graceful)
 		stage.Free(client, server)
+		fixture.Idle(t) // The thread gives the ids back only when no message keeps it busy.
 	}
 	t.Step("fill the table")
 	nobody := fixture.Target{Address: a.Address, Qualifier: 1}
