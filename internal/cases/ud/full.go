@@ -1,6 +1,7 @@
 package ud
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -37,7 +38,7 @@ func init() {
 			Rule: "Each way of resolving works while the connection manager's queues wrap round."},
 		suite.Case{Name: "ud/full-cm-queues", Basis: suite.Robustness, Only: onlyUCM, Run: rig.OnPair(fullCMQueues),
 			Env:  small(rig.Impatient(rig.REQTimer, rig.REPTimer)),
-			Rule: "With more requests at once than the connection manager has receives, each is resolved once."},
+			Rule: "With more requests at once than the connection manager has receives, each has one outcome."},
 		suite.Case{Name: "ud/full-id-table", Basis: suite.Robustness, Only: onlyUCM, Ranks: 2, Env: table, Run: fullIDTable,
 			Rule: "With the table of connection ids full, a connect is refused and a request waits, " +
 				"until cm_free or dat_ep_free gives every id back."},
@@ -171,21 +172,30 @@ func smallCMQueues(p rig.Pair) {
 	transfer.NoEvents(p.Active, p.Passive)
 }
 
+// fullCMQueues fills the queue with requests that the provider refuses by itself. Any that awaited an answer
+// would be repeated together, and could crowd out the replies for ever.
 func fullCMQueues(p rig.Pair) {
-	const requests = 20
+	const filling, dropped = 8, 2
+	filler, nobody := p.Adapter.Datagram(), stage.UnusedTarget(p.Adapter)
 	p.T.Must(stage.Outrun(p.T, "dat_ep_connect", func() (err error) {
-		for i := 0; i < requests && err == nil; i++ {
-			err = p.Active.Connect(p.Adapter.Address, p.Listener.Target.Qualifier, dapl.Forever, nil)
+		for range filling {
+			err = cmp.Or(err, filler.Connect(nobody.Address, nobody.Qualifier, dapl.Forever, nil))
+		}
+		for range dropped {
+			err = cmp.Or(err, p.Active.Connect(p.Adapter.Address, p.Listener.Target.Qualifier, dapl.Forever, nil))
 		}
 		return err
 	}))
-	for range requests {
+	for range filling {
+		filler.Expect(dapl.EventUDReject, dapl.EventUDError)
+	}
+	for range dropped {
 		back := p.Listener.Answer(p.Passive)
 		p.Reach(p.Active.Resolved(), back)
 	}
-	stage.Settle(p.Adapter)
+	stage.Refused(p.Adapter, nobody) // Whatever was still on its way has then come.
 	p.Listener.Requests.Empty("a surplus request")
-	transfer.NoEvents(p.Active, p.Passive)
+	transfer.NoEvents(p.Active, p.Passive, filler)
 }
 
 // fullIDTable fills the client's table, since an active side keeps an id for each resolution and a passive side none.

@@ -125,7 +125,8 @@ func (e *end) drain(evd *dapl.EVD) iter.Seq[dapl.Event] {
 // free first looks for events that nothing called for. They leave the rest of the scenario playable.
 func (e *end) free() {
 	if e.p.forced && e.own.Broken {
-		stage.Settle(e.p.adapter) // An event that the peer's disconnect may cause has then come.
+		// An event that the peer's disconnect may cause comes before this refusal.
+		stage.Refused(e.p.adapter, stage.UnusedTarget(e.p.adapter))
 	}
 	for event := range e.drain(e.events) {
 		e.judgeLateEvent(event)
