@@ -10,7 +10,7 @@ import (
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/result/known"
-	"github.com/daplharness/dtestx/internal/suite/offer"
+	"github.com/daplharness/dtestx/internal/result/offer"
 )
 
 // Judge holds the user's choices that bear on a verdict.

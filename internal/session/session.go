@@ -12,11 +12,12 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/device"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/host/qualifier"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/proc/worker"
-	"github.com/daplharness/dtestx/internal/suite/offer"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -99,7 +100,7 @@ func (s *Session) Demand(features ...offer.Feature) error {
 	if unwatched != nil || !seen.Device.Queried {
 		return nil
 	}
-	offered := offer.Provider{Terms: s.Offers, Attributes: s.Link.Attributes}
+	offered := offer.Provider{Terms: s.Offers, Attributes: s.Link.Attributes, IsIWARP: device.IsIWARP}
 	offered.Device = func() harness.Device { return seen.Device }
 	for _, feature := range features {
 		if offered.Lost(feature) {

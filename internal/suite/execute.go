@@ -8,7 +8,7 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/suite/offer"
+	"github.com/daplharness/dtestx/internal/result/offer"
 )
 
 // Host is the process in which a rank runs.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/daplharness/dtestx/atomics"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 	"github.com/daplharness/dtestx/ud"

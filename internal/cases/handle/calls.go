@@ -2,8 +2,8 @@ package handle
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // calls makes every call of one family on a handle, with other arguments that are valid.

@@ -7,10 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // unsupported are the answers to a kind of region that a provider does not have.

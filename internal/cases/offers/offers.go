@@ -2,9 +2,9 @@
 package offers
 
 import (
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {

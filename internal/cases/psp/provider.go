@@ -4,10 +4,10 @@ import (
 	"errors"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {

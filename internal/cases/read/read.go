@@ -5,9 +5,9 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/cases/transfer"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 var basis, linked, opened = transfer.Read.Basis(), transfer.Read.OnLink, transfer.Read.OnSubject

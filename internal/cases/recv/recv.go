@@ -7,10 +7,10 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/transfer"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 var basis, linked, opened = suite.Manual("dat_ep_post_recv"), transfer.Send.OnLink, transfer.Send.OnSubject

@@ -5,10 +5,10 @@ import (
 	"bytes"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 func init() {

@@ -13,8 +13,8 @@ import (
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // probeTimeout is how long a provider may take to open.

@@ -9,8 +9,8 @@ import (
 	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/session"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 	"github.com/daplharness/dtestx/link"
 )
 

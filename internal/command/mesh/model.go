@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/suite/offer"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/ud"
 )
 

@@ -4,6 +4,7 @@ package device
 import (
 	"net"
 	"net/netip"
+	"slices"
 )
 
 // State is a port's state.
@@ -77,4 +78,10 @@ func Interfaces() ([]Interface, error) {
 		interfaces = append(interfaces, described)
 	}
 	return interfaces, nil
+}
+
+// IsIWARP reports whether the device of that name is an iWARP one. One that cannot be listed is not.
+func IsIWARP(name string) bool {
+	devices, _ := List()
+	return slices.ContainsFunc(devices, func(d Device) bool { return d.Name == name && d.IWARP })
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/suite/offer"
+	"github.com/daplharness/dtestx/internal/result/offer"
 )
 
 //go:embed offers.toml

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/daplharness/dtestx/internal/suite/offer"
+	"github.com/daplharness/dtestx/internal/result/offer"
 )
 
 const offerHead = "version = 2\n[[offer]]\n"

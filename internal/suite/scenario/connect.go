@@ -8,9 +8,9 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/host/qualifier"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/fault"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
-	"github.com/daplharness/dtestx/internal/suite/offer"
 )
 
 // tickLimit is how long the steps of one tick may take. Each wait in them gives up much sooner.

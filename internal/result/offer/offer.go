@@ -4,11 +4,9 @@ package offer
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/host/device"
 )
 
 // Terms are what a kind of provider offers. The [[offer]] tables of known-findings files give them.
@@ -25,6 +23,8 @@ type Provider struct {
 	dapl.Attributes
 	// Device returns the device as it is seen from below the provider. It is called only where that matters.
 	Device func() harness.Device
+	// IsIWARP asks verbs about the device of that name.
+	IsIWARP func(name string) bool
 }
 
 // iWARP asks verbs, since a provider that wrongly thinks so withholds every extension.
@@ -32,8 +32,7 @@ func (p Provider) iWARP() bool {
 	if !p.Device().Ethernet && p.IA.Extension == dapl.ExtensionIB {
 		return false
 	}
-	devices, _ := device.List() // A device that cannot be listed excuses nothing.
-	return slices.ContainsFunc(devices, func(d device.Device) bool { return d.Name == p.IA.AdapterName && d.IWARP })
+	return p.IsIWARP != nil && p.IsIWARP(p.IA.AdapterName)
 }
 
 // Owes reports whether the provider must have a feature on this device.
