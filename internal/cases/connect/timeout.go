@@ -113,14 +113,21 @@ func answeredWithin(a *fixture.Adapter, limit time.Duration) bool {
 	start := time.Now()
 	t.Must(accepted.Connect(a.Address, accepting.Target.Qualifier, limit, nil))
 	t.Must(rejected.Connect(a.Address, rejecting.Target.Qualifier, limit, nil))
-	var requests [2]*dapl.CR
-	for i, listener := range []*fixture.Listener{accepting, rejecting} {
+	var requests []*dapl.CR
+	for _, listener := range []*fixture.Listener{accepting, rejecting} {
 		event, err := listener.Requests.Wait(t.Within(limit))
+		if err == nil {
+			requests = append(requests, event.Request.CR)
+		}
 		if time.Since(start) > limit/2 {
+			for _, request := range requests { // Closing with a request open has a case of its own.
+				t.Must(request.Reject(nil))
+			}
+			stage.RejectAll(a, accepting)
+			stage.RejectAll(a, rejecting)
 			return false
 		}
 		t.Must(err)
-		requests[i] = event.Request.CR
 	}
 	err := errors.Join(requests[0].Accept(server.EP, nil), requests[1].Reject(nil))
 	answers := [2]dapl.EventNumber{accepted.Conn.Next().Number, rejected.Conn.Next().Number}
