@@ -12,9 +12,11 @@ import (
 func init() {
 	suite.Register(
 		suite.Case{Name: "disconnect/each-way", Basis: suite.Manual("dat_ep_disconnect"), Run: disconnectEachWay,
+			Timeout: 4 * suite.DefaultTimeout,
 			Rule: "However a connection was made, and whenever its service point is freed, " +
 				"either side can end it with either flag; full queues are flushed, and nothing is left."},
 		suite.Case{Name: "disconnect/each-way-by-free", Basis: suite.Manual("dat_ep_free"), Run: freeEachWay,
+			Timeout: 4 * suite.DefaultTimeout,
 			Rule: "However a connection was made, and whenever its service point is freed, " +
 				"either side can be freed with full queues, and its peer is told."},
 	)

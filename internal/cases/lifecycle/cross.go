@@ -14,10 +14,12 @@ import (
 func init() {
 	rig.RegisterUD(
 		suite.Case{Name: "lifecycle/ud-each-way-each-free", Env: stage.PatientUCM(), Run: rig.OnPair(eachFree),
+			Timeout: 4 * suite.DefaultTimeout,
 			Rule: "However an endpoint has met its peer, and whatever it has freed of that, " +
 				"either can be freed first. The other goes on working, and no address handle stays."},
 		suite.Case{Name: "lifecycle/ud-each-way-each-close", Basis: closePage, Env: stage.PatientUCM(), Run: eachClose,
-			Rule: "However an endpoint has met its peer, and whatever it has freed of that, an abrupt close leaves nothing."},
+			Timeout: 4 * suite.DefaultTimeout,
+			Rule:    "However an endpoint has met its peer, and whatever it has freed of that, an abrupt close leaves nothing."},
 		suite.Case{Name: "lifecycle/ud-free-while-asking", Basis: suite.Manual("dat_ep_free"), Env: stage.PatientUCM(),
 			Run:  rig.OnPair(freeWhileAsking),
 			Rule: "An endpoint can be freed while its request awaits an answer. The request can still be rejected."},

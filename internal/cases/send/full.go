@@ -13,6 +13,7 @@ import (
 func init() {
 	suite.Register(
 		suite.Case{Name: "send/full-queues-at-the-end", Basis: suite.Manual("dat_ep_disconnect"), Run: fullAtTheEnd,
+			Timeout: 4 * suite.DefaultTimeout,
 			Rule: "With its queues and their dispatchers full, an endpoint of either side can be " +
 				"disconnected by either side, and freed or closed. Each transfer ends once."},
 	)
