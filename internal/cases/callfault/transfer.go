@@ -1,6 +1,7 @@
 package callfault
 
 import (
+	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/cases/transfer"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
@@ -49,6 +50,7 @@ func refusePosts(t *suite.T, keepErrno bool) {
 			if !refuse(t, p.what, p.fault, p.post) {
 				stage.Works(client, server) // Only a later completion frees the place that the lost post has taken.
 			}
+			client.InState("the state", dapl.StateConnected)
 		}
 	}
 	t.Step("transfer afterwards")

@@ -101,6 +101,9 @@ func abortAccept(t *suite.T) {
 	connected := t.Rank() == fixture.Client && e.Conn.Next().Number == dapl.EventEstablished
 	t.Barrier("the client has confirmed")
 	stage.Settle(e.Adapter)
+	if t.Rank() == fixture.Server {
+		e.InState("the server's state", dapl.StateDisconnected)
+	}
 	t.Barrier("the server has seen that")
 	if connected {
 		if _, told := stage.ExpectSoon(e.Adapter, e.Conn, "the client's end", dapl.EventDisconnected); !told {

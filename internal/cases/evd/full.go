@@ -153,6 +153,9 @@ func fullBacklog(ways ...stage.Way) func(*suite.T) {
 			q.survived()
 			t.Must(m.Point.Close())
 			if !m.Server.InState("the server's state", dapl.StateUnconnected) {
+				// The close will not tell whether the point was released. Its qualifier does.
+				stage.Settle(a)
+				t.Must(a.ListenOn(m.Target.Qualifier, a.Queue(8, dapl.StreamCR)).Close())
 				stage.CloseAtOnce(a)
 				return
 			}

@@ -36,9 +36,12 @@ func resizeGrows(t *suite.T) {
 
 func resizeByOne(t *suite.T) {
 	q := softwareQueue(t, 4)
-	if length := lengthOf(t, q) + 1; resize(t, q, length) {
-		holds(t, q, length)
+	length := lengthOf(t, q)
+	if resize(t, q, length+1) {
+		length++
 	}
+	t.Step("fill")
+	holds(t, q, length)
 }
 
 func resizeShrinks(t *suite.T) {

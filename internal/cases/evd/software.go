@@ -86,8 +86,9 @@ func softwareFull(t *suite.T) {
 
 func softwareFullIsNoOverflow(t *suite.T) {
 	a := fixture.Open(t)
-	fullQueue(t, a)
+	q, length := fullQueue(t, a)
 	a.Async.Empty("the asynchronous dispatcher")
+	drain(t, q, length)
 }
 
 func softwareInvalid(t *suite.T) {

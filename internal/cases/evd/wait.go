@@ -1,6 +1,7 @@
 package evd
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -243,7 +244,10 @@ func thresholdWithSolicitedWait(t *suite.T) {
 	e := fixture.Open(t).Endpoint(func(s *fixture.EndpointSpec) {
 		s.Attr.RecvCompletionFlags = dapl.CompletionSolicitedWait
 	})
-	t.ErrorIs("wait", waitError(e.Recv, 0, 2), dapl.ErrInvalidState)
+	_, more, err := e.Recv.WaitOnce(0, 2)
+	if t.ErrorIs("wait", err, dapl.ErrInvalidState); errors.Is(err, dapl.ErrTimeoutExpired) {
+		suite.Equal(t, "nmore", 0, more)
+	}
 	t.ErrorIs("a threshold of 1", waitError(e.Recv, 0, 1), dapl.ErrTimeoutExpired)
 	t.ErrorIs("the other dispatcher", waitError(e.Request, 0, 2), dapl.ErrTimeoutExpired)
 }

@@ -97,8 +97,9 @@ func address(t *suite.T) {
 func queryOwnsItsStrings(t *suite.T) {
 	a := fixture.Open(t)
 	later := fixture.Get(a.IA.QueryMask(0, dapl.AllProviderFields))(t).Provider.Specific
-	if _, named := a.Provider.Specific.Lookup("DAT_IB_DEVICE_NAME"); t.Provider.Kind != harness.Unknown {
+	if name, named := a.Provider.Specific.Lookup("DAT_IB_DEVICE_NAME"); t.Provider.Kind != harness.Unknown {
 		suite.Equal(t, "the device's name is an attribute", true, named)
+		suite.Equal(t, "the device's name", a.Limits.AdapterName, name)
 	}
 	for _, attr := range a.Provider.Specific {
 		if value, present := later.Lookup(attr.Name); !present {

@@ -120,7 +120,11 @@ func wrongState(t *suite.T) {
 // refused fails the case unless the creation gives that error, and leaves the endpoint and the dispatcher free.
 func refused(a *fixture.Adapter, qualifier uint64, streams dapl.EVDFlags, want error) bool {
 	e, requests := a.Endpoint(), a.Queue(8, streams)
-	return a.T.ErrorIs("the creation", fixture.Err(a.IA.CreateRSP(qualifier, e.EP, requests.EVD)), want) &&
+	_, err := a.IA.CreateRSP(qualifier, e.EP, requests.EVD)
+	if err == nil {
+		e.InState("the state after the success", dapl.StateReserved)
+	}
+	return a.T.ErrorIs("the creation", err, want) &&
 		e.InState("the state", dapl.StateUnconnected) && a.T.NoError("freeing the dispatcher", requests.Close())
 }
 

@@ -134,8 +134,8 @@ func longRun(t *suite.T) {
 func operationField(l transfer.Link) {
 	check := func(want, got dapl.Operation) {
 		name := got.String()
-		// A field that is never set holds zero, which is a send, or whatever the memory held.
-		if got != want && (got == 0 || strings.HasPrefix(name, "unknown")) {
+		// A field that is never set holds the pattern with which the ledger fills new blocks.
+		if strings.HasPrefix(name, "unknown") {
 			name = "an unset field"
 		}
 		suite.Equal(l.T, "operation", want.String(), name)

@@ -50,10 +50,12 @@ func init() {
 }
 
 // deliver sends a message of that length, for the buffer with that cookie.
-func (p *pool) deliver(cookie uint64, length uint32, message ...dapl.Segment) {
+func (p *pool) deliver(cookie uint64, length uint32, message ...dapl.Segment) dapl.Event {
 	p.t.Must(p.client.PostSend(2, 0, message...))
 	p.client.Sent(2)
-	suite.Equal(p.t, "length", length, p.server.Recv.Completed(cookie).DTO.Length)
+	event := p.server.Recv.Completed(cookie)
+	suite.Equal(p.t, "length", length, event.DTO.Length)
+	return event
 }
 
 func receive(p *pool) {
@@ -65,9 +67,10 @@ func receive(p *pool) {
 }
 
 func completionNamesTheEndpoint(p *pool) {
-	p.post(1)
+	p.t.Must(p.PostRecv(1, p.a.Buffer(256).All()))
+	event := p.deliver(1, 100, p.client.Buffer(100).All())
 	whose := map[dapl.Handle]string{p.server.Handle(): "the endpoint's", p.Handle(): "the queue's"}
-	suite.Equal(p.t, "ep_handle", "the endpoint's", cmp.Or(whose[p.pass(p.client, p.server, 1).DTO.EP], "another handle"))
+	suite.Equal(p.t, "ep_handle", "the endpoint's", cmp.Or(whose[event.DTO.EP], "another handle"))
 }
 
 func scatter(p *pool) {
@@ -113,6 +116,7 @@ func completionsTakenOutOfOrder(t *suite.T) {
 	p.post(1)
 	p.receive(first, 1)
 	t.Step("refill when all are taken")
+	counts(t, p.SRQ, 1, 1)
 	p.post(1)
 }
 

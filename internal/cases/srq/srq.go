@@ -127,8 +127,12 @@ func createBeyondTheDevice(t *suite.T) {
 func resizeGrows(p *pool) {
 	const length = 32
 	p.post(2)
+	before := fixture.Get(p.Query())(p.t).Attr
 	p.t.Must(p.Resize(length))
-	reported := fixture.Get(p.Query())(p.t).Attr.MaxRecvDTOs
+	after := fixture.Get(p.Query())(p.t).Attr
+	reported := after.MaxRecvDTOs
+	after.MaxRecvDTOs = before.MaxRecvDTOs
+	suite.Equal(p.t, "the other attributes", before, after)
 	suite.Equal(p.t, "the reported length is enough", true, reported >= length)
 	for took := true; took && len(p.posted) < length; {
 		took = p.t.NoError("", p.tryPost())

@@ -32,7 +32,12 @@ func unconnected(s Subject) {
 		if when != "before the connect" {
 			request = stage.Ask(listener, l.Near, nil)
 		}
-		refused := s.T.ErrorIs("a post "+when, Invalid(m.Try), dapl.ErrInvalidState)
+		idle := fixture.Get(l.Near.Status())(s.T).RequestIdle
+		err := Invalid(m.Try)
+		refused := s.T.ErrorIs("a post "+when, err, dapl.ErrInvalidState)
+		if err != nil {
+			suite.Equal(s.T, "request_idle has changed", false, fixture.Get(l.Near.Status())(s.T).RequestIdle != idle)
+		}
 		if request == nil {
 			request = stage.Ask(listener, l.Near, nil)
 		}

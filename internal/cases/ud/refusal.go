@@ -110,6 +110,7 @@ func timeoutCancelled(p rig.Pair) {
 }
 
 func unanswered(p rig.Pair) {
+	stage.PostReceives(p.Active, 1)
 	began := time.Now()
 	p.Ask(nil)
 	suite.Equal(p.T, "event", dapl.EventUDError, p.Active.Conn.Next().Number)
@@ -117,6 +118,7 @@ func unanswered(p rig.Pair) {
 		p.T.Errorf("it gave up early", "after %v, not %v", took, due)
 	}
 	p.Active.Conn.Quiet("a further event", 4*rig.ShortTimer)
+	p.Active.Recv.Empty("a flush of the receive, which other peers could use")
 }
 
 func bothListen(t *suite.T) {

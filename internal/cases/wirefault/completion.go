@@ -98,6 +98,7 @@ func brokenOnce(l transfer.Link) {
 	t.Must(peer.Disconnect(dapl.Graceful))
 	peer.Expect(dapl.EventDisconnected, dapl.EventBroken)
 	stage.NoMoreEvents(e)
+	e.InState("the state", dapl.StateDisconnected)
 }
 
 func datagramError(p rig.Pair) {

@@ -51,6 +51,9 @@ func (b *Book) checkAsync(d *dispatcher, event *dapl.Event) {
 	}
 	if reason := event.Async.Reason; known && (reason < 0 || reason > lastReasons[subject]) {
 		b.report(Breach{"asynchronous event: reason", "one that dat.h has for " + subject.String(), fmt.Sprint(reason)})
+	} else if event.Number == dapl.EventAsyncEVDOverflow && subject == dapl.TypeEVD &&
+		reason != dapl.ReasonEVDOverflowError {
+		b.report(Breach{name + ": reason", "DAT_EVD_OVERFLOW_ERROR", fmt.Sprint(reason)})
 	}
 }
 

@@ -27,6 +27,10 @@ type secondBug struct {
 	Elsewhere string
 	// Invisible is the reason that no program can tell the bug from the finding.
 	Invisible string
+	// Missed is the reason that the lane cannot catch a bug that a program could see.
+	Missed string
+	// Thorough means that the finding shows only under --thorough.
+	Thorough bool
 	// Nothing is the reason that no bug can lie behind the finding. Such an entry has no edits.
 	Nothing string
 

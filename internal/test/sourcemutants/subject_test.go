@@ -38,6 +38,8 @@ type subject struct {
 	name    string
 	library *daplsource.Library
 	sites   []*site
+	// thorough makes check run its long sweeps too.
+	thorough bool
 	// seconds is how long each case takes with no bug. Those that are skipped at once are left out.
 	seconds map[string]float64
 }
@@ -72,8 +74,12 @@ func (l *lane) newSubject(t *testing.T, name string) *subject {
 
 // flags select the subject for check, with the library at path in place of the installed one.
 func (s *subject) flags(path string) []string {
+	flags := []string{"-P", "soft-" + s.name, "--provider-lib", path}
 	if s.name == registry {
-		return []string{"-P", "soft-ucm", "--dat-lib", path}
+		flags = []string{"-P", "soft-ucm", "--dat-lib", path}
 	}
-	return []string{"-P", "soft-" + s.name, "--provider-lib", path}
+	if s.thorough {
+		flags = append(flags, "--thorough")
+	}
+	return flags
 }
