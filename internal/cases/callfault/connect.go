@@ -10,6 +10,7 @@ import (
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
@@ -61,6 +62,10 @@ func meetWith(service rig.Service) scenario {
 		case established(both) < 2:
 			if trap.fired() || !harmed {
 				suite.Equal(t, "sides that were established, with no failure reported", 2, established(both))
+			}
+			if p.Listener != nil && service == rig.RC {
+				t.Step("the request after the lost one")
+				stage.Serves(p.Adapter, p.Listener)
 			}
 		default:
 			p.Talk()
