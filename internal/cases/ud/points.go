@@ -15,6 +15,8 @@ func init() {
 			Rule: "A request is refused if there is no memory for it, or its listener has been freed."},
 		suite.Case{Name: "ud/reserved-point", Run: reservedPoint, Env: stage.PatientUCM(),
 			Rule: "A reserved service point gives its datagram endpoint to the first request, and refuses the next."},
+		suite.Case{Name: "ud/disconnect-spares-routes", Run: disconnectSparesRoutes,
+			Rule: "A datagram endpoint has no connection to end, so it sends and receives as before after a disconnect."},
 	)
 }
 
@@ -54,4 +56,14 @@ func reservedPoint(t *suite.T) {
 	// An endpoint has many resolutions under way, and the request's data is what tells them apart.
 	stage.Carries(t, rig.Question, passive.Resolved().Event.Connection.PrivateData)
 	first.Resolved().Reaches(passive)
+}
+
+func disconnectSparesRoutes(t *suite.T) {
+	a := fixture.Open(t)
+	active, passive := a.Datagram(), a.Datagram()
+	forth, back := fixture.Resolve(active, passive)
+	t.Must(active.EP.Disconnect(dapl.Graceful))
+	t.Must(passive.EP.Disconnect(dapl.Abrupt))
+	forth.Reaches(passive)
+	back.Reaches(active)
 }
