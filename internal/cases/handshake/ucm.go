@@ -177,7 +177,7 @@ func foreignDatagramClient(t *suite.T) {
 }
 
 func backsOff(t *suite.T) {
-	const resends = 5
+	const resends = 6
 	p := newDatagramPeer(t)
 	from, peer := p.a.Pair()
 	fixture.Disconnect(from, peer, dapl.Graceful) // With a connection in time-wait, ucm looks at its timers at every tick.
