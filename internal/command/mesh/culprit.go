@@ -59,7 +59,7 @@ func (l lineup) blame(broken []int) []Culprit {
 		c.Pairs = before - len(l.failed)
 		culprits = append(culprits, c)
 	}
-	if size > 2 && len(l.failed) == size*(size-1)/2 {
+	if size > 2 && len(broken) == 0 && len(l.failed) == size*(size-1)/2 {
 		convict(Culprit{Kind: "all", Name: "every rank", Ranks: l.ranksWhere(func(int) bool { return true })})
 	}
 	for _, rank := range broken[:min(len(broken), maxCulprits)] {

@@ -49,3 +49,9 @@ func TestLossesTellWhichEndOfOneFailedPairIsAtFault(t *testing.T) {
 	l := lineup{places: []string{"a", "b", "c", "d"}, failed: []pair{{1, 3}}, hints: []pair{{0, 3}, {2, 3}}}
 	assert.Equal(t, []Culprit{{Kind: "rank", Name: "rank 3 on d", Ranks: []int{3}, Pairs: 1}}, l.blame(nil))
 }
+
+func TestABrokenRankIsNamedEvenIfNoPairWorks(t *testing.T) {
+	found := lineup{places: []string{"a", "b", "c"}, failed: []pair{{0, 1}, {0, 2}, {1, 2}}}.blame([]int{2})
+	assert.Equal(t, []string{"rank 2 on c", "the link between rank 0 on a and rank 1 on b"},
+		[]string{found[0].Name, found[1].Name})
+}
