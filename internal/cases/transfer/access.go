@@ -91,6 +91,10 @@ func (m *Move) rejected(v Violation) bool {
 		m.Settled()
 		return false
 	}
+	if m.Kind.is(oneSided|consumes) && !m.T.Provider.Software {
+		// Another device may have taken the peer's receive before it checked the key, and end it with the error too.
+		m.T.Leaves(dapl.EventCompletion, dapl.EventIBCompletion)
+	}
 	m.checkFailure(event)
 	m.Broken()
 	return true
