@@ -18,6 +18,8 @@ linters:
         - fmt.Fprintln
     lll:
       line-length: 120
+    misspell:
+      ignore-rules: [transfered] # As in DAT's transfered_length.
     revive:
       rules:
         - name: exported
@@ -55,7 +57,8 @@ linters:
             - pkg: github.com/daplharness/dtestx/internal/judge
             - pkg: github.com/daplharness/dtestx/internal/session
             - pkg: github.com/daplharness/dtestx/internal/proc
-            - pkg: github.com/daplharness/dtestx/internal/result
+            - pkg: github.com/daplharness/dtestx/internal/result/known
+            - pkg: github.com/daplharness/dtestx/internal/result/report
             - pkg: github.com/daplharness/dtestx/internal/test
             - pkg: github.com/urfave/cli
         suite:

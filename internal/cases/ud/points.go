@@ -62,8 +62,8 @@ func disconnectSparesRoutes(t *suite.T) {
 	a := fixture.Open(t)
 	active, passive := a.Datagram(), a.Datagram()
 	forth, back := fixture.Resolve(active, passive)
-	t.Must(active.EP.Disconnect(dapl.Graceful))
-	t.Must(passive.EP.Disconnect(dapl.Abrupt))
+	t.Must(active.Disconnect(dapl.Graceful))
+	t.Must(passive.Disconnect(dapl.Abrupt))
 	forth.Reaches(passive)
 	back.Reaches(active)
 }

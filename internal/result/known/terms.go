@@ -28,7 +28,7 @@ func (e entry) matches(inherited []string) ([]Match, error) {
 	var matches []Match
 	for _, own := range all {
 		expanded, err := own.over(e.terms).expand(Match{Providers: inherited, valueless: e.version < 2})
-		if err := cmp.Or(e.terms.check(), own.check(), err); err != nil {
+		if err := cmp.Or(e.check(), own.check(), err); err != nil {
 			return nil, e.errorf("%w", err)
 		}
 		matches = append(matches, expanded...)

@@ -22,7 +22,7 @@ const (
 	MTU              Limit = "DAT_IB_TRANSPORT_MTU"
 )
 
-// AsTheDevice, in Terms.AtLeast, asks for all that the device has.
+// AsTheDevice is the value in Terms.AtLeast that asks for all that the device has.
 const AsTheDevice = math.MaxInt
 
 type limit struct {
