@@ -36,6 +36,13 @@ func (ep *EP) ConnectWith(remote Address, qualifier uint64, timeout time.Duratio
 
 func (ep *EP) connect(remote *Address, qualifier uint64, timeout time.Duration, size int, data []byte,
 	qos QoS, flags ConnectFlags) error {
+	if o := watcher(); o != nil && remote != nil {
+		defer func(given Address) {
+			if *remote != given {
+				o.Altered("dat_ep_connect: remote_ia_address")
+			}
+		}(*remote)
+	}
 	return ep.call("dat_ep_connect", func() C.DAT_RETURN {
 		return ep.connecting(timeout, data, func() C.DAT_RETURN {
 			return C.ep_connect(ep.h, (*C.uint8_t)(unsafe.Pointer(remote)), C.uint64_t(qualifier), microseconds(timeout),

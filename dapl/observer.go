@@ -29,6 +29,7 @@ type observer interface {
 	Signalling(evd Handle, value uintptr) ending
 
 	Taking(evd Handle) func(event Event, taken bool)
+	Altered(argument string)
 	Requested(cr Handle, param CRParam, err error)
 }
 

@@ -18,6 +18,12 @@ type attempt struct {
 	aborted bool
 }
 
+// Altered is told that a call wrote to an argument that it may only read.
+func (b *Book) Altered(argument string) {
+	defer b.lock()()
+	b.report(Breach{argument, "as it was given", "changed by the call"})
+}
+
 // Connecting is told of a connect, and whether it has a timeout.
 func (b *Book) Connecting(ep dapl.Handle, timed bool, data []byte) func(succeeded bool) {
 	defer b.lock()()

@@ -27,6 +27,8 @@ type bug struct {
 	What string
 	// Edits are as daplsource.Tree.ParseEdit reads them.
 	Edits []string
+	// Allowed is the reason that what a program sees of the bug breaks no rule.
+	Allowed string
 }
 
 // TestWritten requires each bug of testdata/bugs to be caught.
@@ -63,12 +65,12 @@ func TestWritten(t *testing.T) {
 			outcome := try()
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			total.add(t, b.In+" "+name, outcome, "")
+			total.add(t, b.In+" "+name, outcome, b.Allowed)
 			return nil
 		})
 	}
 	_ = hunts.Wait()
-	fmt.Printf("written bugs: %d caught, %d missed\n", total.caught, total.missed)
+	fmt.Printf("written bugs: %d caught, %d missed, %d allowed\n", total.caught, total.missed, total.invisible)
 	assert.Zero(t, total.missed)
 }
 
