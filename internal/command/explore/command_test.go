@@ -50,13 +50,13 @@ func (l lab) explore(status int, args ...string) testenv.Ran {
 	return ran
 }
 
-// interruptAfter searches until a signature that ends so is found, and then presses Ctrl-C.
+// interruptAfter searches until a signature that holds that text is found, and then presses Ctrl-C.
 func (l lab) interruptAfter(signature string, flags []string) {
 	cmd := l.command(testenv.Binary(l), append([]string{"explore"}, flags...)...)
 	stderr, err := cmd.StderrPipe()
 	require.NoError(l, err)
 	require.NoError(l, cmd.Start())
-	for lines := bufio.NewScanner(stderr); !strings.HasSuffix(lines.Text(), signature); {
+	for lines := bufio.NewScanner(stderr); !strings.Contains(lines.Text(), signature); {
 		require.True(l, lines.Scan(), "it was not found")
 	}
 	early, _ := filepath.Glob(filepath.Join(l.dir, "dtestx-replays", "*.json"))
@@ -110,18 +110,24 @@ func readsInSegments(s scenario.Scenario) bool {
 	return byClient && len(s.Sessions) == 3 && len(s.Faults) > 0 && !strings.Contains(s.Fault(), "error")
 }
 
-const shortRead = "play: RC client, transfer: the data of a read"
+// The bug "short-read" shows in the completion, and then in the data.
+const (
+	shortCompletion = "events: request: transfered_length"
+	shortRead       = "play: RC client, transfer: the data of a read"
+)
 
 func TestAPlantedBugIsFoundShrunkSavedAndReplayed(t *testing.T) {
 	l := newLab(t, "short-read")
 	ran := l.explore(1, search(false, readsInSegments, "--shrink-for", "4m")...)
 	failing := l.stored().Results[0].Failing()
-	require.Len(t, failing, 1)
-	assert.Equal(t, shortRead, failing[0].Signature)
+	require.Len(t, failing, 2)
+	assert.Equal(t, []string{shortCompletion, shortRead}, []string{failing[0].Signature, failing[1].Signature})
+	failing = failing[1:]
 	assert.Regexp(t, `^tick 0: client 1 connects, client read \d+ B, client disconnects$`, failing[0].Scenario.String())
 	assert.Contains(t, ran.Stdout, "this failed in 2 of 2 runs")
 
-	_, printed, _ := strings.Cut(ran.Stdout, "client disconnects\n")
+	_, printed, _ := strings.Cut(ran.Stdout, "FAIL  "+shortRead)
+	_, printed, _ = strings.Cut(printed, "client disconnects\n")
 	printed, _, _ = strings.Cut(printed, "\n")
 	again := testenv.Run(t, l.command("sh", "-c", printed+" --repeat 2"))
 	assert.Equal(t, 1, again.Status, "%s", again)
@@ -136,7 +142,7 @@ func TestCtrlCKeepsWhatWasFound(t *testing.T) {
 	l.interruptAfter(shortRead, search(false, readsInSegments, "--for", "1h"))
 	run := l.stored()
 	assert.True(t, run.Partial)
-	replay, err := ReadReplay(filepath.Join(l.dir, run.Results[0].Failing()[0].Replay))
+	replay, err := ReadReplay(filepath.Join(l.dir, run.Results[0].Failing()[1].Replay))
 	require.NoError(t, err)
 	assert.Equal(t, shortRead, replay.Signature)
 }

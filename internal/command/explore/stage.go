@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
@@ -115,7 +116,9 @@ func (s Stage) fails(outcome result.Case) bool {
 	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool { return s.Strict || s.finding(f) == "" })
 }
 
+// shows reports whether an outcome has a signature. One in a stored replay may lack the value.
 func shows(outcome result.Case, signature string) bool {
-	shown := slices.Concat(outcome.Failures, outcome.Excused)
-	return slices.ContainsFunc(shown, func(f result.Failure) bool { return f.Signature == signature })
+	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool {
+		return f.Signature == signature || strings.HasPrefix(f.Signature, signature+": got ")
+	})
 }

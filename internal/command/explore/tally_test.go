@@ -39,3 +39,9 @@ func TestASoakGivesEachLengthTheSameTime(t *testing.T) {
 	}
 	assert.Equal(t, map[int]int{16: 128, 32: 128, 64: 128, 128: 128}, spent)
 }
+
+func TestAStoredSignatureNeedNotHaveTheValue(t *testing.T) {
+	outcome := result.Case{Failures: []result.Failure{{Signature: "play: blocks pile up: got up to 4 a session"}}}
+	assert.True(t, shows(outcome, "play: blocks pile up"))
+	assert.False(t, shows(outcome, "play: blocks"))
+}
