@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -40,6 +41,8 @@ func established(sides []progress) int {
 type party struct {
 	*rig.Side
 	progress progress
+	// answered means that the server has taken the request.
+	answered bool
 }
 
 // meetWith connects two ranks. Either both must be established, and then data must flow, or one
@@ -59,11 +62,14 @@ func meetWith(service rig.Service) scenario {
 			t.Fatalf("a meeting with no fault", "%s", failure)
 		case failure != "":
 			t.Logf("the failure was reported: %s", failure)
+			if t.Provider.Kind == harness.SCM && both[fixture.Client].Failure == "" {
+				p.refuseSecondRequest(t)
+			}
 		case established(both) < 2:
 			if trap.fired() || !harmed {
 				suite.Equal(t, "sides that were established, with no failure reported", 2, established(both))
 			}
-			if p.Listener != nil && service == rig.RC {
+			if p.listening() && service == rig.RC {
 				t.Step("the request after the lost one")
 				stage.Serves(p.Adapter, p.Listener)
 			}
@@ -91,6 +97,23 @@ func (p *party) meet(t *suite.T) []progress {
 	}
 }
 
+// refuseSecondRequest sees out what scm's client does when the server hangs up: it asks once more. A
+// request that arrives while its listener is being freed can crash the server, in some runs only.
+func (p *party) refuseSecondRequest(t *suite.T) {
+	for _, turn := range []int{fixture.Server, fixture.Client, fixture.Server, fixture.Client} {
+		switch {
+		case turn != t.Rank():
+		case p.IsClient():
+			stage.Settle(p.Adapter)
+		default:
+			stage.RejectAll(p.Adapter, p.Listener)
+		}
+		t.Barrier("the other side has caught up")
+	}
+}
+
+func (p *party) listening() bool { return p.Listener != nil && !p.answered }
+
 func (p *party) fail(err error) {
 	if err != nil && p.progress.Failure == "" {
 		p.progress.Failure = err.Error()
@@ -99,10 +122,10 @@ func (p *party) fail(err error) {
 
 func (p *party) advance() {
 	const glance = time.Millisecond
-	if p.Listener != nil {
+	if p.listening() {
 		if event, err := p.Listener.Requests.Dequeue(); err == nil {
 			p.fail(event.Request.CR.Accept(p.EP.EP, nil))
-			p.Listener = nil
+			p.answered = true
 		}
 	}
 	switch event, _, err := p.EP.Conn.WaitRaw(glance, 1); {
