@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/link"
 )
 
@@ -65,10 +64,7 @@ func (w *web) connect(ctx context.Context) error {
 	if err := w.prepare(); err != nil {
 		return err
 	}
-	if _, err := session.Share(ctx, w.Session, "prepared", true); err != nil {
-		return err
-	}
-	return w.wireUp(func() error { return w.dialAll(ctx) }, func() error { return w.settle(ctx) })
+	return w.wireUp(ctx, func() error { return w.dialAll(ctx) }, func() error { return w.settle(ctx) })
 }
 
 func (w *web) prepare() (err error) {

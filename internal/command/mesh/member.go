@@ -46,9 +46,13 @@ func (m *member) reached(peer int, took time.Duration) {
 }
 
 // wireUp runs the phase in which the rank reaches its peers, and measures what that costs.
-func (m *member) wireUp(reach, settle func() error) error {
+func (m *member) wireUp(ctx context.Context, reach, settle func() error) error {
 	before, err := ledger.Snapshot()
 	if err != nil {
+		return err
+	}
+	// No peer may ask before this rank is ready and has measured.
+	if _, err := session.Share(ctx, m.Session, "prepared", true); err != nil {
 		return err
 	}
 	started, figures := time.Now(), &m.seen.Figures

@@ -51,7 +51,7 @@ func (m *member) resolve(ctx context.Context) (err error) {
 		index := routeIndex(m.Rank(), peer)
 		routes = append(routes, ud.Route{From: m.post.ep, To: card.Address, Qualifier: card.Qualifier, Index: index})
 	}
-	return m.wireUp(func() error { return resolver.Resolve(ctx, routes...) }, func() error {
+	return m.wireUp(ctx, func() error { return resolver.Resolve(ctx, routes...) }, func() error {
 		all, err := shareWhileHandling(ctx, m, "unresolved", unresolved, m.Link.Events, resolver.Handle)
 		if err != nil {
 			return err
