@@ -10,8 +10,8 @@ source-packages:
 	@scripts/install-packages.sh $(BUILD_PACKAGES) autoconf automake libtool dpkg-dev xz-utils
 
 test-source-mutants: source-packages ## Plant seeded and written bugs in dapl's source, and require check to catch them
-	$(source_mutants) -run '$(MUTANTS_TESTS)' -providers $(MUTANTS_IN) -count $(MUTANTS_COUNT) -bugs '$(MUTANTS)' \
+	$(source_mutants) -run '$(MUTANTS_TESTS)' -providers $(MUTANTS_IN) -draws $(MUTANTS_COUNT) -bugs '$(MUTANTS)' \
 		$(if $(MUTANTS_SURVIVORS),-survivors)
 
 test-source-mutants-sample: source-packages ## The same for 6 seeded bugs in ucm
-	$(source_mutants) -run Drawn -providers ucm -count 6
+	$(source_mutants) -run Drawn -providers ucm -draws 6

@@ -21,7 +21,7 @@ import (
 
 var (
 	seed   = flag.Uint64("seed", 1, "the seed that draws the mutants")
-	count  = flag.Int("count", 100, "how many mutants to draw for each provider")
+	count  = flag.Int("draws", 100, "how many mutants to draw for each provider")
 	target = flag.Float64("target", 95, "the percentage of visible mutants that must be caught")
 )
 
