@@ -20,7 +20,7 @@ func TestEditsKeepLineNumbers(t *testing.T) {
 	} {
 		edit, err := tree.ParseEdit(spec)
 		require.NoError(t, err)
-		edited, err := apply([]byte(text), []Edit{edit})
+		edited, err := Apply([]byte(text), []Edit{edit})
 		require.NoError(t, err)
 		assert.Equal(t, want, string(edited))
 	}
@@ -30,7 +30,7 @@ func TestEditsKeepLineNumbers(t *testing.T) {
 		_, err := tree.ParseEdit(spec)
 		assert.ErrorContains(t, err, want)
 	}
-	_, err := apply([]byte(text), []Edit{{File: "a.c", To: 5}, {File: "a.c", From: 4, To: 8}})
+	_, err := Apply([]byte(text), []Edit{{File: "a.c", To: 5}, {File: "a.c", From: 4, To: 8}})
 	assert.ErrorContains(t, err, "overlap")
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 )
 
@@ -27,18 +28,43 @@ func Open(ctx context.Context, cache string) (*Tree, error) {
 		if err != nil {
 			return err
 		}
-		// The tarball has no configure script. The flags are those of a hardened Debian build. -fcommon
-		// was the default of the compiler that made Debian's binaries, and the source depends on it.
-		const script = `tar -xf "$0" --strip-components 1 && ./autogen.sh &&
-			eval "$(DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --export=sh)" &&
-			./configure --prefix=/usr --sysconfdir=/etc --disable-static CFLAGS="$CFLAGS -fcommon"`
-		_, err = run(ctx, tree.dir, "sh", "-c", script, tarball)
+		// The tarball has no configure script.
+		_, err = run(ctx, tree.dir, "sh", "-c", `tar -xf "$0" --strip-components 1 && ./autogen.sh && `+configure, tarball)
 		return err
 	})
 }
 
+// configure has the flags of a hardened Debian build. -fcommon was the default of the compiler that made
+// Debian's binaries, and the source depends on it.
+const configure = `eval "$(DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --export=sh)" &&
+	./configure --prefix=/usr --sysconfdir=/etc --disable-static CFLAGS="$CFLAGS -fcommon"`
+
+// At returns the source that is in dir already.
+func At(dir string) *Tree { return &Tree{dir: dir, builds: filepath.Join(dir, "builds")} }
+
 // Read returns a file of the source, named from its top folder.
-func (t *Tree) Read(file string) ([]byte, error) { return os.ReadFile(filepath.Join(t.dir, file)) }
+func (t *Tree) Read(file string) ([]byte, error) {
+	if !filepath.IsLocal(file) || filepath.Clean(file) != file {
+		return nil, fmt.Errorf("%q is not a plain path from the top of the source", file)
+	}
+	return os.ReadFile(filepath.Join(t.dir, file))
+}
+
+// Copy fills dir with the source, and configures it there.
+func (t *Tree) Copy(ctx context.Context, dir string) error {
+	source, err := filepath.Abs(t.dir)
+	if err == nil {
+		_, err = run(ctx, dir, "sh", "-c", `cp -a "$0"/* . && `+configure, source)
+	}
+	return err
+}
+
+// Make runs the source's own build in a copy.
+func Make(ctx context.Context, dir string, targets ...string) error {
+	jobs := fmt.Sprintf("--jobs=%d", runtime.NumCPU())
+	_, err := run(ctx, dir, "make", append([]string{"--silent", jobs}, targets...)...)
+	return err
+}
 
 // once calls fill on an empty dir, unless an earlier call has succeeded.
 func once(dir string, fill func() error) error {
