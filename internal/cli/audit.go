@@ -14,6 +14,7 @@ func auditCommand() *cli.Command {
 		toggle("sim", "run on a private software fabric, as the sim command does"),
 		file("out", "keep one record for each host and process in `DIR`"),
 		file("merge", "run nothing, and report on the records in `DIR` and in any further folders"),
+		buildFlag(),
 		knownFlag(),
 		toggle("strict", "fail also on known findings, and on heap, descriptors and threads that a provider kept"),
 		toggle("v", "with --sim, leave the providers' logging on"),
@@ -41,7 +42,7 @@ func runAudit(c *call) error {
 	fabricOnly := []string{"profile", "ranks-per-node", "seed", "v"}
 	request := audit.Request{Program: audit.Program{Args: c.Args().Slice(), Sim: c.Bool("sim"), Verbose: c.Bool("v")}}
 	if c.IsSet("merge") {
-		c.refuse(slices.ContainsFunc(append(fabricOnly, "sim", "out", "fault"), c.IsSet),
+		c.refuse(slices.ContainsFunc(append(fabricOnly, "sim", "out", "fault", "build"), c.IsSet),
 			"--merge runs nothing, so it takes only --json, --known and --strict")
 		request.Merge = append([]string{c.String("merge")}, request.Args...)
 	}
@@ -50,6 +51,7 @@ func runAudit(c *call) error {
 	request.Fabric, request.CallFaults = c.fabric()
 	c.refuse(!request.Sim && len(request.Fabric.Faults) > 0,
 		"--fault %s needs --sim: only call faults work on a real device", strings.Join(c.StringSlice("fault"), ","))
+	request.Build = c.build()
 	request.Out, request.Judge, request.Files = c.String("out"), c.judge(), c.reports()
 	return c.then(request.Run)
 }

@@ -79,8 +79,9 @@ func (c *call) positive(name string) time.Duration {
 
 // rerunKeeps are the flags that can change a case's verdict.
 var rerunKeeps = []string{
-	"provider-lib", "dat-lib", "thorough", "timeout-scale", "known", "strict", "v", "fault", "profile", "ranks-per-node",
-	"hosts", "launcher", "remote-binary", "peer-provider", "peer-provider-lib", "peer-dat-lib", "h", "port",
+	"build", "provider-lib", "dat-lib", "thorough", "timeout-scale", "known", "strict", "v", "fault", "profile",
+	"ranks-per-node", "hosts", "launcher", "remote-binary", "peer-provider", "peer-provider-lib", "peer-dat-lib", "h",
+	"port",
 }
 
 // again spells a command for a shell, with those of rerunKeeps that were typed, but for one.

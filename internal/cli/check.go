@@ -11,7 +11,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/daplharness/dtestx/internal/command/check"
-	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/remote"
 	"github.com/daplharness/dtestx/internal/result/report"
@@ -29,7 +28,7 @@ func checkCommand() *cli.Command {
 
 Examples:
    dtestx check                                        all three providers, on the software fabric
-   dtestx check -P soft-ucm --provider-lib ./libdaploucm.so.2 --junit check.xml
+   dtestx check --build ~/dapl --junit check.xml       every provider of a built tree
    dtestx check -P ofa-v2-mlx4_0-1u --html check.html  on hardware
    dtestx check -P ofa-v2-mlx4_0-1u --hosts a,b        between two hosts, over ssh
    dtestx check --run '^ud/' --repeat 20               look for flaky cases
@@ -114,9 +113,12 @@ func (c *call) checkProviders() []string {
 	for i, name := range names {
 		c.refuse(slices.Contains(names[:i], name), "-P %s is given twice", name)
 	}
-	if len(names) == 0 {
-		return diagnose.SoftNames
+	if len(names) > 0 {
+		return names
 	}
+	build := c.build()
+	names = launch.SoftNamesOf(build)
+	c.refuse(len(names) == 0, "--build: it has no ucm, scm or cma provider, so name one of your dat.conf with -P")
 	return names
 }
 
@@ -134,7 +136,7 @@ func checkRoleFlags() []cli.Flag {
 // checkRole refuses what a role cannot use. The client chooses the cases, and each side its own provider.
 func (c *call) checkRole() {
 	server, client := c.Bool("s"), c.Bool("c") || c.IsSet("h")
-	serverTakes := strings.Fields("s port bind provider provider-lib dat-lib json junit html v bisect")
+	serverTakes := strings.Fields("s port bind provider build provider-lib dat-lib json junit html v bisect")
 	for _, option := range c.typed.Options {
 		c.refuse(server && !slices.Contains(serverTakes, option.Name),
 			"%s does not go with -s: the client chooses what to run", spelled(option.Name))

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -15,30 +14,6 @@ import (
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/remote"
 )
-
-func libraryFlags() []cli.Flag {
-	return []cli.Flag{
-		file("provider-lib", "test the provider build at `PATH` in place of -P's library"),
-		file("dat-lib", "use the libdat2 at `PATH`"),
-	}
-}
-
-// libraries reads the library flags that have a prefix. Those not given are as in otherwise.
-func (c *call) libraries(prefix string, otherwise launch.Libraries) launch.Libraries {
-	read := func(flag, otherwise string) string {
-		switch value := c.String(flag); {
-		case !c.IsSet(flag):
-			return otherwise
-		case value == "installed" && prefix != "":
-			return ""
-		}
-		path, err := filepath.Abs(c.String(flag))
-		c.check(err)
-		return path
-	}
-	provider := read(prefix+"provider-lib", otherwise.Provider)
-	return launch.Libraries{Provider: provider, DAT: read(prefix+"dat-lib", otherwise.DAT)}
-}
 
 // hostForms ends the help of --hosts.
 const hostForms = "; also node[01-02], @FILE or " + hostlist.Allocation
@@ -102,8 +77,8 @@ func here() remote.Hosts { return remote.Hosts{nil, nil} }
 // targets finds the provider of each side. There is one target if the sides do not differ, and none
 // after a mistake.
 func (c *call) targets(s remote.Hosts, name string) []*launch.Target {
-	libraries := c.libraries("", launch.Libraries{})
-	peerName, peerLibraries := cmp.Or(c.String("peer-provider"), name), c.libraries("peer-", libraries)
+	libraries := c.libraries()
+	peerName, peerLibraries := cmp.Or(c.String("peer-provider"), name), c.replaced(libraries, "peer-")
 	targets := []*launch.Target{c.resolve(s[0], name, libraries)}
 	if c.IsSet("h") { // A server chooses its own libraries.
 		peerLibraries = launch.Libraries{}

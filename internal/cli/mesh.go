@@ -11,7 +11,6 @@ import (
 
 	"github.com/daplharness/dtestx/internal/command/mesh"
 	"github.com/daplharness/dtestx/internal/host/hostlist"
-	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/session/rendezvous"
 )
 
@@ -84,7 +83,7 @@ func (c *call) launchedMesh(rank mesh.Launched) error {
 	}
 	// What follows can differ from host to host, so the other ranks must hear of it.
 	rank.Files = c.reports()
-	rank.Target = c.resolve(nil, rank.Provider, c.libraries("", launch.Libraries{}))
+	rank.Target = c.resolve(nil, rank.Provider, c.libraries())
 	rank.Unresolved = c.err
 	return rank.Run(c.ctx())
 }

@@ -22,14 +22,16 @@ Examples:
    dtestx sim -- bash                      a shell in which servers and clients meet
    dtestx sim --fault drop:rtu:1 --trace -- ./my-dat-test
    dtestx sim --profile ethernet -- dtestx doctor`,
-		Flags:  slices.Concat(fabricFlags(), []cli.Flag{traceFlag(), toggle("v", "leave the providers' logging on")}),
+		Flags: slices.Concat(fabricFlags(), []cli.Flag{
+			buildFlag(), traceFlag(), toggle("v", "leave the providers' logging on"),
+		}),
 		Action: action(runSim),
 	}
 }
 
 func runSim(c *call) error {
 	c.refuse(!c.Args().Present(), "sim needs a command: %s sim -- CMD...", programName())
-	program := audit.Program{Args: c.Args().Slice(), Sim: true, Verbose: c.Bool("v")}
+	program := audit.Program{Args: c.Args().Slice(), Sim: true, Build: c.build(), Verbose: c.Bool("v")}
 	program.Fabric, program.CallFaults = c.fabric()
 	return c.then(program.Simulate)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/daplbuild"
 	"github.com/daplharness/dtestx/internal/host/scratch"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/preload/fault"
@@ -25,6 +26,8 @@ type Program struct {
 	Sim        bool
 	Fabric     softib.Options
 	CallFaults []fault.Call
+	// Build, if set, takes the place of the installed libdat2 and providers.
+	Build *daplbuild.Build
 	// Verbose leaves the providers' logging on.
 	Verbose bool
 }
@@ -32,7 +35,7 @@ type Program struct {
 // run returns the program's exit status, and what its ledgers and the fabric saw. It runs under the
 // ledger if there is a folder for the records.
 func (p Program) run(records string) (status int, evidence Evidence, faults launch.Evidence, err error) {
-	command := launch.Foreign{Args: p.Args, Verbose: p.Verbose}
+	command := launch.Foreign{Args: p.Args, Build: p.Build, Verbose: p.Verbose}
 	if records != "" {
 		command.Ledger = &ledger.Options{Dir: records, Faults: p.CallFaults}
 	}

@@ -84,7 +84,7 @@ func commandLine(assignments, args []string) string {
 	var words []string
 	for _, assignment := range assignments {
 		switch name, value, _ := strings.Cut(assignment, "="); name {
-		case preloadVariable, datLibraryVariable, "LD_LIBRARY_PATH":
+		case preloadVariable, datLibraryVariable, libraryPathVariable:
 			words = append(words, name+"="+shellescape.Quote(value))
 		}
 	}

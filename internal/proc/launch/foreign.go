@@ -13,6 +13,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/daplbuild"
+	"github.com/daplharness/dtestx/internal/host/datconf"
 	"github.com/daplharness/dtestx/internal/host/scratch"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/preload/softib"
@@ -25,6 +27,8 @@ type Foreign struct {
 	Fabric *softib.Fabric
 	// Ledger, if set, puts it under the ledger.
 	Ledger *ledger.Options
+	// Build, if set, takes the place of the installed libdat2 and providers.
+	Build *daplbuild.Build
 	// Verbose leaves the providers' logging on.
 	Verbose bool
 }
@@ -55,6 +59,7 @@ func (f Foreign) Run() (int, error) {
 
 func (f Foreign) environment(dir string) (environment, error) {
 	env := callersEnvironment()
+	var soft []datconf.Entry
 	if f.Fabric != nil {
 		if _, err := env.preload(softib.Library, ledger.Library); err != nil {
 			return nil, err
@@ -64,7 +69,18 @@ func (f Foreign) environment(dir string) (environment, error) {
 		if !f.Verbose {
 			env.silenceProviders()
 		}
-		if err := useSimRegistry(env, dir); err != nil {
+		soft = SoftEntries()
+	}
+	if _, inSim := os.LookupEnv(softib.Variable); inSim && f.Build != nil {
+		soft = SoftEntries()
+	}
+	if soft != nil || f.Build != nil {
+		if err := useSimRegistry(env, dir, soft, f.Build); err != nil {
+			return nil, err
+		}
+	}
+	if f.Build != nil {
+		if err := useBuild(env, dir, f.Build); err != nil {
 			return nil, err
 		}
 	}

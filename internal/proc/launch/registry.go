@@ -7,6 +7,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/daplharness/dtestx/internal/host/daplbuild"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 )
 
@@ -38,8 +39,9 @@ func useRegistry(env environment, dir string, text []byte) error {
 	return os.WriteFile(path, text, 0o600)
 }
 
-// useSimRegistry gives the processes that get env the soft names, and the user's own entries.
-func useSimRegistry(env environment, dir string) error {
+// useSimRegistry gives the processes that get env some soft entries and the user's own, with the
+// providers of a build if there is one.
+func useSimRegistry(env environment, dir string, soft []datconf.Entry, build *daplbuild.Build) error {
 	file, err := Registry("")
 	if err != nil {
 		return err
@@ -48,10 +50,10 @@ func useSimRegistry(env environment, dir string) error {
 		logrus.Warn(problem.String())
 	}
 	own := slices.DeleteFunc(slices.Clone(file.Entries), func(entry datconf.Entry) bool {
-		_, soft := softEntry(entry.Name)
-		return soft || !entry.Registered() || !entry.Writable()
+		taken := slices.ContainsFunc(soft, func(e datconf.Entry) bool { return e.Name == entry.Name })
+		return taken || !entry.Registered() || !entry.Writable()
 	})
-	text, err := datconf.Render(append(SoftEntries(), own...))
+	text, err := datconf.Render(onBuild(build, slices.Concat(soft, own)))
 	if err != nil {
 		return err
 	}

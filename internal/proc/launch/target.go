@@ -16,6 +16,9 @@ import (
 type Libraries struct {
 	Provider string `json:"provider,omitempty"`
 	DAT      string `json:"dat,omitempty"`
+	// ProviderBuild and DATBuild are folders in which the host finds those two.
+	ProviderBuild string `json:"provider_build,omitempty"`
+	DATBuild      string `json:"dat_build,omitempty"`
 }
 
 // Target is a provider, as one host finds it.
@@ -52,23 +55,30 @@ func softEntry(name string) (datconf.Entry, bool) {
 // Resolve finds a provider on this machine. Only a soft name, or any name inside `dtestx sim`,
 // runs on the software fabric.
 func Resolve(name string, libraries Libraries) (*Target, error) {
-	var err error
+	err := libraries.datOfBuild()
+	if err != nil {
+		return nil, err
+	}
 	if libraries.Provider, err = checkLibrary("--provider-lib", libraries.Provider); err != nil {
 		return nil, err
 	}
 	if libraries.DAT, err = checkLibrary("--dat-lib", libraries.DAT); err != nil {
 		return nil, err
 	}
-	target := &Target{Libraries: libraries, Host: Local{}}
+	target := &Target{Host: Local{}}
 	entry, soft := softEntry(name)
 	if !soft {
 		if entry, target.Warnings, err = registered(name, libraries); err != nil {
 			return nil, err
 		}
-	} else if libraries.Provider == "" && diagnose.Library(&datconf.File{}, entry) != nil {
+	}
+	if err := libraries.providerOfBuild(entry); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if soft && libraries.Provider == "" && diagnose.Library(&datconf.File{}, entry) != nil {
 		return nil, exit.CannotRunf("%s needs %s, which is not installed (Debian: libdapl2)", name, entry.Library)
 	}
-	target.Provider = entry.Provider()
+	target.Provider, target.Libraries = entry.Provider(), libraries
 	if libraries.Provider != "" {
 		entry.Library, target.Library = libraries.Provider, libraries.Provider
 		built := datconf.KindOf(entry.Library)
@@ -105,7 +115,7 @@ func registered(name string, libraries Libraries) (datconf.Entry, []string, erro
 		return datconf.Entry{}, nil, err
 	}
 	choose := diagnose.Select
-	if libraries.Provider != "" {
+	if libraries.Provider != "" || libraries.ProviderBuild != "" {
 		choose = diagnose.SelectAnyLibrary
 	}
 	entry, err := choose(file, name)
