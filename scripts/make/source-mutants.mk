@@ -1,9 +1,9 @@
-.PHONY: test-source-mutants test-source-mutants-sample source-packages
+.PHONY: test-source-mutants test-source-mutants-sample coverage source-packages
 
 MUTANTS_COUNT ?= 100
 MUTANTS_IN ?= ucm,scm,cma,dat
-# Drawn, Written and Behind (the bugs of testdata/bugs), and Unreached.
-MUTANTS_TESTS ?= .
+# Written and Behind plant the bugs of testdata/bugs.
+MUTANTS_TESTS ?= Drawn|Written|Behind
 source_mutants = $(GO) test -tags mutants -count 1 -timeout 0 -v ./internal/test/sourcemutants -seed $(MUTANTS_SEED)
 
 source-packages:
@@ -15,3 +15,6 @@ test-source-mutants: source-packages ## Plant seeded and written bugs in dapl's 
 
 test-source-mutants-sample: source-packages ## The same for 6 seeded bugs in ucm
 	$(source_mutants) -run Drawn -providers ucm -draws 6
+
+coverage: source-packages ## Report which lines of the providers check --thorough reaches, and which nothing can
+	$(source_mutants) -run Coverage -providers $(MUTANTS_IN)

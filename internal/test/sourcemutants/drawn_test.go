@@ -151,21 +151,3 @@ func (s *score) add(t *testing.T, name string, outcome trial, reason string) {
 		fmt.Printf("MISSED    %s: %s %s\n", name, outcome.Fate, outcome.Detail)
 	}
 }
-
-// TestUnreached lists what no case reaches, and requires the code that is listed as dead to be among it.
-func TestUnreached(t *testing.T) {
-	l, listed := openLane(t), loadInvisibles(t)
-	for _, name := range chosenProviders() {
-		s := l.newSubject(t, name)
-		for _, line := range s.unreached(listed) {
-			fmt.Println("unreached", name, line)
-		}
-		for _, site := range s.sites {
-			entry := listed.find(name, site, cmutate.Change{Line: site.Line()})
-			if entry != nil && entry.Dead && site.Function != "" && len(site.cases) > 0 {
-				t.Errorf("%s: %s reaches %s:%d, so this reason is wrong: %s",
-					name, site.cases[0], site.file, site.Line(), entry.Reason)
-			}
-		}
-	}
-}

@@ -63,9 +63,11 @@ func loadInvisibles(t *testing.T) invisibles {
 
 func (all invisibles) find(provider string, at *site, change cmutate.Change) *invisible {
 	for i, entry := range all {
+		names := func(place string) bool { // A statement is dead as a whole, however many lines it has.
+			return holds(place, at, change.Line) || entry.Dead && holds(place, at, at.Line())
+		}
 		if (entry.Providers == nil || slices.Contains(entry.Providers, provider)) &&
-			entry.allows(change) &&
-			slices.ContainsFunc(entry.At, func(place string) bool { return holds(place, at, change.Line) }) {
+			entry.allows(change) && slices.ContainsFunc(entry.At, names) {
 			return &all[i]
 		}
 	}

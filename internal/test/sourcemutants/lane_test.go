@@ -79,7 +79,7 @@ func openLane(t *testing.T) *lane {
 	require.NoError(t, err)
 	l := &lane{tree: tree, dir: cacheDir(t), trials: map[string]trial{}}
 	// The numbers of the sites depend on the test's own code, too.
-	l.suite = digest(t, testenv.Binary(t), digest(t, "../cmutate/site.go", logCalls.String()))
+	l.suite = digest(t, testenv.Binary(t), digest(t, "../cmutate/site.go", logCalls.String()+emptyMacros.String()))
 	require.NoError(t, os.MkdirAll(l.dir, 0o755))
 	l.journal, err = os.OpenFile(filepath.Join(l.dir, "journal"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
 	require.NoError(t, err)

@@ -16,8 +16,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/daplharness/dtestx/internal/base/exit"
-	"github.com/daplharness/dtestx/internal/result"
-	"github.com/daplharness/dtestx/internal/test/cmutate"
 	"github.com/daplharness/dtestx/internal/test/daplsource"
 	"github.com/daplharness/dtestx/internal/test/testenv"
 )
@@ -30,24 +28,34 @@ type footprint struct {
 	Failure string
 }
 
-// survey fills in which cases reach each site. The answer is kept in the file cache.
-func (s *subject) survey(t *testing.T, cache string) {
-	var footprints map[string]footprint
-	if text, err := os.ReadFile(cache); err != nil || json.Unmarshal(text, &footprints) != nil {
-		fmt.Printf("%s: the control run, and then one that records what each case reaches\n", s.name)
-		footprints = s.record(t, s.control(t))
-		text, err := json.Marshal(footprints)
+// footprints holds the footprint of each case that loads the library.
+type footprints map[string]footprint
+
+// kept returns what survey finds. This build of dtestx calls it once for each name.
+func (l *lane) kept(t *testing.T, name string, survey func() footprints) footprints {
+	var all footprints
+	cache := filepath.Join(l.dir, name+"-"+l.suite+".json")
+	if text, err := os.ReadFile(cache); err != nil || json.Unmarshal(text, &all) != nil {
+		all = survey()
+		text, err := json.Marshal(all)
 		require.NoError(t, err)
 		require.NoError(t, os.WriteFile(cache, text, 0o644))
 	}
-	s.seconds = map[string]float64{}
-	for _, name := range slices.Sorted(maps.Keys(footprints)) {
-		if failure := footprints[name].Failure; failure != "" {
-			t.Errorf("%s fails on %s with no bug planted: %s\nRemove %s to try again.", name, s.name, failure, cache)
-			continue
+	for failed, found := range all {
+		if found.Failure != "" {
+			t.Errorf("%s fails on %s with no bug planted: %s\nRemove %s to try again.", failed, name, found.Failure, cache)
+			delete(all, failed)
 		}
-		s.seconds[name] = footprints[name].Seconds
-		for _, i := range footprints[name].Sites {
+	}
+	return all
+}
+
+// learn fills in which cases reach each site.
+func (s *subject) learn(all footprints) {
+	s.seconds = map[string]float64{}
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		s.seconds[name] = all[name].Seconds
+		for _, i := range all[name].Sites {
 			s.sites[i].cases = append(s.sites[i].cases, name)
 		}
 	}
@@ -58,29 +66,27 @@ func (s *subject) survey(t *testing.T, cache string) {
 	}
 }
 
-// control runs the suite on the unchanged build.
-func (s *subject) control(t *testing.T) []result.Case {
+// control runs the suite on the unchanged build, and marks the cases that fail there.
+func (s *subject) control(t *testing.T, all footprints) footprints {
 	ran, cases := check(t, nil, s.flags(s.library.Path)...)
 	require.Contains(t, []int{exit.Passed, exit.Failed}, ran.Status, ran)
-	return cases
+	for _, c := range cases {
+		if c.Verdict.Fails(false) {
+			all[c.Case] = footprint{Failure: c.Reason}
+		}
+	}
+	return all
 }
 
 // record runs the suite on a build with a probe at every site.
-func (s *subject) record(t *testing.T, cases []result.Case) map[string]footprint {
+func (s *subject) record(t *testing.T) footprints {
 	dir := t.TempDir()
-	for _, c := range cases {
-		require.NoError(t, os.MkdirAll(filepath.Join(dir, c.Area()), 0o755))
-	}
-	ran, _ := check(t, []string{"DTESTX_REACH_DIR=" + dir}, s.flags(s.buildProbed(t))...)
+	ran, cases := check(t, []string{"DTESTX_REACH_DIR=" + dir}, s.flags(s.buildProbed(t))...)
 	// A race that a case loses here can only hide sites, and so make survivors.
 	require.NotEqual(t, exit.CannotRun, ran.Status, ran)
-	footprints := map[string]footprint{}
+	all := footprints{}
 	for _, c := range cases {
-		if c.Verdict.Fails(false) {
-			footprints[c.Case] = footprint{Failure: c.Reason}
-			continue
-		}
-		reached, err := os.ReadFile(filepath.Join(dir, c.Case))
+		reached, err := os.ReadFile(filepath.Join(dir, strings.ReplaceAll(c.Case, "/", " ")))
 		if os.IsNotExist(err) {
 			continue
 		}
@@ -91,10 +97,10 @@ func (s *subject) record(t *testing.T, cases []result.Case) map[string]footprint
 				found.Sites = append(found.Sites, i)
 			}
 		}
-		footprints[c.Case] = found
+		all[c.Case] = found
 	}
-	require.NotEmpty(t, footprints, "the recorder wrote nothing")
-	return footprints
+	require.NotEmpty(t, all, "the recorder wrote nothing")
+	return all
 }
 
 // buildProbed returns the path of a library in which each site marks itself. It is kept beside the unchanged one.
@@ -151,20 +157,4 @@ func (s *subject) suspects(sites []*site) []string {
 		return cmp.Or(turn[a]-turn[b], size[paths[a]]-size[paths[b]])
 	})
 	return names
-}
-
-// unreached describes, a line for each function, the sites that no case reaches and that are not listed.
-func (s *subject) unreached(listed invisibles) []string {
-	var lines []string
-	last := ""
-	for _, site := range s.sites {
-		if len(site.cases) > 0 || listed.reason(s.name, site, cmutate.Change{Line: site.Line()}) != "" {
-			continue
-		}
-		if place := site.file + " " + site.Function + ":"; place != last {
-			lines, last = append(lines, place), place
-		}
-		lines[len(lines)-1] += fmt.Sprint(" ", site.Line())
-	}
-	return lines
 }

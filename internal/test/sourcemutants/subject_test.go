@@ -3,8 +3,9 @@
 package sourcemutants
 
 import (
+	"bytes"
+	"fmt"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
@@ -20,6 +21,9 @@ import (
 // The logging, which no mutant touches: statements that start with one of these words, and one file.
 var logCalls = regexp.MustCompile(`^(dapl_log|dapl_dbg_log|dapl_os_printf|DAPL_CNTR.*)$`)
 
+// emptyMacros are those of the logCalls that make no code in Debian's build.
+var emptyMacros = regexp.MustCompile(`^(dapl_dbg_log|DAPL_CNTR.*)$`)
+
 const logFile = "dapl/common/dapl_debug.c"
 
 // registry stands for libdat2 where a provider is named. It is checked with ucm behind it.
@@ -29,6 +33,10 @@ const registry = "dat"
 type site struct {
 	cmutate.Site
 	file string
+	// logs says that it only serves the log. It counts in the coverage, but is never changed.
+	logs bool
+	// next is the site that directly follows in the same block, if one does.
+	next *site
 	// cases are those that reach it.
 	cases []string
 }
@@ -56,19 +64,46 @@ func (l *lane) build(t *testing.T, name string) *subject {
 	return &subject{name: name, library: library}
 }
 
-// newSubject builds a library, and learns from the unchanged build what the suite reaches.
-func (l *lane) newSubject(t *testing.T, name string) *subject {
+// parsed returns a subject that knows its sites, but not what reaches them.
+func (l *lane) parsed(t *testing.T, name string) *subject {
 	s := l.build(t, name)
 	texts, err := s.library.Compiled(t.Context())
 	require.NoError(t, err)
 	for _, file := range slices.Sorted(maps.Keys(texts)) {
-		for _, found := range cmutate.Sites(texts[file], logCalls) {
-			if file != logFile {
-				s.sites = append(s.sites, &site{Site: found, file: file})
+		s.sites = append(s.sites, sitesOf(file, texts[file])...)
+	}
+	return s
+}
+
+func sitesOf(file string, text []byte) []*site {
+	mutable := map[int]bool{}
+	for _, found := range cmutate.Sites(text, logCalls) {
+		from, _ := found.Span()
+		mutable[from] = file != logFile
+	}
+	var sites []*site
+	var last *site
+	for _, found := range cmutate.Sites(text, emptyMacros) {
+		from, _ := found.Span()
+		at := &site{Site: found, file: file, logs: !mutable[from]}
+		if last != nil {
+			if _, end := last.Span(); end <= from && len(bytes.TrimSpace(text[end:from])) == 0 {
+				last.next = at
 			}
 		}
+		sites, last = append(sites, at), at
 	}
-	s.survey(t, filepath.Join(l.dir, name+"-"+l.suite+".json"))
+	return sites
+}
+
+// newSubject builds a library, and learns from the unchanged build what the suite reaches.
+func (l *lane) newSubject(t *testing.T, name string) *subject {
+	s := l.parsed(t, name)
+	s.learn(l.kept(t, name, func() footprints {
+		fmt.Printf("%s: a run that records what each case reaches, and then the control run\n", s.name)
+		return s.control(t, s.record(t))
+	}))
+	s.sites = slices.DeleteFunc(s.sites, func(at *site) bool { return at.logs })
 	return s
 }
 

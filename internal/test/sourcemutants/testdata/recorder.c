@@ -20,7 +20,12 @@ __attribute__((constructor)) static void record(void)
 
 	if (!getenv("DTESTX_CASE"))
 		return;
-	snprintf(path, sizeof(path), "%s/%s", getenv("DTESTX_REACH_DIR"), getenv("DTESTX_CASE"));
+	int name = snprintf(path, sizeof(path), "%s/", getenv("DTESTX_REACH_DIR"));
+
+	snprintf(path + name, sizeof(path) - name, "%s", getenv("DTESTX_CASE"));
+	for (char *c = path + name; *c; c++)
+		if (*c == '/')
+			*c = ' ';
 	long file = syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CREAT, 0644);
 
 	if (file < 0 || syscall(SYS_ftruncate, file, MAX_SITES))
