@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -50,6 +49,7 @@ type party struct {
 func meetWith(service rig.Service) scenario {
 	return func(t *suite.T, trap *trap) {
 		p := &party{Side: rig.Open(t, service)}
+		p.KeepTicking()
 		var both []progress
 		trap.around("meet", func() {
 			t.Barrier("armed")
@@ -62,9 +62,6 @@ func meetWith(service rig.Service) scenario {
 			t.Fatalf("a meeting with no fault", "%s", failure)
 		case failure != "":
 			t.Logf("the failure was reported: %s", failure)
-			if t.Provider.Kind == harness.SCM && both[fixture.Client].Failure == "" {
-				p.refuseSecondRequest(t)
-			}
 		case established(both) < 2:
 			if trap.fired() || !harmed {
 				suite.Equal(t, "sides that were established, with no failure reported", 2, established(both))
@@ -77,7 +74,7 @@ func meetWith(service rig.Service) scenario {
 			p.Talk()
 		}
 		t.Barrier("met")
-		closeAdapter(p.Adapter)
+		p.Adapter.ClientsFirst(p.leave)
 	}
 }
 
@@ -97,19 +94,17 @@ func (p *party) meet(t *suite.T) []progress {
 	}
 }
 
-// refuseSecondRequest sees out what scm's client does when the server hangs up: it asks once more. A
-// request that arrives while its listener is being freed can crash the server, in some runs only.
-func (p *party) refuseSecondRequest(t *suite.T) {
-	for _, turn := range []int{fixture.Server, fixture.Client, fixture.Server, fixture.Client} {
-		switch {
-		case turn != t.Rank():
-		case p.IsClient():
-			stage.Settle(p.Adapter)
-		default:
-			stage.RejectAll(p.Adapter, p.Listener)
+// leave turns down what the client has asked again, and closes the adapter. What a reject returns once the client
+// has gone is for ep/free-connecting to check.
+func (p *party) leave() {
+	for p.Listener != nil {
+		event, err := p.Listener.Requests.Dequeue()
+		if err != nil {
+			break
 		}
-		t.Barrier("the other side has caught up")
+		_ = event.Request.CR.Reject(nil)
 	}
+	closeAdapter(p.Adapter)
 }
 
 func (p *party) listening() bool { return p.Listener != nil && !p.answered }

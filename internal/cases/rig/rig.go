@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -87,6 +88,15 @@ func (s *Side) NewEndpoint() {
 
 // IsClient is false on the server.
 func (s *Side) IsClient() bool { return s.T.Rank() == fixture.Client }
+
+// KeepTicking leaves a connection in time-wait on the client, so that ucm looks at its timers at every
+// tick. Otherwise it may overlook a new request, which fault/drop-req-alone is about.
+func (s *Side) KeepTicking() {
+	if s.IsClient() && s.T.Provider.Kind == harness.UCM {
+		client, server := s.Adapter.Pair(fixture.WithDepth(1))
+		fixture.Disconnect(client, server, dapl.Graceful)
+	}
+}
 
 // Request awaits the client's request on the server.
 func (s *Side) Request() *dapl.CR {

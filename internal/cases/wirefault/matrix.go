@@ -99,7 +99,7 @@ func (c cell) declare() suite.Case {
 
 func (c cell) play(s *side) {
 	if c.timer == rig.REQTimer && c.action != fault.Duplicate {
-		s.keepTicking()
+		s.KeepTicking()
 	}
 	c.run(s, c)
 }

@@ -132,7 +132,7 @@ func datagramLost(s *side, o outage) {
 }
 
 func connectWaits(s *side, o outage) {
-	s.keepTicking()
+	s.KeepTicking()
 	o.during(s, func() {
 		s.Begin()
 		fixture.Eventually(s.T, "the REQ is repeated", func() bool { return len(s.sent(fixture.Client, cmtrace.REQ)) > 1 })

@@ -24,7 +24,7 @@ func init() {
 			"A REQ that is repeated while its request is being rejected blocks nothing."),
 		declare("reject-after-failed-send", rig.RC, rig.Impatient(), rejectAgain,
 			"A reject that could not be sent can be made again, and the listener goes on."),
-		suite.Case{Name: "fault/request-meets-psp-free", Basis: suite.Robustness, Only: onlyUCM, Run: requestMeetsFree,
+		suite.Case{Name: "fault/request-meets-psp-free", Basis: suite.Robustness, Run: requestMeetsFree,
 			Rule: "A request that arrives while its service point is being freed is refused, or can be answered."},
 		declare("lossy-link", rig.RC, rig.Impatient(rig.REQTimer, rig.REPTimer, rig.DREQTimer), lossyLink,
 			"Many connections at once are each made and ended once, though a tenth of their messages are lost."),
@@ -147,7 +147,7 @@ func requestMeetsFree(t *suite.T) {
 // has for a moment within dat_cr_reject, until the client's resend has met it.
 func requestMeetsReject(s *side) {
 	t := s.T
-	s.keepTicking()
+	s.KeepTicking()
 	t.Step("reject")
 	cr := s.Ask()
 	stage.WithStoppedClient(t, func() { s.failToReject(cr) })
@@ -170,7 +170,7 @@ func requestMeetsReject(s *side) {
 func lossyLink(s *side) {
 	const connections = 48
 	t := s.T
-	s.keepTicking()
+	s.KeepTicking()
 	events := s.Adapter.Queue(4*connections, dapl.StreamConnection)
 	transfers := s.Adapter.Queue(4*connections, dapl.StreamDTO)
 	endpoints := make([]*fixture.Endpoint, connections)

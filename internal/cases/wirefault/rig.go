@@ -93,15 +93,6 @@ func (s *side) arm(spec string) { s.steer(func() { s.inject(spec) }) }
 
 func (s *side) disarm() { s.steer(func() { s.must(s.Disarm()) }) }
 
-// keepTicking leaves a connection in time-wait on the client, so that ucm looks at its timers at every
-// tick. Otherwise it may overlook a new request, which fault/drop-req-alone is about.
-func (s *side) keepTicking() {
-	if s.IsClient() && s.T.Provider.Kind == harness.UCM {
-		client, server := s.Adapter.Pair(fixture.WithDepth(1))
-		fixture.Disconnect(client, server, dapl.Graceful)
-	}
-}
-
 // nowhere is a qualifier of the server on which nothing listens.
 func (s *side) nowhere() fixture.Target {
 	return fixture.Target{Address: s.Target.Address, Qualifier: s.T.Qualifier()}

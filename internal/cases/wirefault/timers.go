@@ -94,7 +94,7 @@ func lostRequestAlone(s *side) {
 		close(rest)
 		if len(s.sent(fixture.Client, cmtrace.REQ)) == 1 {
 			t.Errorf("the REQ is never sent again", "every thread sleeps, long after its timer was due")
-			s.keepTicking()
+			s.KeepTicking()
 		}
 	} else {
 		s.Begin()
@@ -163,7 +163,7 @@ func unheardRequest(s *side, spec string) {
 		if s.IsClient() {
 			started := time.Now()
 			s.EP.Dial(s.Target, rig.Question)
-			s.Adapter.Endpoint().Dial(s.Target, nil) // It wakes the CM thread, as keepTicking would with more tries.
+			s.Adapter.Endpoint().Dial(s.Target, nil) // It wakes the CM thread, as KeepTicking would with more tries.
 			s.givesUp(started, lastWait, dapl.EventUnreachable, dapl.EventUDError)
 		}
 	})
