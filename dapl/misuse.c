@@ -37,10 +37,13 @@ DAT_RETURN dapl_go_null_call(enum null_call call, handle h)
 {
 	DAT_PROVIDER_INFO info, *list[] = {&info};
 	DAT_COUNT count;
+	DAT_EVENT event;
 
 	switch (call) {
 	case NULL_EVD_WAIT_EVENT:
 		return DAT.evd_wait(H(h), 0, 1, NULL, &count);
+	case NULL_EVD_WAIT_COUNT:
+		return DAT.evd_wait(H(h), 0, 1, &event, NULL);
 	case NULL_EVD_DEQUEUE_EVENT:
 		return DAT.evd_dequeue(H(h), NULL);
 	case NULL_EVD_POST_EVENT:
@@ -55,6 +58,20 @@ DAT_RETURN dapl_go_null_call(enum null_call call, handle h)
 		return DAT.registry_list_providers(1, &count, NULL);
 	}
 	abort();
+}
+
+DAT_RETURN dapl_go_open_null_evd(char *name)
+{
+	DAT_IA_HANDLE ia;
+
+	return DAT.ia_openv(name, 8, NULL, &ia, DAT_VERSION_MAJOR, DAT_VERSION_MINOR, DAT_THREADSAFE);
+}
+
+DAT_RETURN dapl_go_query_over(handle ia, int fill, DAT_IA_ATTR *adapter, DAT_PROVIDER_ATTR *provider)
+{
+	memset(adapter, fill, sizeof(*adapter));
+	memset(provider, fill, sizeof(*provider));
+	return DAT.ia_query(H(ia), NULL, DAT_IA_FIELD_ALL, adapter, DAT_PROVIDER_FIELD_ALL, provider);
 }
 
 DAT_RETURN dapl_go_null_result(enum null_result which, handle ia, handle pz, handle requests, handle ep,

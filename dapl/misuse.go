@@ -88,6 +88,31 @@ func (Misuse) WaitIntoNull(evd *EVD) error {
 	return nullCall(evd, "dat_evd_wait", C.NULL_EVD_WAIT_EVENT)
 }
 
+// WaitWithNullCount calls dat_evd_wait with a NULL nmore and no timeout.
+func (Misuse) WaitWithNullCount(evd *EVD) error {
+	return nullCall(evd, "dat_evd_wait", C.NULL_EVD_WAIT_COUNT)
+}
+
+// OpenWithNullDispatcher calls dat_ia_openv with no place for the asynchronous dispatcher.
+func (Misuse) OpenWithNullDispatcher(name string) error {
+	cName, err := registryName(name)
+	if err != nil {
+		return err
+	}
+	defer freeC(cName)
+	return check("dat_ia_openv", C.dapl_go_open_null_evd(cName))
+}
+
+// QueryOver is IA.Query into memory that is filled with a byte instead of cleared, which shows the attributes
+// that a provider leaves unset. It crashes if one of those is a pointer.
+func (Misuse) QueryOver(ia *IA, fill byte) (Attributes, error) {
+	return queryAttributes(AllIAFields, AllProviderFields, func(a *C.DAT_IA_ATTR, p *C.DAT_PROVIDER_ATTR) error {
+		return callOn(ia, "dat_ia_query", func() C.DAT_RETURN {
+			return C.dapl_go_query_over(handleOf(ia), C.int(fill), a, p)
+		})
+	})
+}
+
 // DequeueIntoNull calls dat_evd_dequeue with a NULL event.
 func (Misuse) DequeueIntoNull(evd *EVD) error {
 	return nullCall(evd, "dat_evd_dequeue", C.NULL_EVD_DEQUEUE_EVENT)

@@ -9,6 +9,7 @@ DAT_RETURN dapl_go_query(DAT_HANDLE_TYPE type, handle h, uint64_t mask, _Bool wi
 
 enum null_call {
 	NULL_EVD_WAIT_EVENT,
+	NULL_EVD_WAIT_COUNT,
 	NULL_EVD_DEQUEUE_EVENT,
 	NULL_EVD_POST_EVENT,
 	NULL_CONSUMER_CONTEXT,
@@ -18,6 +19,12 @@ enum null_call {
 };
 
 DAT_RETURN dapl_go_null_call(enum null_call call, handle h);
+
+/* Opens an adapter with no place for its asynchronous dispatcher. */
+DAT_RETURN dapl_go_open_null_evd(char *name);
+
+/* Queries all attributes of an adapter into memory that it first fills with a byte. */
+DAT_RETURN dapl_go_query_over(handle ia, int fill, DAT_IA_ATTR *adapter, DAT_PROVIDER_ATTR *provider);
 
 enum null_result {
 	NULL_PZ,

@@ -100,6 +100,9 @@ func createRest(t *suite.T) {
 	withoutMemory("create a region from another", 1, func() error {
 		return fixture.Err(a.IA.CreateLMR(dapl.Region{Type: dapl.MemoryLMR, LMR: origin.LMR, PZ: a.PZ}))
 	})
+	withoutMemory("create a shared region", 1, func() error {
+		return fixture.Err(a.IA.CreateLMR(dapl.Region{Type: dapl.MemorySharedVirtual, PZ: a.PZ, Length: 8}))
+	})
 	for nth := 1; nth <= 3; nth++ { // its two rings of cookies, and its queue pair
 		withoutMemory("modify an endpoint", nth, func() error {
 			return reserved.Modify(dapl.EPFieldMaxMessageSize, dapl.EPParam{Attr: attr})

@@ -9,7 +9,7 @@ import (
 
 func init() {
 	const doing = "an adapter is opened"
-	sweep{name: "open", doing: doing, run: open}.registerFull()
+	sweep{name: "open", doing: doing, run: open}.registerFull(ledger.Alloc)
 	sweep{name: "open-create-qp", doing: doing, target: "ibv_create_qp", run: open}.register()
 	sweep{name: "tear-down", doing: "a connection is ended and its objects are freed", target: ledger.AnyCall,
 		thorough: true, run: tearDown}.register()
@@ -21,7 +21,15 @@ func open(t *suite.T, trap *trap) {
 	var ia *dapl.IA
 	var err error
 	trap.around("open", func() {
-		t.Returns("dat_ia_open", hangAfter, func() { ia, err = dapl.Open(t.Provider.Name) })
+		call := fixture.Start(t, func() (err error) {
+			ia, err = dapl.Open(t.Provider.Name)
+			return err
+		})
+		if t.Provider.Software { // A real device may keep a sound open asleep for a while.
+			err = call.PromptResult("dat_ia_open")
+		} else {
+			err = call.Result("dat_ia_open")
+		}
 	})
 	trap.excuses(err)
 	// An open that succeeded must have left the device usable; after one that failed, the next must.

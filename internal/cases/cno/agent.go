@@ -17,6 +17,8 @@ func init() {
 			Rule: "An agent that is installed anew after each call is called for each event."},
 		suite.Case{Name: "cno/agent-replaced", Basis: suite.Manual("dat_cno_modify_agent"), Run: agentReplaced,
 			Rule: "An agent that was replaced or removed is not called."},
+		suite.Case{Name: "cno/agent-at-the-close", Basis: suite.Manual("dat_ia_close"), Run: agentAtTheClose,
+			Rule: "An abrupt close frees the CNO of the asynchronous dispatcher, and does not call its agent."},
 		suite.Case{Name: "cno/agent-for-completions", Basis: suite.Manual("dat_cno_create"), Run: agentForCompletions,
 			Rule: "A completion calls the agent though no thread is in any DAT call."},
 	)
@@ -70,6 +72,13 @@ func agentForCompletions(t *suite.T) {
 	stream.send()
 	called(t, agent, stream.q)
 	fixture.Eventually(t, "the completion", stream.take)
+}
+
+func agentAtTheClose(t *suite.T) {
+	a, agent := fixture.Open(t), newAgent(t)
+	t.Must(a.Async.ModifyCNO(stage.Owned(a.IA.CreateCNO(agent))(a)))
+	t.Must(a.IA.Close())
+	notCalled(t, agent)
 }
 
 // newAgent returns an agent that lasts as long as the process, so that no CNO outlives it.

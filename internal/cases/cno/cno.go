@@ -46,6 +46,10 @@ func init() {
 		suite.Case{Name: "cno/last-dispatcher-freed-wakes-all", Basis: suite.Manual("dat_cno_wait"),
 			Run:  lastDispatcherFreedWakesAll,
 			Rule: "Freeing the last dispatcher of a CNO wakes all of its waiters, not one."},
+		suite.Case{Name: "cno/triggered-twice", Basis: suite.Manual("dat_cno_wait"), Run: triggeredTwice,
+			Rule: "A second event does no harm to a CNO that nobody has waited on since the first."},
+		suite.Case{Name: "cno/free-with-a-waiter", Basis: suite.Manual("dat_cno_free"), Run: freeWithAWaiter,
+			Rule: "A CNO on which a thread waits cannot be freed, though it has no dispatcher."},
 		suite.Case{Name: "cno/churn", Basis: suite.Robustness, Run: churn,
 			Rule: "Creating and freeing CNOs leaves nothing behind."},
 		suite.Case{Name: "cno/timeout-keeps-notification", Basis: suite.Manual("dat_cno_wait"), Run: timeoutKeepsNotification,
@@ -189,6 +193,25 @@ func lastDispatcherFreedWakesAll(t *suite.T) {
 	}
 	t.Must(errors.Join(first.Result("dat_cno_wait"), second.Result("dat_cno_wait")))
 	fixture.Same(t, "evd_handle", 0, *firstEVD|*secondEVD)
+}
+
+func triggeredTwice(t *suite.T) {
+	_, cno, q := attached(t)
+	t.Must(q.PostSoftware(1))
+	triggers(t, cno, q)
+	q.Expect(dapl.EventSoftware)
+	q.Expect(dapl.EventSoftware)
+	passEvent(t, cno, q)
+}
+
+func freeWithAWaiter(t *suite.T) {
+	a, cno, q := attached(t)
+	t.Must(q.Close())
+	waiter, _ := waitOn(t, cno)
+	stage.RefusedAs(t, "the free", fixture.Start(t, cno.Close).PromptResult("dat_cno_free"), dapl.ErrInvalidState,
+		dapl.SubInvalidStateCNOInUse)
+	t.Must(a.QueueOn(cno, 4, dapl.StreamSoftware).PostSoftware(1))
+	t.Must(waiter.Result("dat_cno_wait"))
 }
 
 func churn(t *suite.T) {

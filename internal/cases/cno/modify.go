@@ -17,6 +17,8 @@ func init() {
 			Rule: "A dispatcher that leaves its CNO no longer reports, triggers or holds it."},
 		suite.Case{Name: "cno/move-completions", Basis: suite.Manual("dat_evd_modify_cno"), Run: moveCompletions,
 			Rule: "A dispatcher of completions that moves to another CNO triggers that one."},
+		suite.Case{Name: "cno/attach-again", Basis: suite.Manual("dat_evd_modify_cno"), Run: attachAgain,
+			Rule: "A dispatcher that had a completion while it was parted from its CNO triggers it once it is back."},
 		suite.Case{Name: "cno/attach-completions", Basis: suite.Manual("dat_evd_modify_cno"), Run: attachCompletions,
 			Rule: "A dispatcher of completions that was created without a CNO triggers one that it is given later."},
 		suite.Case{Name: "cno/asynchronous-dispatcher", Basis: suite.Manual("dat_ia_open"), Run: asynchronousDispatcher,
@@ -59,6 +61,16 @@ func moveCompletions(t *suite.T) {
 	t.Must(stream.q.ModifyCNO(cno))
 	stream.sendThrough(cno)
 	silent(t, "the old CNO", old)
+}
+
+func attachAgain(t *suite.T) {
+	cno, stream := attachedStream(t)
+	t.Must(stream.q.ModifyCNO(nil))
+	stream.send()
+	fixture.Eventually(t, "the completion", stream.take)
+	fixture.Idle(t)
+	t.Must(stream.q.ModifyCNO(cno))
+	stream.sendThrough(cno)
 }
 
 func attachCompletions(t *suite.T) {

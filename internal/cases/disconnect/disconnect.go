@@ -136,6 +136,6 @@ func pendingRefuses(t *suite.T) {
 		nowhere := stage.UnusedTarget(e.Adapter)
 		t.ErrorIs("send", e.PostSend(1, 0, e.Buffer(8).All()), dapl.ErrInvalidState)
 		t.ErrorIs("connect", e.Connect(nowhere.Address, nowhere.Qualifier, dapl.Forever, nil), dapl.ErrInvalidState)
-		t.ErrorIs("reset", e.Reset(), dapl.ErrInvalidState)
+		stage.RefusedFor(t, "reset", e.Reset(), dapl.StateDisconnectPending)
 	})
 }

@@ -70,10 +70,8 @@ func tryArguments(a *fixture.Adapter, create func(dapl.EPConfig) (*dapl.EP, erro
 		change(&config)
 		return create(config)
 	}
-	refused := func(what string, change func(*dapl.EPConfig), want error, subtypes ...error) {
-		if err := fixture.Err(try(change)); t.ErrorIs(what, err, want) {
-			t.ErrorIs(what, err, append(subtypes, dapl.SubNone)...)
-		}
+	refused := func(what string, change func(*dapl.EPConfig), want dapl.ErrorType, subtypes ...error) {
+		stage.RefusedAs(t, what, fixture.Err(try(change)), want, subtypes...)
 	}
 	for _, l := range limitedAttributes {
 		refused(l.name, func(c *dapl.EPConfig) { l.raise(c.Attr) }, dapl.ErrInvalidParameter, attributes...)
@@ -88,6 +86,9 @@ func tryArguments(a *fixture.Adapter, create func(dapl.EPConfig) (*dapl.EP, erro
 	} {
 		refused(what, change, dapl.ErrInvalidParameter, attributes...)
 	}
+	refused("requests with neither dispatcher nor segments", func(c *dapl.EPConfig) {
+		c.RequestEVD, c.Attr.MaxRequestDTOs, c.Attr.MaxRequestIOV = nil, 1, 0
+	}, dapl.ErrInvalidParameter, attributes...)
 	refused("zone", func(c *dapl.EPConfig) { c.PZ = dapl.As[dapl.PZ](wrong) }, dapl.ErrInvalidHandle,
 		dapl.SubInvalidHandlePZ)
 	for _, evd := range []*dapl.EVD{dapl.As[dapl.EVD](wrong), a.Queue(8, dapl.StreamSoftware).EVD} {
@@ -114,6 +115,13 @@ func tryArguments(a *fixture.Adapter, create func(dapl.EPConfig) (*dapl.EP, erro
 		c.Attr.MaxRecvDTOs, c.Attr.MaxRequestDTOs, c.Attr.MaxRecvIOV, c.Attr.MaxRequestIOV = 1, 1, 1, 1
 	})
 	made(func(c *dapl.EPConfig) { c.PZ = nil })
+	made(func(c *dapl.EPConfig) { c.RecvEVD, c.Attr.MaxRecvDTOs = nil, 0 })
+	made(func(c *dapl.EPConfig) {
+		c.RequestEVD, c.Attr.MaxRequestDTOs = nil, 0
+		if shared := len(attributes) > 1; !shared { // The providers' two functions differ in what they want here.
+			c.Attr.MaxRequestIOV = 0
+		}
+	})
 	usable(a, made(func(c *dapl.EPConfig) { c.Attr = nil }))
 	bare := made(func(c *dapl.EPConfig) { c.RecvEVD, c.RequestEVD, c.Attr = nil, nil, nil })
 	suite.Equal(t, "default max_recv_dtos with no dispatcher", 0, bare.MaxRecvDTOs)
@@ -163,6 +171,13 @@ func modifyEachArgument(t *suite.T) {
 	refused("zone", dapl.EPFieldPZ, func(p *dapl.EPParam) { p.PZ = wrong })
 	refused("receive dispatcher", dapl.EPFieldRecvEVD, func(p *dapl.EPParam) { p.RecvEVD = e.Conn.Handle() })
 	refused("request dispatcher", dapl.EPFieldRequestEVD, func(p *dapl.EPParam) { p.RequestEVD = wrong })
+	refused("connection dispatcher", dapl.EPFieldConnectEVD, func(p *dapl.EPParam) { p.ConnectEVD = wrong })
+	refused("suppressed receives", dapl.EPFieldRecvCompletionFlags,
+		func(p *dapl.EPParam) { p.Attr.RecvCompletionFlags = dapl.CompletionSuppress })
+	refused("a receive with no dispatcher", dapl.EPFieldRecvEVD|dapl.EPFieldMaxRecvDTOs,
+		func(p *dapl.EPParam) { p.RecvEVD, p.Attr.MaxRecvDTOs = 0, 1 })
+	refused("a request with no dispatcher", dapl.EPFieldRequestEVD|dapl.EPFieldMaxRequestDTOs,
+		func(p *dapl.EPParam) { p.RequestEVD, p.Attr.MaxRequestDTOs = 0, 1 })
 	t.Step("afterwards")
 	stage.JoinAndPing(a.Listen(), e, a.Endpoint())
 }

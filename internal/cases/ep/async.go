@@ -15,12 +15,16 @@ func init() {
 
 func errorWithoutACompletion(t *suite.T) {
 	a := fixture.Open(t)
-	client, server := a.Pair()
 	local := a.BufferWith(fixture.BufferSpec{Size: 8, Privileges: dapl.PrivLocalRead | dapl.PrivLocalWrite})
-	t.Must(client.PostRDMAWrite(1, 0, local.AllRemote(), client.Buffer(8).All()))
-	fixture.Same(t, "dat_handle", server.Handle(), a.Async.Expect(dapl.EventAsyncEPBroken).Async.Handle)
-	suite.Equal(t, "the server is still connected", false, server.State() == dapl.StateConnected)
-	client.Request.Finished(1, dapl.StatusRemoteAccess)
-	client.Expect(dapl.EventBroken)
-	stage.Settle(a)
+	for _, srq := range []*dapl.SRQ{nil, a.SRQ(4)} {
+		client, server := a.Endpoint(), a.Endpoint(fixture.WithSRQ(srq))
+		fixture.Connect(client, server)
+		t.Must(client.PostRDMAWrite(1, 0, local.AllRemote(), client.Buffer(8).All()))
+		fixture.Same(t, "dat_handle", server.Handle(), a.Async.Expect(dapl.EventAsyncEPBroken).Async.Handle)
+		server.InState("the server's state", dapl.StateDisconnected)
+		client.Request.Finished(1, dapl.StatusRemoteAccess)
+		client.Expect(dapl.EventBroken)
+		stage.Settle(a)
+	}
+	t.Leaves(dapl.EventAsyncEPBroken) // The device also tells when it has done with the shared queue.
 }

@@ -19,7 +19,7 @@ func init() {
 		suite.Case{Name: "ep/create-smallest", Basis: basis, Run: createSmallest,
 			Rule: "An endpoint with one transfer of one segment each way, and no reads, connects and works."},
 		suite.Case{Name: "ep/create-default-attributes", Basis: basis, Run: createWithDefaults,
-			Rule: "With NULL attributes, the provider fills in defaults."},
+			Rule: "With NULL attributes, the provider fills in defaults, which stay as they were released."},
 		suite.Case{Name: "ep/create-bare", Basis: basis, Run: createBare,
 			Rule: "With NULL attributes and no dispatchers, an endpoint is created with defaults that the adapter supports."},
 		suite.Case{Name: "ep/create-send-only", Basis: basis, Run: createSendOnly,
@@ -72,7 +72,21 @@ func createWithDefaults(t *suite.T) {
 	a := fixture.Open(t)
 	transfers := a.Queue(fixture.Depth, dapl.StreamDTO)
 	t.Step("create")
-	checkDefaults(a, dapl.EPConfig{PZ: a.PZ, RecvEVD: transfers.EVD, RequestEVD: transfers.EVD})
+	got := checkDefaults(a, dapl.EPConfig{PZ: a.PZ, RecvEVD: transfers.EVD, RequestEVD: transfers.EVD})
+	if t.Provider.Kind == harness.Unknown {
+		return
+	}
+	// A program that passes NULL has been sized for these, and DAT has no other way to tell it.
+	t.Step("the released defaults")
+	want, most := got, fullest(a)
+	want.MaxMessageSize, want.MaxRDMASize = min(1<<31, most.MaxMessageSize), min(1<<31, most.MaxRDMASize)
+	want.MaxRecvDTOs, want.MaxRequestDTOs = min(16, most.MaxRecvDTOs), min(16, most.MaxRequestDTOs)
+	want.MaxRecvIOV, want.MaxRequestIOV = min(4, most.MaxRecvIOV), min(4, most.MaxRequestIOV)
+	want.MaxRDMAReadIn, want.MaxRDMAReadOut = min(4, most.MaxRDMAReadIn), min(4, most.MaxRDMAReadOut)
+	want.RecvCompletionFlags, want.RequestCompletionFlags = dapl.CompletionEVDThreshold, dapl.CompletionEVDThreshold
+	for _, f := range fields {
+		f.check(t, dapl.EPParam{Attr: want}, dapl.EPParam{Attr: got})
+	}
 }
 
 func createBare(t *suite.T) {
@@ -80,7 +94,7 @@ func createBare(t *suite.T) {
 	checkDefaults(a, dapl.EPConfig{PZ: a.PZ})
 }
 
-func checkDefaults(a *fixture.Adapter, config dapl.EPConfig) {
+func checkDefaults(a *fixture.Adapter, config dapl.EPConfig) dapl.EPAttr {
 	t := a.T
 	ep := stage.Owned(a.IA.CreateEP(config))(a)
 	param := fixture.Get(ep.Query())(t)
@@ -92,6 +106,7 @@ func checkDefaults(a *fixture.Adapter, config dapl.EPConfig) {
 		a.Limits.MaxDTOsPerEP)
 	stage.AtLeast(t, "the adapter's max_iov_segments_per_dto", max(param.Attr.MaxRecvIOV, param.Attr.MaxRequestIOV),
 		a.Limits.MaxIOVPerDTO)
+	return param.Attr
 }
 
 // recreate replaces e's endpoint with one from a changed configuration.
@@ -104,20 +119,32 @@ func recreate(e *fixture.Endpoint, change func(*dapl.EPConfig)) {
 	e.EP = stage.Owned(a.IA.CreateEP(config))(a)
 }
 
+// oneWay passes a message between endpoints that change has made anew, with the sender on each side in turn.
+func oneWay(t *suite.T, change func(sender, receiver *fixture.Endpoint)) {
+	a, listener := stage.Listening(t)
+	for _, side := range stage.Sides() {
+		t.Step("the sender is the " + string(side))
+		sender, receiver := a.Endpoint(), a.Endpoint()
+		change(sender, receiver)
+		if side == stage.Client {
+			stage.Join(listener, sender, receiver)
+		} else {
+			stage.Join(listener, receiver, sender)
+		}
+		fixture.Ping(sender, receiver)
+	}
+}
+
 func createSendOnly(t *suite.T) {
-	a := fixture.Open(t)
-	sender, receiver := a.Endpoint(), a.Endpoint()
-	recreate(sender, func(c *dapl.EPConfig) { c.RecvEVD, c.Attr.MaxRecvDTOs, c.Attr.MaxRecvIOV = nil, 0, 0 })
-	stage.Join(a.Listen(), sender, receiver)
-	fixture.Ping(sender, receiver)
+	oneWay(t, func(sender, _ *fixture.Endpoint) {
+		recreate(sender, func(c *dapl.EPConfig) { c.RecvEVD, c.Attr.MaxRecvDTOs, c.Attr.MaxRecvIOV = nil, 0, 0 })
+	})
 }
 
 func createReceiveOnly(t *suite.T) {
-	a := fixture.Open(t)
-	sender, receiver := a.Endpoint(), a.Endpoint()
-	recreate(receiver, func(c *dapl.EPConfig) { c.RequestEVD, c.Attr.MaxRequestDTOs, c.Attr.MaxRequestIOV = nil, 0, 0 })
-	stage.Join(a.Listen(), sender, receiver)
-	fixture.Ping(sender, receiver)
+	oneWay(t, func(_, receiver *fixture.Endpoint) {
+		recreate(receiver, func(c *dapl.EPConfig) { c.RequestEVD, c.Attr.MaxRequestDTOs, c.Attr.MaxRequestIOV = nil, 0, 0 })
+	})
 }
 
 func createWithWrongStreams(t *suite.T) {

@@ -116,15 +116,20 @@ func modifyThenConnect(t *suite.T) {
 	stage.JoinAndPing(a.Listen(), client, a.Endpoint())
 }
 
-// modifyQueues closes its adapter only at its end. If the endpoint has a destroyed queue pair, what a
+// openForGood opens an adapter that no clean-up closes. If an endpoint has a destroyed queue pair, what a
 // clean-up would do depends on what has become of that memory.
-func modifyQueues(t *suite.T) {
-	const depth = 16
+func openForGood(t *suite.T) *fixture.Adapter {
 	ia := fixture.Get(dapl.Open(t.Provider.Name))(t)
 	attributes := fixture.Get(ia.Query())(t)
 	a := &fixture.Adapter{T: t, IA: ia, Limits: attributes.IA, Provider: attributes.Provider,
 		Address: attributes.IA.Address}
 	a.PZ = a.Zone()
+	return a
+}
+
+func modifyQueues(t *suite.T) {
+	const depth = 16
+	a := openForGood(t)
 	for _, c := range []change{
 		{"receive depth", dapl.EPFieldMaxRecvDTOs, func(a *dapl.EPAttr) { a.MaxRecvDTOs = 31 }},
 		{"request depth", dapl.EPFieldMaxRequestDTOs, func(a *dapl.EPAttr) { a.MaxRequestDTOs = 37 }},

@@ -118,6 +118,9 @@ func queryOneField(t *suite.T) {
 	for _, f := range fields {
 		f.check(t, want, fixture.Get(e.QueryMask(f.bit))(t))
 	}
+	stage.Join(e.Adapter.Listen(), e.Adapter.Endpoint(), e)
+	stage.SameNode(t, "remote_ia_address_ptr", e.Adapter.Address,
+		fixture.Get(e.QueryMask(dapl.EPFieldRemoteIAAddress))(t).RemoteAddress)
 }
 
 func queryEachState(t *suite.T) {

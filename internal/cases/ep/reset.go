@@ -116,5 +116,7 @@ func resetThenDisconnect(t *suite.T) {
 		client.Expect(dapl.EventDisconnected)
 		return
 	}
+	stage.RefusedFor(t, "a reset meanwhile", client.Reset(), dapl.StateDisconnectPending)
+	t.NoError("once more", client.Disconnect(dapl.Graceful))
 	fixture.Disconnect(second, client, dapl.Graceful)
 }

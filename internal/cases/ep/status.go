@@ -154,7 +154,7 @@ func completionPending(t *suite.T) {
 	target := stage.UnusedTarget(a)
 	stage.AcceptUnconfirmed(e, func() {
 		e.Conn.Empty("an event")
-		t.ErrorIs("reset", e.Reset(), dapl.ErrInvalidState)
+		stage.RefusedFor(t, "reset", e.Reset(), dapl.StateCompletionPending)
 		t.ErrorIs("connect", e.Connect(target.Address, target.Qualifier, dapl.Forever, nil), dapl.ErrInvalidState)
 		t.ErrorIs("send", e.PostSend(1, 0, e.Buffer(8).All()), dapl.ErrInvalidState)
 		t.ErrorIs("modify", e.Modify(dapl.EPFieldMaxMessageSize, asMade(e, dapl.StateUnconnected)), dapl.ErrInvalidState)

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -28,6 +29,8 @@ func init() {
 			Rule: "A service point's dispatcher cannot be freed before it, and can after it."},
 		suite.Case{Name: "evd/free-with-events", Basis: suite.Manual("dat_evd_free"), Run: freeWithEvents,
 			Rule: "A dispatcher can be freed with events still queued, and leaves nothing behind."},
+		suite.Case{Name: "evd/queues-only-for-completions", Basis: suite.Robustness, Run: queuesOnlyForCompletions,
+			Rule: "Only a dispatcher that can get completions uses up one of the device's completion queues."},
 		suite.Case{Name: "evd/churn", Basis: suite.Robustness, Run: churn,
 			Rule: "Creating and freeing dispatchers, with and without a CNO, leaves no queue, channel, " +
 				"descriptor or memory behind."},
@@ -113,6 +116,17 @@ func freeWithListener(t *suite.T) {
 func freeWithEvents(t *suite.T) {
 	a := fixture.Open(t)
 	fixture.Churn(t, 10, func() { t.Must(queueWith(t, a, 8, 5).Close()) })
+}
+
+func queuesOnlyForCompletions(t *suite.T) {
+	fixture.Open(t) // What the provider needs for itself, it has now.
+	before := fixture.Live(t, harness.CQ)
+	a := fixture.Open(t)
+	suite.Equal(t, "completion queues for asynchronous events", 0, fixture.Live(t, harness.CQ)-before)
+	for _, streams := range []dapl.EVDFlags{dapl.StreamSoftware, dapl.StreamCR, dapl.StreamConnection} {
+		a.Queue(4, streams)
+		suite.Equal(t, fmt.Sprintf("completion queues for streams %#x", streams), 0, fixture.Live(t, harness.CQ)-before)
+	}
 }
 
 func churn(t *suite.T) {

@@ -21,6 +21,8 @@ func init() {
 			Rule: "Asking for fewer places than there are events loses none of them."},
 		suite.Case{Name: "evd/resize-invalid", Basis: suite.Manual("dat_evd_resize"), Run: resizeInvalid,
 			Rule: "A length past max_evd_qlen, or a negative one, is refused and changes nothing."},
+		suite.Case{Name: "evd/resize-to-the-limit", Basis: suite.Manual("dat_evd_resize"), Run: resizeToTheLimit,
+			Profile: "small", Rule: "A dispatcher can be made as long as max_evd_qlen."},
 		suite.Case{Name: "evd/resize-dto", Basis: suite.Manual("dat_evd_resize"), Run: resizeDTO,
 			Rule: "A dispatcher of completions can be made longer, and then serves an endpoint."},
 		suite.Case{Name: "evd/resize-makes-room", Basis: suite.Manual("dat_evd_resize"), Run: resizeMakesRoom,
@@ -78,6 +80,11 @@ func resizeInvalid(t *suite.T) {
 	t.ErrorIs("too long", q.Resize(a.Limits.MaxEVDQueueLength+1), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
 	resize(t, q, lengthOf(t, q))
 	fixture.Ping(stage.ReceivingOn(a, q))
+}
+
+func resizeToTheLimit(t *suite.T) {
+	a := fixture.Open(t)
+	resize(t, a.Queue(4, dapl.StreamSoftware), a.Limits.MaxEVDQueueLength)
 }
 
 func resizeDTO(t *suite.T) {

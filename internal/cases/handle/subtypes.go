@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -18,20 +19,13 @@ func init() {
 	)
 }
 
-// refusedAs checks the type of an error, and that its subtype is none or one of those given.
-func refusedAs(t *suite.T, what string, err error, want dapl.ErrorType, subtypes ...error) {
-	if t.ErrorIs(what, err, want) {
-		t.ErrorIs(what, err, append(subtypes, dapl.SubNone)...)
-	}
-}
-
 func namesTheArgument(t *suite.T) {
 	a := fixture.Open(t)
 	t.Step("the first handle")
 	wrong, other := a.PZ.Handle(), a.CNO().Handle()
 	family := func(name string, results []error, subtypes ...error) {
 		for i, err := range results {
-			refusedAs(t, fmt.Sprint(name, " call ", i+1), err, dapl.ErrInvalidHandle,
+			stage.RefusedAs(t, fmt.Sprint(name, " call ", i+1), err, dapl.ErrInvalidHandle,
 				append(subtypes, dapl.SubInvalidHandle1)...)
 		}
 	}
@@ -48,8 +42,10 @@ func namesTheArgument(t *suite.T) {
 	family("request", points[4:], dapl.SubInvalidHandleCR)
 	family("local region", regions[:2], dapl.SubInvalidHandleLMR)
 	family("remote region", regions[2:], dapl.SubInvalidHandleRMR)
-	family("shared queue", srqCalls(a, wrong)[:4], dapl.SubInvalidHandleSRQ)
+	family("shared queue", srqCalls(a, wrong), dapl.SubInvalidHandleSRQ)
 
+	reserved := stage.Reserve(a).Handle()
+	family("reserved point as a region", memoryCalls(a, reserved), dapl.SubInvalidHandleLMR, dapl.SubInvalidHandleRMR)
 	t.Step("further handles")
 	furtherHandles(a, other)
 	t.Step("values")
@@ -61,29 +57,30 @@ func namesTheArgument(t *suite.T) {
 func statesAndResources(a *fixture.Adapter) {
 	t, b := a.T, a.Buffer(8)
 	client, server := a.Endpoint(fixture.WithDepth(1)), a.Endpoint()
-	refusedAs(t, "a send too early", client.PostSend(1, 0, b.All()), dapl.ErrInvalidState,
+	stage.RefusedAs(t, "a send too early", client.PostSend(1, 0, b.All()), dapl.ErrInvalidState,
 		dapl.SubInvalidStateEPUnconnected)
 	t.Must(client.PostRecv(1, 0, b.All()))
-	refusedAs(t, "a receive too many", client.PostRecv(2, 0, b.All()), dapl.ErrInsufficientResources,
+	stage.RefusedAs(t, "a receive too many", client.PostRecv(2, 0, b.All()), dapl.ErrInsufficientResources,
 		dapl.SubResourceMemory, dapl.SubResourceCredits)
 	stage.Join(a.Listen(), client, server)
 	t.Must(server.PostSend(1, 0, server.Buffer(8).All()))
 	server.Sent(1)
 	client.Received(1)
-	refusedAs(t, "a dispatcher too long", fixture.Err(a.IA.CreateEVD(a.Limits.MaxEVDQueueLength+1, dapl.StreamDTO, nil)),
+	stage.RefusedAs(t, "a dispatcher too long",
+		fixture.Err(a.IA.CreateEVD(a.Limits.MaxEVDQueueLength+1, dapl.StreamDTO, nil)),
 		dapl.ErrInsufficientResources, dapl.SubResourceTEVD)
 	q := a.Queue(4, dapl.StreamSoftware)
 	t.Must(q.SetUnwaitable())
 	_, _, err := q.WaitRaw(0, 1)
-	refusedAs(t, "an unwaitable dispatcher", err, dapl.ErrInvalidState, dapl.SubInvalidStateEVDUnwaitable)
+	stage.RefusedAs(t, "an unwaitable dispatcher", err, dapl.ErrInvalidState, dapl.SubInvalidStateEVDUnwaitable)
 	if a.Device().MaxSRQ > 0 {
 		srq := a.SRQ(4)
-		refusedAs(t, "a receive beside a shared queue", a.Endpoint(fixture.WithSRQ(srq)).PostRecv(1, 0, b.All()),
+		stage.RefusedAs(t, "a receive beside a shared queue", a.Endpoint(fixture.WithSRQ(srq)).PostRecv(1, 0, b.All()),
 			dapl.ErrInvalidState, dapl.SubInvalidStateSRQInUse)
-		refusedAs(t, "a shared queue in use", srq.Close(), dapl.ErrInvalidState, dapl.SubInvalidStateSRQInUse)
+		stage.RefusedAs(t, "a shared queue in use", srq.Close(), dapl.ErrInvalidState, dapl.SubInvalidStateSRQInUse)
 	}
 	if a.Limits.Extension == dapl.ExtensionIB {
-		refusedAs(t, "a datagram on a connection", client.PostSendUD(1, 0, dapl.AddressHandle{}, b.All()),
+		stage.RefusedAs(t, "a datagram on a connection", client.PostSendUD(1, 0, dapl.AddressHandle{}, b.All()),
 			dapl.ErrInvalidHandle, dapl.SubInvalidHandleEP)
 	}
 }
@@ -91,7 +88,7 @@ func statesAndResources(a *fixture.Adapter) {
 func furtherHandles(a *fixture.Adapter, wrong dapl.Handle) {
 	t, b := a.T, a.Buffer(8)
 	check := func(what string, err error, subtype dapl.ErrorSubtype) {
-		refusedAs(t, what, err, dapl.ErrInvalidHandle, subtype)
+		stage.RefusedAs(t, what, err, dapl.ErrInvalidHandle, subtype)
 	}
 	notZone, notCNO, notEP := dapl.As[dapl.PZ](wrong), dapl.As[dapl.CNO](a.PZ.Handle()), dapl.As[dapl.EP](wrong)
 	software, requests, e := a.Queue(4, dapl.StreamSoftware), a.Queue(4, dapl.StreamCR), a.Endpoint()
@@ -130,7 +127,7 @@ func furtherHandles(a *fixture.Adapter, wrong dapl.Handle) {
 		dapl.SubInvalidHandleEVDConn)
 	zoneless := stage.Owned(a.IA.CreateEP(dapl.EPConfig{ConnectEVD: e.Conn.EVD}))(a)
 	check("accept with no zone", p.CR.Accept(zoneless, nil), dapl.SubInvalidHandleEP)
-	refusedAs(t, "connect with no zone", zoneless.Connect(a.Address, t.Qualifier(), dapl.Forever, nil),
+	stage.RefusedAs(t, "connect with no zone", zoneless.Connect(a.Address, t.Qualifier(), dapl.Forever, nil),
 		dapl.ErrInvalidState, dapl.SubInvalidStateEPNotready, dapl.SubInvalidStateEPPZ, dapl.SubInvalidStateEPUnconfigured)
 	p.Complete()
 }
@@ -138,7 +135,7 @@ func furtherHandles(a *fixture.Adapter, wrong dapl.Handle) {
 func values(a *fixture.Adapter) {
 	t, misuse := a.T, dapl.Misuse{}
 	check := func(what string, err error, position int) {
-		refusedAs(t, what, err, dapl.ErrInvalidParameter, dapl.SubInvalidArg1+dapl.ErrorSubtype(position-1))
+		stage.RefusedAs(t, what, err, dapl.ErrInvalidParameter, dapl.SubInvalidArg1+dapl.ErrorSubtype(position-1))
 	}
 	for kind, object := range queryable(a) {
 		position := 3
@@ -150,7 +147,8 @@ func values(a *fixture.Adapter) {
 	software, requests, e := a.Queue(4, dapl.StreamSoftware), a.Queue(4, dapl.StreamCR), a.Endpoint()
 	for _, refusal := range misuse.CreateIntoNull(a.IA, a.PZ, requests.EVD, e.EP, t.Qualifier()) {
 		if refusal.Function == "dat_lmr_create" { // The providers count as in DAT 1.2, which had one argument fewer.
-			t.ErrorIs("result of "+refusal.Function, refusal.Err, dapl.ErrInvalidParameter)
+			stage.RefusedAs(t, "result of "+refusal.Function, refusal.Err, dapl.ErrInvalidParameter,
+				dapl.SubInvalidArg7, dapl.SubInvalidArg8)
 			continue
 		}
 		check("result of "+refusal.Function, refusal.Err, refusal.Position)
@@ -158,6 +156,7 @@ func values(a *fixture.Adapter) {
 	options := dapl.DefaultOpenOptions()
 	options.AsyncQueueLength = -1
 	check("length of an adapter's dispatcher", fixture.Err(dapl.OpenWith(t.Provider.Name, options)), 2)
+	check("place for an adapter's dispatcher", misuse.OpenWithNullDispatcher(t.Provider.Name), 3)
 	check("flags of a close", a.IA.CloseWith(0x70), 2)
 	check("mask of an adapter", fixture.Err(a.IA.QueryMask(1<<62, 0)), 3)
 	check("context", misuse.ConsumerContextIntoNull(a.PZ), 2)
@@ -165,6 +164,7 @@ func values(a *fixture.Adapter) {
 	check("new length of a dispatcher", software.Resize(a.Limits.MaxEVDQueueLength+1), 2)
 	check("streams of a dispatcher", fixture.Err(a.IA.CreateEVD(4, dapl.StreamAsync|dapl.StreamDTO, nil)), 4)
 	check("event to wait for", misuse.WaitIntoNull(software.EVD), 4)
+	check("count of the other events", misuse.WaitWithNullCount(software.EVD), 5)
 	_, _, err := software.WaitRaw(0, 0)
 	check("threshold", err, 3)
 	check("type of a region", fixture.Err(a.IA.CreateLMR(dapl.Region{Type: 0x70, PZ: a.PZ, Length: 8})), 2)
@@ -182,16 +182,14 @@ func values(a *fixture.Adapter) {
 	p := stage.Request(a, nil)
 	check("private data to accept with", misuse.Accept(p.CR, p.Server.EP, 4, nil), 4)
 	p.Complete()
+	if t.Provider.Kind != harness.CMA { // Its refusal destroys the request.
+		p = stage.Request(a, nil)
+		check("size of the private data", p.CR.Accept(p.Server.EP, stage.PrivateData(200)), 3)
+		p.Complete()
+	}
 }
 
 func namesTheState(t *suite.T) {
-	subtypes := map[dapl.EPState]error{
-		dapl.StateUnconnected: dapl.SubInvalidStateEPUnconnected, dapl.StateReserved: dapl.SubInvalidStateEPReserved,
-		dapl.StatePassiveConnectionPending: dapl.SubInvalidStateEPPassconnpending,
-		dapl.StateActiveConnectionPending:  dapl.SubInvalidStateEPActconnpending,
-		dapl.StateConnected:                dapl.SubInvalidStateEPConnected,
-		dapl.StateDisconnected:             dapl.SubInvalidStateEPDisconnected,
-	}
 	a := fixture.Open(t)
 	stage.InEach(a, stage.States(), func(e *fixture.Endpoint, state dapl.EPState) {
 		var err error
@@ -200,6 +198,6 @@ func namesTheState(t *suite.T) {
 		} else {
 			err = e.Connect(a.Address, t.Qualifier(), dapl.Forever, nil)
 		}
-		refusedAs(t, "the call", err, dapl.ErrInvalidState, subtypes[state])
+		stage.RefusedFor(t, "the call", err, state)
 	})
 }

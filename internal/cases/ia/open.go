@@ -32,7 +32,7 @@ func init() {
 		suite.Case{Name: "ia/async-dispatcher-exists", Basis: suite.Manual("dat_ia_open"), Run: asyncDispatcherExists,
 			Rule: "A second open may say DAT_EVD_ASYNC_EXISTS in place of a dispatcher."},
 		suite.Case{Name: "ia/open-invalid", Basis: suite.Manual("dat_ia_open"), Run: openInvalid,
-			Rule: "An open with a negative queue length fails, leaves no verbs object, and does not spoil the next."},
+			Rule: "An open with a queue length below 1 fails, leaves no verbs object, and does not spoil the next."},
 		suite.Case{Name: "ia/short-gid", Basis: suite.Robustness, Run: connects, Profile: "short-gid",
 			Env:  map[string]string{"DAPL_DBG_TYPE": "0"},
 			Rule: "A port whose GID prints as briefly as fe80::2 can connect, with the provider's logging off."},
@@ -136,6 +136,8 @@ func openInvalid(t *suite.T) {
 	options := dapl.DefaultOpenOptions()
 	options.AsyncQueueLength = -1
 	t.ErrorIs("open", fixture.Err(dapl.OpenWith(t.Provider.Name, options)), dapl.ErrInvalidParameter)
+	options.AsyncQueueLength = 0
+	t.ErrorIs("open with no room", fixture.Err(dapl.OpenWith(t.Provider.Name, options)), dapl.ErrInvalidParameter)
 	fixture.NoObjects(t, "left by the failed open")
 	fixture.Ping(fixture.Pair(t))
 }

@@ -3,6 +3,7 @@ package ia
 import (
 	"encoding/binary"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ func init() {
 			Rule: "The attributes are the same after the adapter has been used, and from a second open."},
 		suite.Case{Name: "ia/query-one-half", Basis: suite.Manual("dat_ia_query"), Run: queryOneHalf,
 			Rule: "Either half of the attributes can be asked for alone, with no room given for the other."},
+		suite.Case{Name: "ia/query-sets-each-attribute", Basis: suite.Manual("dat_ia_query"), Run: querySetsEachAttribute,
+			Rule: "No attribute depends on what the consumer's memory held before the query."},
 		suite.Case{Name: "ia/query-invalid-mask", Basis: suite.Manual("dat_ia_query"), Run: queryInvalidMask,
 			Rule: "A mask of adapter attributes with undefined bits is refused."},
 		suite.Case{Name: "ia/address", Basis: suite.Manual("dat_ia_query"), Run: address,
@@ -43,6 +46,9 @@ func queryIdentity(t *suite.T) {
 	}
 	suite.Equal(t, "provider_name is set", true, a.Provider.Name != "")
 	suite.Equal(t, "DAPL version", dapl.DefaultOpenOptions().Version, a.Provider.DAPLVersion)
+	if t.Provider.Kind != harness.Unknown {
+		suite.Equal(t, "provider_version", dapl.Version{Major: 2}, a.Provider.Version)
+	}
 	suite.Equal(t, "is_thread_safe", dapl.DefaultOpenOptions().ThreadSafe, a.Provider.ThreadSafe)
 	suite.Equal(t, "optimal_buffer_alignment divides DAT_OPTIMAL_ALIGNMENT", true,
 		a.Provider.OptimalBufferAlignment > 0 && 256%a.Provider.OptimalBufferAlignment == 0)
@@ -71,6 +77,18 @@ func queryOneHalf(t *suite.T) {
 	const extensionVersion = 1 << 33
 	suite.Equal(t, "extension_version", a.Limits.ExtensionVersion,
 		fixture.Get(a.IA.QueryMask(extensionVersion, 0))(t).IA.ExtensionVersion)
+}
+
+func querySetsEachAttribute(t *suite.T) {
+	a := fixture.Open(t)
+	over := fixture.Get(dapl.Misuse{}.QueryOver(a.IA, 0x5a))(t)
+	for _, half := range [][2]reflect.Value{
+		{reflect.ValueOf(a.Limits), reflect.ValueOf(over.IA)}, {reflect.ValueOf(a.Provider), reflect.ValueOf(over.Provider)},
+	} {
+		for i := range half[0].NumField() {
+			fixture.Same(t, half[0].Type().Field(i).Name, fmt.Sprint(half[0].Field(i)), fmt.Sprint(half[1].Field(i)))
+		}
+	}
 }
 
 func queryInvalidMask(t *suite.T) {

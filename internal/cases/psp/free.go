@@ -24,6 +24,8 @@ func init() {
 			Rule: "A request that has arrived can be accepted after its service point is freed."},
 		suite.Case{Name: "psp/free-then-reject", Basis: basis, Run: freeThenReject,
 			Rule: "A request can be rejected after its service point is freed, and nothing of either is left."},
+		suite.Case{Name: "psp/free-then-close", Basis: suite.Manual("dat_ia_close"), Run: freeThenClose,
+			Rule: "An abrupt close releases a service point that was freed before its last request was rejected."},
 		suite.Case{Name: "psp/free-refusal-event", Basis: basis, Run: freeRefusalEvent,
 			Rule: "A freed service point that still has a connection refuses with DAT_CONNECTION_EVENT_NON_PEER_REJECTED."},
 		suite.Case{Name: "psp/free-and-listen-connected", Basis: basis, Run: freeAndListenConnected,
@@ -95,6 +97,13 @@ func freeThenReject(t *suite.T) {
 	t.Must(p.Listener.Close())
 	stage.Reject(p.CR, p.Client)
 	stage.CloseGracefully(p.Adapter)
+}
+
+func freeThenClose(t *suite.T) {
+	p := stage.Request(fixture.Open(t), nil)
+	t.Must(p.Listener.Close())
+	stage.Reject(p.CR, p.Client)
+	stage.CloseAtOnce(p.Adapter)
 }
 
 func freeRefusalEvent(t *suite.T) {

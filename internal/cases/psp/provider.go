@@ -46,6 +46,9 @@ func supplied(a *fixture.Adapter) (client *fixture.Endpoint, cr *dapl.CR, ep *da
 	}
 	t.Must(err)
 	suite.Equal(t, "psp_flags", dapl.PSPProvider, fixture.Get(listener.Query())(t).Flags)
+	anywhere := stage.Owned(a.IA.CreatePSPAny(listener.Requests.EVD, dapl.PSPProvider))(a)
+	suite.Equal(t, "psp_flags of any qualifier", dapl.PSPProvider, fixture.Get(anywhere.Query())(t).Flags)
+	t.Must(anywhere.Close())
 	client = a.Endpoint()
 	cr = stage.Ask(listener, client, nil)
 	handle := fixture.Get(cr.Query())(t).LocalEP
@@ -58,10 +61,11 @@ func providerEndpoint(t *suite.T) {
 	client, cr, ep := supplied(a)
 	param := fixture.Get(ep.Query())(t)
 	fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
+	stage.SameNode(t, "local_ia_address_ptr", a.Address, param.LocalAddress)
 	fixture.Same(t, "zone and dispatchers", [4]dapl.Handle{},
 		[4]dapl.Handle{param.PZ, param.RecvEVD, param.RequestEVD, param.ConnectEVD})
 	t.ErrorIs("accept with another", cr.Accept(a.Endpoint().EP, nil), dapl.ErrInvalidHandle, dapl.ErrInvalidParameter)
-	t.ErrorIs("reset", ep.Reset(), dapl.ErrInvalidState)
+	stage.RefusedFor(t, "reset", ep.Reset(), dapl.StateTentativeConnectionPending)
 	t.ErrorIs("disconnect", ep.Disconnect(dapl.Abrupt), dapl.ErrInvalidState)
 	t.ErrorIs("free", ep.Close(), dapl.ErrInvalidState)
 	suite.Equal(t, "the state", dapl.StateTentativeConnectionPending, fixture.Get(ep.Status())(t).State)

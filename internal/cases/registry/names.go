@@ -17,7 +17,10 @@ func init() {
 	suite.Register(suite.Case{Name: "registry/several-names", Basis: suite.Manual("dat_ia_open"), Needs: suite.Software,
 		Run: severalNames,
 		Rule: "One library serves several entries of dat.conf at once, each with its own parameters; " +
-			"an entry that names no device fails alone."})
+			"an entry that names no device fails alone."},
+		suite.Case{Name: "registry/odd-entries", Basis: suite.Manual("dat_ia_open"), Needs: suite.Software,
+			Run: oddEntries, LeavesOpen: true,
+			Rule: "A long name works, parameters without a port fail alone, and a dispatcher serves only its own entry."})
 }
 
 // register gives libdat2, which is not loaded yet, further entries for the provider's library: name, then ia_params.
@@ -72,4 +75,19 @@ func severalNames(t *suite.T) {
 	meet(third, first)
 	t.Step("open it again")
 	meet(first, open(twin))
+}
+
+func oddEntries(t *suite.T) {
+	long := strings.Repeat("n", 200)
+	device, _, _ := strings.Cut(t.Provider.Device, " ")
+	register(t, map[string]string{long: t.Provider.Device, "no-port": device})
+	first := fixture.Get(dapl.Open(t.Provider.Name))(t)
+	t.ErrorIs("an entry without a port", fixture.Err(dapl.Open("no-port")), dapl.ErrProviderNotFound)
+	fixture.Same(t, "provider_name", long, fixture.Get(fixture.Get(dapl.Open(long))(t).Query())(t).Provider.Name)
+	if t.Provider.Kind != harness.CMA { // Its entries share what rdmacm has opened.
+		options := dapl.DefaultOpenOptions()
+		options.AsyncEVD = first.AsyncEVD().Handle()
+		stage.RefusedAs(t, "the dispatcher of another entry", fixture.Err(dapl.OpenWith(long, options)),
+			dapl.ErrInvalidHandle, dapl.SubInvalidHandleEVDAsync)
+	}
 }

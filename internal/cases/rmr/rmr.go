@@ -25,6 +25,7 @@ func createOrRefuse(t *suite.T) {
 	fixture.Churn(t, 5, func() {
 		if rmr, err := a.PZ.CreateRMR(); err != nil {
 			t.ErrorIs("create", err, refusals...)
+			t.ErrorIs("what is lacking", err, dapl.SubResourceMemoryRegion, dapl.SubResourceDevice, dapl.SubNone)
 		} else {
 			t.Must(rmr.Close())
 		}

@@ -23,6 +23,8 @@ func init() {
 			Rule: "After its first request, a reserved service point refuses all others."},
 		suite.Case{Name: "rsp/reject", Basis: basis, Run: reject,
 			Rule: "A reject makes the reserved endpoint unconnected, and the client is told."},
+		suite.Case{Name: "rsp/reject-refused", Basis: basis, Run: rejectRefused, Only: stage.OnlyUnpadded(),
+			Rule: "A reject that is refused leaves the reserved endpoint pending, and the request can be accepted."},
 		suite.Case{Name: "rsp/reject-then-free", Basis: basis, Run: rejectThenFree,
 			Rule: "After a reject, the reserved endpoint can be freed."},
 		suite.Case{Name: "rsp/wrong-state", Basis: basis, Run: wrongState,
@@ -97,6 +99,13 @@ func reject(t *suite.T) {
 	stage.NoMoreEvents(r.Server, r.Client)
 	t.NoError("", r.Close())
 	stage.CloseAtOnce(r.Server.Adapter)
+}
+
+func rejectRefused(t *suite.T) {
+	r := stage.Reserve(fixture.Open(t)).Ask()
+	t.ErrorIs("the reject", r.Request.CR.Reject(stage.PrivateData(200)), dapl.ErrInvalidParameter, dapl.ErrLengthError)
+	r.Server.InState("the state", dapl.StatePassiveConnectionPending)
+	r.Complete()
 }
 
 func rejectThenFree(t *suite.T) {

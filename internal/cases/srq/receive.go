@@ -39,6 +39,11 @@ func init() {
 			Rule: "A write with immediate data to an endpoint on a shared queue delivers that data."},
 		suite.Case{Name: "srq/message-too-long", Basis: post, Run: connected(4, messageTooLong),
 			Rule: "A message that overruns a shared buffer fails that receive and breaks its own connection, but no other."},
+		suite.Case{Name: "srq/failure-outlives-its-endpoint", Basis: suite.Robustness,
+			Run:  connected(4, failureOutlivesItsEndpoint),
+			Rule: "A failed receive that is taken after its endpoint was freed harms no other endpoint."},
+		suite.Case{Name: "srq/endpoint-without-connection-events", Basis: suite.Manual("dat_ep_create_with_srq"),
+			Run: withoutConnectionEvents, Rule: "An endpoint on a shared queue can be made without a connection dispatcher."},
 		suite.Case{Name: "srq/own-receive-refused", Basis: suite.Manual("dat_ep_create_with_srq"),
 			Run:  connected(4, ownReceiveRefused),
 			Rule: "An endpoint on a shared queue refuses a receive of its own, and goes on working."},
@@ -162,6 +167,7 @@ func immediateData(t *suite.T) {
 
 func messageTooLong(p *pool) {
 	offender, broken := p.dial()
+	p.dial() // The provider must find the endpoint among older and newer ones.
 	p.post(2)
 	p.t.Must(offender.PostSend(1, 0, offender.Buffer(messageSize+1).All()))
 	suite.Equal(p.t, "status", dapl.StatusLocalLength, broken.Recv.Completion().DTO.Status)
@@ -169,6 +175,28 @@ func messageTooLong(p *pool) {
 	offender.Request.Finished(1, dapl.StatusRemoteResponder)
 	p.pass(p.client, p.server, 1)
 	p.server.InState("the other endpoint", dapl.StateConnected)
+}
+
+func failureOutlivesItsEndpoint(p *pool) {
+	p.t.Leaves(dapl.EventAsyncEPBroken)
+	offender, broken := p.dial()
+	p.post(2)
+	p.t.Must(offender.PostSend(1, 0, offender.Buffer(messageSize+1).All()))
+	fixture.Idle(p.t)
+	stage.FreeConnected(broken)
+	if event, err := broken.Recv.Dequeue(); err == nil {
+		suite.Equal(p.t, "status", dapl.StatusLocalLength, event.DTO.Status)
+	}
+	offender.Expect(dapl.EventDisconnected, dapl.EventBroken)
+	offender.Request.Finished(1, dapl.StatusRemoteResponder)
+	stage.NoMoreEvents(offender, p.client, p.server)
+	p.pass(p.client, p.server, 1)
+}
+
+func withoutConnectionEvents(t *suite.T) {
+	p := newPool(t, 4)
+	transfers := p.a.Queue(fixture.Depth, dapl.StreamDTO).EVD
+	stage.Owned(p.a.IA.CreateEPWithSRQ(dapl.EPConfig{PZ: p.a.PZ, RecvEVD: transfers, RequestEVD: transfers}, p.SRQ))(p.a)
 }
 
 func ownReceiveRefused(p *pool) {

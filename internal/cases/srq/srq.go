@@ -145,6 +145,9 @@ func resizeGrows(p *pool) {
 func resizeBelowItsBuffers(p *pool) {
 	p.post(5)
 	p.t.ErrorIs("resize", p.Resize(4), dapl.ErrInvalidState)
+	if p.t.Provider.Software { // Not every device can resize.
+		p.t.NoError("a resize to their number", p.Resize(5))
+	}
 	p.passAll(5)
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
+	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -15,6 +16,8 @@ func init() {
 			Rule: "A request is refused if there is no memory for it, or its listener has been freed."},
 		suite.Case{Name: "ud/reserved-point", Run: reservedPoint, Env: stage.PatientUCM(),
 			Rule: "A reserved service point gives its datagram endpoint to the first request, and refuses the next."},
+		suite.Case{Name: "ud/supplied-endpoint", Run: suppliedEndpoint, Env: stage.PatientUCM(),
+			Rule: "A service point that supplies endpoints does so for a datagram request too."},
 		suite.Case{Name: "ud/disconnect-spares-routes", Run: disconnectSparesRoutes,
 			Rule: "A datagram endpoint has no connection to end, so it sends and receives as before after a disconnect."},
 	)
@@ -56,6 +59,23 @@ func reservedPoint(t *suite.T) {
 	// An endpoint has many resolutions under way, and the request's data is what tells them apart.
 	stage.Carries(t, rig.Question, passive.Resolved().Event.Connection.PrivateData)
 	first.Resolved().Reaches(passive)
+}
+
+func suppliedEndpoint(t *suite.T) {
+	a := fixture.Open(t)
+	requests, target := a.Queue(8, dapl.StreamCR), stage.UnusedTarget(a)
+	psp, err := a.IA.CreatePSP(target.Qualifier, requests.EVD, dapl.PSPProvider)
+	if !a.Supports(offer.SuppliesEP, err) {
+		return
+	}
+	a.Own(psp)
+	a.Datagram().Dial(target, nil)
+	cr := requests.Expect(dapl.EventUDRequest).Request.CR
+	param := fixture.Get(dapl.As[dapl.EP](fixture.Get(cr.Query())(t).LocalEP).Query())(t)
+	fixture.Same(t, "ia_handle", a.IA.Handle(), param.IA)
+	stage.SameNode(t, "local_ia_address_ptr", a.Address, param.LocalAddress)
+	suite.Equal(t, "ep_state", dapl.StateTentativeConnectionPending, param.State)
+	stage.CloseAtOnce(a)
 }
 
 func disconnectSparesRoutes(t *suite.T) {
