@@ -1,10 +1,42 @@
 /* Wrappers: devices, their attributes and their events. */
+#include "heap.h"
 #include "wrapper.h"
 
 #include <string.h>
 
 #undef ibv_get_device_list
 #undef ibv_query_port
+
+/* A provider gets a copy of the list on its own heap, where a leak of it shows. The original follows the NULL. */
+static struct ibv_device **lend_list(struct ibv_device **list, uintptr_t caller)
+{
+	size_t length = 0;
+
+	while (list[length++])
+		;
+	struct ibv_device **copy = block_make((length + 1) * sizeof(*copy), 0, false, caller);
+
+	if (!copy)
+		return list;
+	memcpy(copy, list, length * sizeof(*copy));
+	memcpy(copy + length, &list, sizeof(list));
+	return copy;
+}
+
+EXPORT void ibv_free_device_list(struct ibv_device **list)
+{
+	static void (*real)(struct ibv_device **);
+	struct ibv_device **original = list;
+	size_t size;
+
+	if (block_size(list, &size)) {
+		memcpy(&original, (char *)list + size - sizeof(original), sizeof(original));
+		block_free(list, CALLER);
+	}
+	if (!LOAD(real))
+		STORE(real, next_in_library("ibv_free_device_list", "IBVERBS_1.1", "libibverbs.so.1"));
+	LOAD(real)(original);
+}
 
 EXPORT struct ibv_device **ibv_get_device_list(int *count)
 {
@@ -14,7 +46,7 @@ EXPORT struct ibv_device **ibv_get_device_list(int *count)
 	if (call.refusal && count)
 		*count = 0;
 	end_errno(&call, list ? 0 : -1);
-	return list;
+	return list && is_provider(call.caller) ? lend_list(list, call.caller) : list;
 }
 
 EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
