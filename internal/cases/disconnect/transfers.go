@@ -109,9 +109,9 @@ func broken(t *suite.T, at stage.Side) {
 	a := fixture.Open(t)
 	e, peer := stage.PairFrom(a, at)
 	stage.PostReceives(e, posted)
-	hold := fixture.HoldProvider(t, "rdma_get_cm_event") // The race with cma's thread has the next case.
+	release := stage.HoldCMA(t) // The race with cma's thread has the next case.
 	breaks(e)
-	hold.Release()
+	release()
 	stage.Flushed(e, e.Recv, posted)
 	stage.EndPeer(peer)
 	stage.CloseGracefully(a)
@@ -123,7 +123,7 @@ func brokenOvertaken(t *suite.T) {
 	a := fixture.Open(t)
 	for nth, caught := 1, true; caught; nth++ {
 		e, peer := stage.PairFrom(a, stage.Server)
-		thread := fixture.HoldProvider(t, "rdma_get_cm_event")
+		release := stage.HoldCMA(t)
 		reaper := fixture.HoldAt(t, ledger.Point{Function: "rdma_disconnect", After: true, During: "dat_evd_wait"})
 		failWrite(e)
 		reap := fixture.Start(t, func() error {
@@ -131,7 +131,7 @@ func brokenOvertaken(t *suite.T) {
 			return err
 		})
 		caught = reaper.Catches(reap) && reaper.MoveTo(ledger.Point{Function: "pthread_mutex_lock", Nth: nth}).Catches(reap)
-		thread.Release()
+		release()
 		reap.Stuck()
 		reaper.Release()
 		t.Must(reap.Result("dat_evd_wait"))

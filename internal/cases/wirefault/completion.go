@@ -89,10 +89,10 @@ func broke(e *fixture.Endpoint, receives int) {
 func brokenOnce(l transfer.Link) {
 	t, e, peer := l.T, l.Near, l.Far
 	openFabric(t).inject("error:data:1:status=retry_exc")
-	hold := fixture.HoldProvider(t, "rdma_get_cm_event") // That race is for disconnect/broken-server-overtaken.
+	release := stage.HoldCMA(t) // That race is for disconnect/broken-server-overtaken.
 	t.Must(e.PostSend(1, 0, e.Buffer(32).All()))
 	e.Request.Finished(1, dapl.StatusTransport)
-	hold.Release()
+	release()
 	broke(e, 0)
 	t.Step("the peer leaves")
 	t.Must(peer.Disconnect(dapl.Graceful))
