@@ -1,14 +1,17 @@
 package dapl
 
 // #include "api.h"
-// static DAT_RETURN ep_connect(handle ep, const uint8_t *address, uint64_t qualifier, DAT_TIMEOUT timeout,
+// static DAT_RETURN ep_connect(handle ep, uint8_t *address, uint64_t qualifier, DAT_TIMEOUT timeout,
 // 	DAT_COUNT size, void *data, DAT_QOS qos, DAT_CONNECT_FLAGS flags)
 // {
 // 	struct sockaddr_storage remote = {0};
 // 	if (address)
 // 		memcpy(&remote, address, sizeof(DAT_SOCK_ADDR6));
-// 	return DAT.ep_connect(H(ep), address ? (DAT_IA_ADDRESS_PTR)&remote : NULL, qualifier, timeout,
+// 	DAT_RETURN code = DAT.ep_connect(H(ep), address ? (DAT_IA_ADDRESS_PTR)&remote : NULL, qualifier, timeout,
 // 		size, data, qos, flags);
+// 	if (address && memcmp(address, &remote, sizeof(DAT_SOCK_ADDR6))) /* The provider has written to it. */
+// 		memcpy(address, &remote, sizeof(DAT_SOCK_ADDR6));
+// 	return code;
 // }
 // static DAT_RETURN ep_dup_connect(handle ep, handle other, DAT_TIMEOUT wait, DAT_COUNT n, void *data, DAT_QOS qos)
 // { return DAT.ep_dup_connect(H(ep), H(other), wait, n, data, qos); }
