@@ -22,4 +22,6 @@ type Provider struct {
 	Device string `json:"device"`
 	// Software is true on the software fabric.
 	Software bool `json:"software"`
+	// Traits are those of the library and of the libdat2 in use.
+	Traits Traits `json:"traits,omitempty"`
 }

@@ -3,6 +3,7 @@ package cases
 
 import (
 	// The areas.
+	_ "github.com/daplharness/dtestx/internal/cases/abi"
 	_ "github.com/daplharness/dtestx/internal/cases/atomic"
 	_ "github.com/daplharness/dtestx/internal/cases/callfault"
 	_ "github.com/daplharness/dtestx/internal/cases/cno"

@@ -65,7 +65,10 @@ var (
 	// mayBeEmpty are the flags whose empty value means "everything" or "nothing".
 	mayBeEmpty = []string{"run", "skip", "bind"}
 	// chooseTheTest are the flags of which a second must not silently replace the first.
-	chooseTheTest = []string{"provider", "build", "provider-lib", "dat-lib", "run", "skip", "hosts", "profile"}
+	chooseTheTest = []string{
+		"provider", "build", "provider-lib", "dat-lib", "run", "skip", "hosts", "profile", "finding",
+		"wrap",
+	}
 )
 
 // lostValue refuses a line that would pass without testing what it names: an unset shell variable

@@ -104,7 +104,7 @@ func TestAuditRecordSurvivesTheProcess(t *testing.T) {
 	assert.Equal(t, 128+11, ran.Status, ran)
 	require.Equal(t, []string{"crash in the application"}, signaturesOf(crashed.Findings))
 	assert.Contains(t, crashed.Findings[0].Text, "SIGSEGV at address 0x0")
-	assert.Contains(t, crashed.Findings[0].Text, "(main")
+	assert.Regexp(t, `main at \S*verbs.c:\d+\)`, crashed.Findings[0].Text)
 }
 
 func TestAuditExplainsFailures(t *testing.T) {

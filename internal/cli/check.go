@@ -32,12 +32,15 @@ Examples:
    dtestx check -P ofa-v2-mlx4_0-1u --html check.html  on hardware
    dtestx check -P ofa-v2-mlx4_0-1u --hosts a,b        between two hosts, over ssh
    dtestx check --run '^ud/' --repeat 20               look for flaky cases
+   dtestx check --build ~/dapl --finding empty-cq-leak
+   dtestx check -P soft-ucm --run '^pz/query$' --wrap gdb
    dtestx check --list`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringSliceFlag{Name: "provider", Aliases: []string{"P"},
 				Usage: "test the provider `NAME`; may be repeated (default: every soft one)"},
 			text("run", "run the cases whose names match `REGEX`"),
 			text("skip", "leave out the cases whose names match `REGEX`"),
+			text("finding", "say whether the known finding `ID` is still there: exit 1 if so, 0 if it is fixed"),
 			toggle("list", "list the cases and their rules, and run nothing"),
 			toggle("thorough", "add the long sweeps"),
 			&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: defaultJobs(), DefaultText: "4 a core, at most 32",
@@ -48,7 +51,7 @@ Examples:
 			toggle("v", "print every case, and leave the providers' logging on"),
 			traceFlag(), scaleFlag(),
 		}, judgeFlags(), libraryFlags(), reportFlags("json", "junit", "html", "write-known"), fabricFlags(),
-			hostFlags(), checkRoleFlags()),
+			wrapFlags(), hostFlags(), checkRoleFlags()),
 		Action: action(runCheck),
 	}
 }
@@ -63,11 +66,16 @@ func runCheck(c *call) error {
 		return c.then(c.checkServer(out).Run)
 	}
 	cases, err := check.Select(c.String("run"), c.String("skip"), c.Bool("thorough"))
-	if c.check(err); c.Bool("list") {
+	c.check(err)
+	plan := c.checkPlan(cases)
+	if c.Bool("list") {
+		if plan.Hunt != nil {
+			cases, _, err = plan.Hunt.Select(anyBuild())
+			c.check(err)
+		}
 		c.refuse(out.Files.Any(), "--list runs nothing, so it writes no report")
 		return c.then(func(context.Context) error { return check.List(report.Stdout, cases) })
 	}
-	plan := c.checkPlan(cases)
 	where := c.dial(2)
 	if c.IsSet("h") && c.err == nil {
 		address := net.JoinHostPort(c.String("h"), strconv.Itoa(c.Int("port")))
@@ -75,10 +83,13 @@ func runCheck(c *call) error {
 		out.Server = where[1]
 	}
 	defer where.Close()
-	for _, name := range c.checkProviders() {
+	for _, name := range c.huntedProviders(plan.Hunt, c.checkProviders()) {
 		if targets := c.targets(where, name); c.err == nil {
 			c.err = plan.Add(c.ctx(), targets, c.IsSet("provider"))
 		}
+	}
+	if c.err == nil && plan.Hunt != nil {
+		c.err = plan.Narrow()
 	}
 	if c.err != nil {
 		return out.Share(nil, c.err)
@@ -99,6 +110,17 @@ func (c *call) checkPlan(cases []suite.Case) *check.Plan {
 			}
 			return c.again("", words...)
 		},
+	}
+	wrap := c.wrap()
+	plan.Hunt, plan.Conditions.Wrap = c.hunt(plan.Known), wrap
+	if !c.IsSet("timeout-scale") {
+		plan.Settings.TimeoutScale = wrap.Slowdown()
+	}
+	c.refuse(wrap.Interactive() && c.IsSet("jobs") && plan.Jobs > 1, "--jobs: a debugger needs the terminal to itself")
+	if !c.IsSet("jobs") && wrap.Debugs() {
+		plan.Jobs = 1
+	} else if !c.IsSet("jobs") && wrap.Wrapper != nil {
+		plan.Jobs = min(plan.Jobs, runtime.NumCPU())
 	}
 	plan.Conditions.Fabric, plan.Conditions.CallFaults = c.fabric()
 	c.refuse(c.IsSet("h") && len(plan.Conditions.CallFaults) > 0,

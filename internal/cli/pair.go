@@ -2,10 +2,12 @@ package cli
 
 import (
 	"slices"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/daplharness/dtestx/internal/host/hostlist"
+	"github.com/daplharness/dtestx/internal/suite"
 )
 
 const maxCycles = 100_000
@@ -26,7 +28,7 @@ Examples:
 		Flags: slices.Concat(testFlags("soft-ucm"), []cli.Flag{
 			number("cycles", 1, "run the test `N` times in the same processes; the JSON has each cycle's growth"),
 			traceFlag(),
-		}, fabricFlags(), hostFlags()),
+		}, fabricFlags(), wrapFlags(), hostFlags()),
 		Action: action(runPair),
 	}
 }
@@ -36,6 +38,13 @@ func runPair(c *call) error {
 	request.Params.Cycles = c.within("cycles", 1, maxCycles)
 	spec := &request.Launch
 	spec.Fabric.Options, spec.CallFaults = c.fabric()
+	switch spec.Wrap = c.wrap(); {
+	case c.IsSet("timeout"):
+	case spec.Wrap.Debugs():
+		request.Params.Timeout = suite.Forever
+	default:
+		request.Params.Timeout *= time.Duration(spec.Wrap.Slowdown())
+	}
 	c.refuse(request.Params.Test.Multi && !request.Params.Test.UD(), "-m is for the UD test; add -u or -U N")
 	c.refuse(len(spec.CallFaults) > 0 && !spec.Audit, "the ledger injects fail: faults, so they cannot go with --no-audit")
 	where := c.dial(hostlist.MaxHosts)

@@ -19,6 +19,11 @@ const outputLines = 10
 // nil if it passed. names has a name for each rank, or is empty if there is no need to tell them apart.
 func Err(job launch.Facts, rules Rules, names ...string) error {
 	failures, err := Failures(job, rules)
+	for i, f := range failures { // No report of the ledger follows.
+		if f.Kind == result.Crash && f.Backtrace != "" {
+			failures[i].Actual += "\n" + strings.TrimRight(f.Backtrace, "\n")
+		}
+	}
 	return Complaint(job, failures, err, names...)
 }
 
@@ -52,11 +57,16 @@ func Complaint(job launch.Facts, failures []result.Failure, noVerdict error, nam
 	return &exit.Error{Status: status, Cause: errors.New(strings.Join(lines, "\n"))}
 }
 
-// lastWords is the end of a worker's output, up to where that of a dying Go runtime begins.
-func lastWords(output string) string {
-	if at := regexp.MustCompile(`(?m)^(SIG[A-Z]+|fatal error|panic): .*`).FindStringIndex(output); at != nil {
-		output = output[:at[1]]
+// beforeDump is a worker's output up to where that of a dying Go runtime begins.
+func beforeDump(output string) string {
+	if at := regexp.MustCompile(`(?m)^(SIG[A-Z]+|fatal error|panic): .*\n?`).FindStringIndex(output); at != nil {
+		return output[:at[1]]
 	}
-	lines := strings.Split(strings.TrimSpace(output), "\n")
+	return output
+}
+
+// lastWords is the end of what a worker itself printed.
+func lastWords(output string) string {
+	lines := strings.Split(strings.TrimSpace(beforeDump(output)), "\n")
 	return strings.Join(lines[max(len(lines)-outputLines, 0):], "\n  ")
 }

@@ -58,6 +58,9 @@ func Failures(job launch.Facts, rules Rules) ([]result.Failure, error) {
 		found := slices.Concat(reported(report, peerCrashed), rules.ending(report), rules.audited(report, completed))
 		for _, failure := range found {
 			failure.Rank = rank
+			for _, record := range report.Records {
+				failure.Blocks = append(failure.Blocks, record.Blocks...)
+			}
 			failures = append(failures, failure)
 		}
 	}

@@ -29,6 +29,9 @@ func (r Rules) audited(report launch.Report, completed bool) (failures []result.
 			Kind: result.Fail, Step: LedgerStep, What: finding.Signature,
 			Signature: result.Sign(LedgerStep, finding.Signature), Backtrace: places,
 		}
+		if finding.Kind == balance.Sanitizer {
+			failure.Step, failure.Signature = "", result.Sign(finding.Signature)
+		}
 		if finding.Kind == balance.Leak {
 			failure.Amount = float64(finding.Count)
 		}
@@ -68,6 +71,9 @@ func Logs(job launch.Facts, output bool) []result.RankLog {
 		}
 		books := balance.Of(report.Records)
 		log.Command, log.Output = report.Command, report.Output
+		if crashOf(report) != nil { // The backtrace says more than Go's goroutines and registers.
+			log.Output = beforeDump(log.Output)
+		}
 		for _, note := range books.Notes {
 			log.Output += fmt.Sprintf("ledger: %s\n", note)
 		}

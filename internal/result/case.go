@@ -43,6 +43,9 @@ type Case struct {
 	// Rounds counts the verdicts of a case that was repeated. Fold sets it.
 	Rounds Tally `json:"rounds,omitempty"`
 
+	// Borrowed means that the failures are of another run, so the findings that list the case need not show.
+	Borrowed bool `json:"-"`
+
 	// skipped is the reason of a skip that failures overrode. It holds again if they are all excused.
 	skipped string
 }

@@ -25,6 +25,9 @@ type Failure struct {
 	// Amount is the size of a leak, which a known finding's ceiling bounds.
 	Amount    float64 `json:"amount,omitempty"`
 	Backtrace string  `json:"backtrace,omitempty"`
+	// Block is the size of each leaked heap block. Blocks are the sizes of all kinds that the rank's provider made.
+	Block  int64   `json:"block,omitempty"`
+	Blocks []int64 `json:"-"`
 	// Fatal means that the rank could not go on.
 	Fatal bool `json:"fatal,omitempty"`
 	// Finding is the id of the known finding that accounts for the failure, if any does.
@@ -81,6 +84,7 @@ func (c *Case) Conclude() {
 		if f.Signature == "" {
 			f.Signature = Sign(f.Step, f.What, f.Actual)
 		}
+		f.moveBlock()
 	}
 	worst := Worst(c.Failures)
 	c.Verdict, c.Reason = worst.Kind, worst.String()

@@ -103,7 +103,7 @@ func (t *T) Returns(what string, limit time.Duration, call func()) {
 	done := t.spawn(call)
 	select {
 	case <-done:
-	case <-t.Within(limit).Done():
+	case <-t.after(t.Deadline(limit)).Done():
 		if t.Context().Err() == nil {
 			t.host.Hang(what)
 			<-t.Context().Done() // The runner takes this process's stacks first.

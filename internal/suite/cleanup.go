@@ -74,7 +74,7 @@ func (t *T) cleansUp(clean func()) bool {
 	case <-done:
 	case <-time.After(comeBackLimit): // Watching costs processor time, and few clean-ups need it.
 	}
-	freed, deadline, stuckIn := t.book.Progress(), time.Now().Add(t.Scale(patience)), ""
+	freed, deadline, stuckIn := t.book.Progress(), time.Now().Add(t.Deadline(patience)), ""
 	for {
 		moved := func() bool { return ended() || t.book.Progress() > freed }
 		threads.Await(t.Scale(restLimit), t.Scale(spinLimit), func() bool { return moved() || time.Now().After(deadline) })
@@ -82,7 +82,7 @@ func (t *T) cleansUp(clean func()) bool {
 		case ended():
 			return true
 		case moved():
-			freed, deadline, stuckIn = t.book.Progress(), time.Now().Add(t.Scale(patience)), ""
+			freed, deadline, stuckIn = t.book.Progress(), time.Now().Add(t.Deadline(patience)), ""
 		case call != "" && call == stuckIn || time.Now().After(deadline):
 			t.host.Hang(call)
 			return false

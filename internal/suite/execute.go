@@ -34,6 +34,8 @@ type Settings struct {
 	Input        []byte  `json:"input,omitempty"`
 	// Offers are what the provider's kind is known to offer.
 	Offers offer.Terms `json:"offers"`
+	// Debugged is true under a debugger, which turns deadlines off.
+	Debugged bool `json:"debugged,omitempty"`
 	// Disturbed is true if faults or short timers may lose messages, repeat them, or end connections.
 	Disturbed bool `json:"disturbed,omitempty"`
 }

@@ -18,6 +18,9 @@ import (
 // patience is how long a case waits for something that must happen.
 const patience = 10 * time.Second
 
+// Forever stands for no deadline.
+const Forever = 365 * 24 * time.Hour
+
 // errOutOfPatience ends a Wait. It is also a context.DeadlineExceeded.
 var errOutOfPatience = fmt.Errorf("nothing came in time: %w", context.DeadlineExceeded)
 
@@ -49,11 +52,13 @@ func (t *T) Context() context.Context { return t.stretch.Load().ctx }
 
 // Wait returns a context for awaiting something that must happen. Its deadline is generous, so
 // that a busy machine fails no case.
-func (t *T) Wait() context.Context { return t.Within(patience) }
+func (t *T) Wait() context.Context { return t.after(t.Deadline(patience)) }
 
 // Within returns a context that ends after Scale(limit).
-func (t *T) Within(limit time.Duration) context.Context {
-	ctx, cancel := context.WithTimeoutCause(t.Context(), t.Scale(limit), errOutOfPatience)
+func (t *T) Within(limit time.Duration) context.Context { return t.after(t.Scale(limit)) }
+
+func (t *T) after(limit time.Duration) context.Context {
+	ctx, cancel := context.WithTimeoutCause(t.Context(), limit, errOutOfPatience)
 	context.AfterFunc(ctx, cancel)
 	return ctx
 }
@@ -61,6 +66,14 @@ func (t *T) Within(limit time.Duration) context.Context {
 // Scale applies --timeout-scale.
 func (t *T) Scale(d time.Duration) time.Duration {
 	return time.Duration(float64(d) * t.settings.TimeoutScale)
+}
+
+// Deadline is Scale for a limit that a sound provider never reaches. Under a debugger there is none.
+func (t *T) Deadline(limit time.Duration) time.Duration {
+	if t.settings.Debugged {
+		return Forever
+	}
+	return t.Scale(limit)
 }
 
 // Thorough is true under --thorough, when a case may widen its own loops.

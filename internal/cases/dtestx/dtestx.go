@@ -68,7 +68,7 @@ func Datagrams(options ud.Options) func(*suite.T) {
 
 func join(t *suite.T) *link.Link {
 	observer := link.Observer{Step: t.Step, Result: func(line string) { t.Logf("%s", line) }}
-	l, err := link.New(fixture.Open(t).IA, ucm.Role(t.Rank()), t.Scale(wait), observer)
+	l, err := link.New(fixture.Open(t).IA, ucm.Role(t.Rank()), t.Deadline(wait), observer)
 	if errors.Is(err, link.ErrNoExtension) {
 		skip(t, err.Error())
 	}

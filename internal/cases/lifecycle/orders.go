@@ -84,7 +84,8 @@ func play(t *suite.T, scenario ud.Lifecycle) ud.LifecycleReport {
 	a.NeedUD()
 	t.Step("resolve, send and free")
 	report, err := scenario.Run(t.Context(), ud.Member{
-		IA: a.IA, Group: t.Group(), Snapshot: ledger.Snapshot, Qualifier: t.Qualifier(), Timeout: t.Scale(eventTimeout),
+		IA: a.IA, Group: t.Group(), Snapshot: ledger.Snapshot, Qualifier: t.Qualifier(),
+		Timeout: t.Deadline(eventTimeout),
 	})
 	t.Must(err)
 	t.Logf("cm_free: %v; ah_free: %v; growth by cycle: %v", report.Frees.CM, report.Frees.AH, report.Cycles)

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/daplbuild"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 	"github.com/daplharness/dtestx/internal/host/version"
 	"github.com/daplharness/dtestx/internal/judge"
@@ -111,6 +113,7 @@ func (r Request) conclude(found *Result, faults launch.Evidence) (line string, c
 	var provider harness.Provider
 	if len(found.Libraries) == 1 { // Among several, a finding could excuse the wrong one.
 		provider = harness.Provider{Kind: datconf.KindOf(found.Libraries[0]), Library: found.Libraries[0]}
+		provider.Traits = daplbuild.TraitsOf(provider.Library)
 	}
 	r.Judge.Conclude(provider, &judged)
 	found.Verdict, found.Failures, found.Excused = "fail", judged.Failures, judged.Excused
@@ -118,6 +121,9 @@ func (r Request) conclude(found *Result, faults launch.Evidence) (line string, c
 	case noVerdict != nil:
 		found.Verdict = "nothing-seen"
 		return "nothing was audited: " + whyNothing(found.Report, r.Merge != nil), exit.CannotRun
+	case r.strayLibrary(found.Records) != "":
+		found.Verdict = "nothing-seen"
+		return "no verdict: the program loaded " + r.strayLibrary(found.Records) + ", which is not of --build", exit.CannotRun
 	case failed && len(found.Findings) > 0:
 		return "FAILED, " + report.Plural(len(found.Findings), "finding"), exit.Failed
 	case r.Merge == nil && launch.LeftRunning() && slices.ContainsFunc(found.Records, unfinished):
@@ -130,6 +136,22 @@ func (r Request) conclude(found *Result, faults launch.Evidence) (line string, c
 		return "only known findings: " + judged.Reason, exit.Passed
 	}
 	return "clean", exit.Passed
+}
+
+// strayLibrary returns a libdat2 or a provider that was loaded in place of the build's, as an RPATH can have it.
+func (r Request) strayLibrary(records []ledger.Record) string {
+	if r.Build == nil || r.Merge != nil {
+		return ""
+	}
+	for _, record := range records {
+		for _, library := range append(slices.Clone(record.Libraries), record.DATLibrary) {
+			// A file that is gone was a link in the working folder.
+			if path, err := filepath.EvalSymlinks(library); library != "" && err == nil && !r.Build.Holds(path) {
+				return library
+			}
+		}
+	}
+	return ""
 }
 
 func unfinished(record ledger.Record) bool {

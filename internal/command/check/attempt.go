@@ -35,6 +35,7 @@ func (t trial) attempt(ctx context.Context) (*attempt, error) {
 		Timeout: time.Duration(float64(t.c.Timeout) * t.settings.TimeoutScale),
 	}
 	spec.Fabric.Seed, spec.Fabric.Trace = t.settings.Seed, true
+	spec.Wrap, t.settings.Debugged = t.conditions.Wrap, t.conditions.Wrap.Debugs()
 	t.settings.Disturbed = disturbed(t.c.Env, t.conditions)
 	outcome, err := launch.Run(ctx, caseJob, spec, caseParams{Case: t.c.Name, Settings: t.settings})
 	if err != nil {

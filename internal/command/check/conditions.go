@@ -7,6 +7,7 @@ import (
 
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/preload/softib"
+	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/suite"
 )
 
@@ -14,6 +15,7 @@ import (
 type Conditions struct {
 	Fabric     softib.Options
 	CallFaults []fault.Call
+	Wrap       launch.Wrap
 	// Verbose leaves the providers' logging on, and keeps the output of cases that pass.
 	Verbose bool
 	// Trace keeps every connection message, also of cases that pass.

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/daplharness/dtestx/internal/base/exit"
@@ -33,6 +34,8 @@ type Plan struct {
 	Settings   suite.Settings
 	Conditions Conditions
 	judge.Judge
+	// Hunt is nil unless the run is about one finding.
+	Hunt *Hunt
 	// Rerun returns the command that runs one case again.
 	Rerun func(subject *Subject, c suite.Case, seed uint64) string
 }
@@ -42,9 +45,11 @@ type Plan struct {
 func (p *Plan) Add(ctx context.Context, targets []*launch.Target, named bool) error {
 	subject, err := Probe(ctx, targets, p.Conditions)
 	if err != nil {
-		return err
-	}
-	if subject.Unfit != "" && named {
+		if subject, err = p.unopened(ctx, targets, err); err != nil {
+			return err
+		}
+		logrus.Warn(subject.Unfit)
+	} else if subject.Unfit != "" && named {
 		return exit.CannotRunf("%s", subject.Unfit)
 	}
 	subject.judge = p.Judge
@@ -70,6 +75,9 @@ func (p *Plan) Run(ctx context.Context, finished func(result.Case)) ([]result.Ca
 		for _, c := range p.longestFirst() {
 			for _, subject := range p.Subjects {
 				jobs.Go(func() error {
+					if !p.Hunt.wants(subject, c, round) {
+						return nil
+					}
 					outcome, err := p.runBothWays(ctx, subject, c, round)
 					if err != nil {
 						return err
@@ -108,7 +116,7 @@ func (p *Plan) longestFirst() (ordered []suite.Case) {
 // runChecked runs a case, and again with the next seeds for as long as a known race in it may have grown.
 func (p *Plan) runChecked(ctx context.Context, subject *Subject, c suite.Case, round int) (result.Case, error) {
 	outcome, err := p.runCase(ctx, subject, c, round)
-	if err != nil || p.Known == nil || p.Strict {
+	if err != nil || p.Known == nil || p.Strict || p.Conditions.Wrap.Debugs() {
 		return outcome, err
 	}
 	err = p.Known.CheckRates(subject.Targets[0].Provider, &outcome, func(n int) (result.Case, error) {
@@ -129,6 +137,7 @@ func (p *Plan) runCase(ctx context.Context, subject *Subject, c suite.Case, roun
 	}
 	outcome.Rerun = p.Rerun(subject, c, settings.Seed)
 	p.Conclude(subject.Targets[0].Provider, &outcome)
+	p.Hunt.expose(&outcome)
 	return outcome, nil
 }
 

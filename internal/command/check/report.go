@@ -15,6 +15,7 @@ import (
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/proc/remote"
 	"github.com/daplharness/dtestx/internal/result"
+	"github.com/daplharness/dtestx/internal/result/known"
 	"github.com/daplharness/dtestx/internal/result/report"
 	"github.com/daplharness/dtestx/internal/suite"
 )
@@ -37,24 +38,46 @@ func (p *Plan) Report(ctx context.Context, out Output) error {
 		run.Environment.Providers = append(run.Environment.Providers, subject.Info...)
 	}
 	terminal := report.NewTerminal(out.Files.Terminal(), out.Verbose)
-	terminal.Begin(run, p.Total(), os.Stderr)
+	total := p.Total()
+	if p.Hunt != nil || p.Conditions.Wrap.Wrapper != nil {
+		total = 0 // A hunt ends when it can, and a wrapper needs the screen.
+	}
+	terminal.Begin(run, total, os.Stderr)
 	var err error
 	run.Results, err = p.Run(ctx, terminal.Add)
 	if err == nil && p.Status(run.Results...) == nil {
 		err = requireCrossing(run.Results)
 	}
 	run.Finish(err)
+	fixed := p.withdrawals(run)
+	terminal.Advice = advice(fixed)
 	terminal.End(run)
 	if errors.Is(err, ErrFailFast) {
 		err = nil
 	}
 	views := report.ViewsOf(run)
-	views.Draft = func(w io.Writer) error { return p.Known.WriteDraft(w, run) }
+	views.Draft = func(w io.Writer) error { return p.Known.WriteDraft(w, run, fixed...) }
 	err = errors.Join(err, out.Files.Write(views))
 	if p.Conditions.Trace {
 		err = errors.Join(err, writeTraces(out.Files.Terminal(), run.Results))
 	}
-	return cmp.Or(out.Share(run, err), p.Status(run.Results...))
+	status := cmp.Or(out.Share(run, err), p.Status(run.Results...))
+	if p.Hunt != nil {
+		return p.Hunt.conclude(report.Plain{Writer: out.Files.Terminal()}, run.Results, status)
+	}
+	return status
+}
+
+// advice offers the lines that withdraw findings.
+func advice(fixed []known.Withdrawal) (text string) {
+	if len(fixed) > 0 {
+		text = fmt.Sprintf("# Fixed. Keep these lines in a file for --known, so that the bugs fail the run if they return.\n"+
+			"version = %d\n", known.Version)
+	}
+	for _, withdrawal := range fixed {
+		text += "\n" + withdrawal.String()
+	}
+	return text
 }
 
 // Share tells the server, if there is one, how the run ended. It returns err, or why it could not.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/cases/abi"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/judge"
 	"github.com/daplharness/dtestx/internal/proc/launch"
@@ -35,6 +36,8 @@ type Subject struct {
 	// judge tells which runs failed only in passing, and so need not keep their logs.
 	judge judge.Judge
 
+	// unopened means that Unfit says why the provider does not open.
+	unopened    bool
 	noDatagrams string
 }
 
@@ -64,6 +67,9 @@ func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions)
 		return nil, err
 	}
 	if err := judge.Err(outcome.Facts, judge.Rules{OnlyEndings: true}); exit.Status(err) == exit.Failed {
+		if spec.Wrap = conditions.Wrap; spec.Wrap.Wrapper != nil { // No case will give the wrapper its turn.
+			_, _ = launch.Run(ctx, probeJob, spec, struct{}{})
+		}
 		// It crashed or hung, and so has not said what it was doing.
 		return nil, exit.CannotRunf("cannot open %s: %v", subject.Name, err)
 	} else if err != nil {
@@ -82,7 +88,7 @@ func (s *Subject) HasUD() bool { return s.skipReason(suite.Case{Needs: suite.UD}
 
 // skipReason says what a case needs and the subject lacks, or is empty.
 func (s *Subject) skipReason(c suite.Case, conditions Conditions) string {
-	if s.Unfit != "" {
+	if s.Unfit != "" && (!s.unopened || c.Area() != abi.Area) {
 		reason, _, _ := strings.Cut(s.Unfit, "\n")
 		return reason
 	}

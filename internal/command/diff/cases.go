@@ -164,10 +164,10 @@ func (s *shift) failures(was, is result.Case) {
 			func(f result.Finding) bool { return f.ID == failure.Finding && f.Intermittent }):
 			// A race that was already known may fire in one run and not in the other.
 		case !seen && !slices.ContainsFunc(was.Failures,
-			func(f result.Failure) bool { return f.Signature == failure.Signature }):
-			s.add(Worse, "new failure: %s", failure.Signature)
+			func(f result.Failure) bool { return f.Sized() == failure.Sized() }):
+			s.add(Worse, "new failure: %s", failure.Sized())
 		case seen && failure.Amount > amount:
-			s.add(Worse, "%s grew from %v to %v", failure.Signature, amount, failure.Amount)
+			s.add(Worse, "%s grew from %v to %v", failure.Sized(), amount, failure.Amount)
 		}
 	}
 }
@@ -178,7 +178,7 @@ func identity(f result.Failure) string {
 	if f.Finding != "" && f.Amount == 0 {
 		return "finding " + f.Finding
 	}
-	return f.Signature
+	return f.Sized()
 }
 
 func (s *shift) figures(was, is result.Case) {

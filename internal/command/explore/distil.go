@@ -23,7 +23,7 @@ const (
 func (s Search) distil(ctx context.Context, group *Group) error {
 	s.shrink(ctx, group)
 	// The runs that finished are the measure, whatever stopped the others.
-	repeats, _ := s.Repeat(ctx, group.Signature, group.Scenario, s.Runs, repeatJobs)
+	repeats, _ := s.Repeat(ctx, group.sized(), group.Scenario, s.Runs, repeatJobs)
 	group.Reproduced, group.Runs = repeats.Reproduced, len(repeats.Outcomes)
 	return s.save(group)
 }
@@ -33,7 +33,7 @@ func (s Search) shrink(ctx context.Context, group *Group) {
 	defer cancel()
 	group.Scenario = scenario.Shrink(group.Scenario, func(smaller scenario.Scenario) bool {
 		for try := 0; try < shrinkTries && ctx.Err() == nil; try++ {
-			if outcome, err := s.Play(ctx, smaller, 0); err == nil && shows(outcome, group.Signature) {
+			if outcome, err := s.Play(ctx, smaller, 0); err == nil && shows(outcome, group.sized()) {
 				group.Outcome = outcome
 				return true
 			}
@@ -46,7 +46,7 @@ func (s Search) shrink(ctx context.Context, group *Group) {
 func (s Search) save(group *Group) error {
 	if group.Replay == "" {
 		// The name follows from the scenario too, so that another run's replay stays.
-		hash := sha256.Sum256(fmt.Append(nil, group.Signature, group.Scenario))
+		hash := sha256.Sum256(fmt.Append(nil, group.sized(), group.Scenario))
 		group.Replay = filepath.Join(s.Folder, fmt.Sprintf("%s-%.4x.json", filepath.Base(s.Subject.Name), hash))
 	}
 	if err := os.MkdirAll(s.Folder, 0o777); err != nil {
@@ -54,7 +54,7 @@ func (s Search) save(group *Group) error {
 	}
 	return report.WriteFile(group.Replay, Replay{
 		Version: ReplayVersion, Provider: s.Subject.Name, Profile: s.Conditions.Fabric.Profile,
-		Signature: group.Signature, Reproduced: group.Reproduced, Runs: group.Runs, Scenario: group.Scenario,
+		Signature: group.sized(), Reproduced: group.Reproduced, Runs: group.Runs, Scenario: group.Scenario,
 	}.write)
 }
 

@@ -104,6 +104,6 @@ func (s Search) found(group *Group) error {
 		return nil
 	}
 	err := s.save(group)
-	logrus.Info("found: ", report.Line(group.Signature))
+	logrus.Info("found: ", report.Line(group.sized()))
 	return err
 }

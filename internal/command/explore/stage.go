@@ -103,7 +103,7 @@ func (s Stage) finding(failure result.Failure) string {
 		if c.Area() != Area {
 			continue
 		}
-		judged := result.Case{Case: c.Name, Failures: []result.Failure{failure}}
+		judged := result.Case{Case: c.Name, Failures: []result.Failure{failure}, Borrowed: true}
 		if s.Conclude(s.Subject.Targets[0].Provider, &judged); judged.Verdict == result.Known {
 			return judged.Failures[0].Finding
 		}
@@ -116,9 +116,13 @@ func (s Stage) fails(outcome result.Case) bool {
 	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool { return s.Strict || s.finding(f) == "" })
 }
 
-// shows reports whether an outcome has a signature. One in a stored replay may lack the value.
+// shows reports whether an outcome has a signature. One in a stored replay may lack the value, or
+// name a size of block that this build does not make.
 func shows(outcome result.Case, signature string) bool {
 	return slices.ContainsFunc(outcome.Failures, func(f result.Failure) bool {
-		return f.Signature == signature || strings.HasPrefix(f.Signature, signature+": got ")
+		if size := result.BlockIn(signature); f.Block != 0 && !slices.Contains(f.Blocks, size) {
+			f.Block = size
+		}
+		return f.Sized() == signature || strings.HasPrefix(f.Sized(), signature+": got ")
 	})
 }

@@ -22,6 +22,8 @@ type Tally struct {
 // Group is the failures that have one signature.
 type Group struct {
 	Signature string `json:"signature"`
+	// Block is the size of the leaked heap blocks, if the failure is such a leak.
+	Block int64 `json:"block,omitempty"`
 	// Count is the number of scenarios that showed it.
 	Count int `json:"count"`
 	// Finding is the id of the known finding that accounts for it, if one does.
@@ -56,13 +58,13 @@ func (t *Tally) add(played scenario.Scenario, outcome result.Case) (fresh []*Gro
 	}
 	counted := map[string]bool{}
 	for _, failure := range outcome.Failures {
-		if counted[failure.Signature] {
+		if counted[failure.Sized()] {
 			continue
 		}
-		counted[failure.Signature] = true
-		at := slices.IndexFunc(t.Groups, func(g *Group) bool { return g.Signature == failure.Signature })
+		counted[failure.Sized()] = true
+		at := slices.IndexFunc(t.Groups, func(g *Group) bool { return g.sized() == failure.Sized() })
 		if at < 0 {
-			group := &Group{Signature: failure.Signature, Count: 1, Scenario: played, Outcome: outcome}
+			group := &Group{Signature: failure.Signature, Block: failure.Block, Count: 1, Scenario: played, Outcome: outcome}
 			t.Groups, fresh = append(t.Groups, group), append(fresh, group)
 			continue
 		}
@@ -75,8 +77,10 @@ func (t *Tally) add(played scenario.Scenario, outcome result.Case) (fresh []*Gro
 	return fresh
 }
 
+func (g *Group) sized() string { return result.Failure{Signature: g.Signature, Block: g.Block}.Sized() }
+
 func (g *Group) failure() result.Failure {
 	return g.Outcome.Failures[slices.IndexFunc(g.Outcome.Failures, func(f result.Failure) bool {
-		return f.Signature == g.Signature
+		return f.Sized() == g.sized()
 	})]
 }

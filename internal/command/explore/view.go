@@ -90,7 +90,7 @@ func (v View) group(group *Group) {
 		again = fmt.Sprintf("this failed in %d of %s", group.Reproduced, report.Plural(group.Runs, "run"))
 	}
 	v.printf("\nFAIL  %s\n      seen in %s; %s:\n",
-		report.Line(group.Signature), report.Plural(group.Count, "scenario"), again)
+		report.Line(group.sized()), report.Plural(group.Count, "scenario"), again)
 	v.indented(report.Text(group.Scenario.String()))
 	v.printf("      %s\n", v.Command(group.Replay))
 	if v.Verbose {

@@ -88,7 +88,7 @@ func (r Request) launch(ctx context.Context, out io.Writer, env *result.Environm
 		}
 	})
 	if spec.Verbose {
-		spec.Output = plainText{os.Stderr}
+		spec.Output = report.Plain{Writer: os.Stderr}
 	}
 	outcome, err := launch.Run(ctx, job, spec, r.Params)
 	if err != nil {
@@ -134,7 +134,7 @@ func (r *Result) withSkips() []Result {
 
 // print shows the trace, the faults, the ledger's table and the result line.
 func (r Request) print(verdict *Result) error {
-	out := plainText{r.Files.Terminal()}
+	out := report.Plain{Writer: r.Files.Terminal()}
 	if r.Launch.Fabric.Trace {
 		if err := cmtrace.WriteLadder(out, verdict.Trace); err != nil {
 			return err
@@ -170,12 +170,4 @@ func Query(ctx context.Context, spec launch.Spec, out io.Writer) error {
 		fmt.Fprintln(out, report.Line(line))
 	}
 	return judge.Err(outcome.Facts, judge.Rules{})
-}
-
-// plainText keeps what providers print from steering the terminal.
-type plainText struct{ io.Writer }
-
-func (p plainText) Write(text []byte) (int, error) {
-	_, err := io.WriteString(p.Writer, report.Text(string(text)))
-	return len(text), err
 }

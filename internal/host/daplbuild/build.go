@@ -152,6 +152,11 @@ func whyNone(dir string) string {
 	return "there is no libdat2.so in it, in its lib or " + datFolder + ", or in those of a folder below"
 }
 
+// Holds reports whether the file at a path without links is one of the build's.
+func (b *Build) Holds(path string) bool {
+	return path == b.DAT || slices.Contains(slices.Collect(maps.Values(b.Providers)), path)
+}
+
 // Provider returns the build's counterpart of a library that dat.conf names.
 func (b *Build) Provider(library string) (string, error) {
 	stem, _, _ := strings.Cut(filepath.Base(cmp.Or(datconf.LibraryOf(datconf.KindOf(library)), library)), ".so")

@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/daplharness/dtestx/internal/host/solib"
 )
@@ -27,6 +28,11 @@ func unloadable(library string) *Finding {
 	isEntryPoint := func(s elf.Symbol) bool { return s.Name == providerEntryPoint && s.Section != elf.SHN_UNDEF }
 	if !slices.ContainsFunc(symbols, isEntryPoint) {
 		return &Finding{Cause: fmt.Sprintf("%s is not a DAT provider: it has no %s", path, providerEntryPoint), Fix: fix}
+	}
+	isUnbuilt := func(s elf.Symbol) bool { return strings.HasPrefix(s.Name, "dapl") && s.Section == elf.SHN_UNDEF }
+	if at := slices.IndexFunc(symbols, isUnbuilt); at >= 0 {
+		return &Finding{Cause: fmt.Sprintf("%s calls %s, which was not built into it", path, symbols[at].Name),
+			Fix: "build it with all its sources; in dapl 2.1.10, --enable-ext-type=none leaves out some that it needs"}
 	}
 	runPath, _ := object.DynString(elf.DT_RUNPATH)
 	rPath, _ := object.DynString(elf.DT_RPATH)

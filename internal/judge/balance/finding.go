@@ -1,6 +1,7 @@
 package balance
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ const (
 	// LeftOpen is a process that exited without closing an IA.
 	LeftOpen Kind = "left-open"
 	Crash    Kind = "crash"
+	// Sanitizer is a report of one that let the process go on.
+	Sanitizer Kind = "sanitizer"
 	// Incomplete means that the ledger lost track, so a clean result would mean nothing.
 	Incomplete Kind = "incomplete"
 )
@@ -88,6 +91,10 @@ func findingsOf(record ledger.Record) (found []Finding) {
 	found = append(found, leaks...)
 	if record.Ending == ledger.Exited && record.IAsOpen > 0 {
 		found = append(found, plain(LeftOpen, "the program exited without closing an IA", "", record.IAsOpen))
+	}
+	for _, alarm := range record.Alarms {
+		signature := fmt.Sprintf("%s: %s in %s", alarm.Sanitizer, alarm.Kind, cmp.Or(alarm.File, alarm.During))
+		found = append(found, plain(Sanitizer, signature, alarm.String(), 1))
 	}
 	if crash := record.Crash; crash != nil {
 		found = append(found, plain(Crash, "crash "+crash.Site(), strings.TrimSpace(crash.String()), 1))

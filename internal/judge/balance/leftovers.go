@@ -8,8 +8,8 @@ import (
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 )
 
-// Leftover is residue in the form in which a case is judged by it. The size of a block is part of the signature,
-// and the amount does not follow the work done. So a leak that every case shows can be excused, and no other with it.
+// Leftover is residue in the form in which a case is judged by it. Blocks of each size are kept apart, and the
+// amount does not follow the work done. So a leak that every case shows can be excused, and no other with it.
 type Leftover struct {
 	Signature string
 	// Places says where it was made, one a line.

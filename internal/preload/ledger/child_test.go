@@ -107,7 +107,7 @@ func TestStacksOfAHungProcess(t *testing.T) {
 		stacks, err := ledger.Stacks(dir, cmd.Process.Pid)
 		require.NoError(t, err)
 		assert.Equal(t, 1, strings.Count(stacks, "in dat_pz_create:"), stacks)
-		assert.Contains(t, stacks, "(worker)")
+		assert.Regexp(t, `\(worker at \S*planted.c:\d+\)`, stacks)
 		assert.Contains(t, stacks, "libdaploucm.so.2+0x", "the provider's own thread blocks every signal")
 	}
 	_, err = ledger.Stacks(dir, os.Getppid())

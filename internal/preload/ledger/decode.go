@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"encoding/hex"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"unicode"
@@ -15,12 +17,17 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/debuginfo"
 )
 
 // image is a copy of a record. Nothing in it is trusted: every length and index is checked.
-type image struct{ c *C.struct_record }
+type image struct {
+	c *C.struct_record
+	// brief leaves out files and lines, which take a while to read.
+	brief bool
+}
 
-func newImage() image { return image{new(C.struct_record)} }
+func newImage() image { return image{c: new(C.struct_record)} }
 
 func (m image) bytes() []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(m.c)), C.sizeof_struct_record)
@@ -77,16 +84,24 @@ func (m image) decode() Record {
 	switch {
 	case c.crash_signal != 0:
 		record.Ending = Crashed
-		record.Crash = &Crash{unix.SignalName(syscall.Signal(c.crash_signal)), uint64(c.crash_address), m.stack(&c.crash)}
+		record.Crash = &Crash{
+			Signal: unix.SignalName(syscall.Signal(c.crash_signal)), Address: uint64(c.crash_address), Stack: m.stack(&c.crash),
+		}
 	case c.exited != 0:
 		record.Ending = Exited
 	}
+	m.addAlarms(&record)
 	for i := range used(c.modules[:], c.modules_used) {
-		if c.modules[i].role == C.ROLE_PROVIDER {
-			record.Libraries = append(record.Libraries, text(c.modules[i].path[:]))
+		if path := text(c.modules[i].path[:]); c.modules[i].role == C.ROLE_PROVIDER {
+			record.Libraries = append(record.Libraries, path)
+		} else if strings.HasPrefix(filepath.Base(path), "libdat2.so") {
+			record.DATLibrary = path
 		}
 	}
 	for i, site := range used(c.sites[:], c.sites_used) {
+		if site.size > 0 && !slices.Contains(record.Blocks, int64(site.size)) {
+			record.Blocks = append(record.Blocks, int64(site.size))
+		}
 		if i > 0 && site.live > 0 {
 			record.Held = append(record.Held, Holding{
 				Resource: nameAt(harness.Resources(), int(site.kind)), Count: int64(site.live), Bytes: int64(site.live_bytes),
@@ -122,7 +137,16 @@ func (m image) frame(c C.struct_frame) Frame {
 	module := &m.c.modules[c.module]
 	frame.Library, frame.Provider = text(module.path[:]), module.role == C.ROLE_PROVIDER
 	buildID := C.GoBytes(unsafe.Pointer(&module.build_id), C.int(min(module.build_id_size, C.BUILD_ID_SIZE)))
-	frame.Function = symbolsOf(frame.Library, hex.EncodeToString(buildID)).at(frame.Offset)
+	library := debuginfo.Of(frame.Library, hex.EncodeToString(buildID))
+	if m.brief {
+		frame.Function = library.Function(frame.Offset)
+		return frame
+	}
+	frame.Place = library.At(frame.Offset)
+	// Only in a header is a function of its own sure to be a wrapper, in a build with frame pointers.
+	if c.outer != 0 && frame.From == nil && strings.HasSuffix(frame.File, ".h") {
+		frame.From = new(library.At(uint64(c.outer)))
+	}
 	return frame
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/debuginfo"
 )
 
 // Ending is how a process ended, as far as its ledger knows.
@@ -30,9 +31,10 @@ type Record struct {
 	Incomplete bool `json:"incomplete,omitempty"`
 
 	// Providers are the registry names that were opened, and Libraries the providers' files.
-	Providers []string `json:"providers,omitempty"`
-	Libraries []string `json:"libraries,omitempty"`
-	Devices   []string `json:"devices,omitempty"`
+	Providers  []string `json:"providers,omitempty"`
+	Libraries  []string `json:"libraries,omitempty"`
+	DATLibrary string   `json:"dat_library,omitempty"`
+	Devices    []string `json:"devices,omitempty"`
 	// IAsOpened counts calls of dat_ia_open, failed ones too. IAsOpen is how many IAs are still open.
 	IAsOpened int64 `json:"ias_opened"`
 	IAsOpen   int64 `json:"ias_open"`
@@ -44,6 +46,10 @@ type Record struct {
 	Owners map[harness.Resource]int64 `json:"owners,omitempty"`
 	// Held is what was still live, by the site that made it.
 	Held []Holding `json:"held,omitempty"`
+	// Blocks are sizes of heap blocks that the provider made, freed or not: the latest of each site.
+	Blocks []int64 `json:"blocks,omitempty"`
+	// Alarms are the reports of sanitizers, but for one that ended the process: that is the Crash.
+	Alarms []Alarm `json:"alarms,omitempty"`
 	// Misuses are wrong calls. Troubles are failures reported by the device, oldest first.
 	Misuses  []Incident   `json:"misuses,omitempty"`
 	Troubles []Incident   `json:"troubles,omitempty"`
@@ -57,8 +63,8 @@ type Frame struct {
 	Library string `json:"library,omitempty"`
 	// Offset is the address within the file, as addr2line takes it.
 	Offset uint64 `json:"offset"`
-	// Function is set if the library has symbols.
-	Function string `json:"function,omitempty"`
+	// Place has the function if the library has symbols, and the rest if it has debug information.
+	debuginfo.Place
 	// Provider is true in a provider's own code.
 	Provider bool `json:"provider,omitempty"`
 }
@@ -68,8 +74,8 @@ func (f Frame) String() string {
 		return fmt.Sprintf("%#x", f.Offset)
 	}
 	place := fmt.Sprintf("%s+%#x", filepath.Base(f.Library), f.Offset)
-	if f.Function != "" {
-		place += " (" + f.Function + ")"
+	if source := f.Place.String(); source != "" {
+		place += " (" + source + ")"
 	}
 	return place
 }
@@ -162,9 +168,12 @@ func (s Stack) String() string {
 
 // Crash is a fatal signal. A Go program may turn it into exit status 2.
 type Crash struct {
+	// Signal is its name, or else what AddressSanitizer found.
 	Signal  string `json:"signal"`
 	Address uint64 `json:"address"`
 	Stack
+	// Made is where the heap block at Address was made, if that is known.
+	Made *Site `json:"made,omitempty"`
 }
 
 // Site says where the crash was in words that suit a signature, such as "in dat_ep_connect" or
@@ -176,5 +185,9 @@ func (c *Crash) String() string {
 	if c.Signal == "SIGABRT" {
 		return fmt.Sprintf("%s on %s", c.Signal, c.Stack)
 	}
-	return fmt.Sprintf("%s at address %#x on %s", c.Signal, c.Address, c.Stack)
+	text := fmt.Sprintf("%s at address %#x on %s", c.Signal, c.Address, c.Stack)
+	if c.Made != nil {
+		text += fmt.Sprintf("the block was made %s\n", c.Made)
+	}
+	return text
 }

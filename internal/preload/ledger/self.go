@@ -82,6 +82,7 @@ func Current() (Record, error) {
 		return Record{}, err
 	}
 	m := newImage()
+	m.brief = true
 	C.copy_record(c, m.c)
 	return m.decode(), nil
 }

@@ -14,6 +14,7 @@ import (
 
 const (
 	preloadVariable    = "LD_PRELOAD"
+	asanVariable       = "ASAN_OPTIONS"
 	datLibraryVariable = "DTESTX_DAT_LIB"
 )
 
@@ -53,7 +54,7 @@ func (e environment) preload(library *native.Library, behind ...*native.Library)
 	if err != nil {
 		return "", err
 	}
-	loaded := strings.FieldsFunc(e[preloadVariable], func(r rune) bool { return r == ':' || r == ' ' })
+	loaded := e.preloads()
 	if at := indexOf(loaded, library); at >= 0 {
 		return loaded[at], nil
 	}
@@ -63,6 +64,10 @@ func (e environment) preload(library *native.Library, behind ...*native.Library)
 	}
 	e[preloadVariable] = strings.Join(slices.Insert(loaded, at, path), ":")
 	return path, nil
+}
+
+func (e environment) preloads() []string {
+	return strings.FieldsFunc(e[preloadVariable], func(r rune) bool { return r == ':' || r == ' ' })
 }
 
 func indexOf(paths []string, library *native.Library) int {

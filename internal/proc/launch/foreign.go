@@ -3,9 +3,11 @@ package launch
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -90,7 +92,10 @@ func (f Foreign) environment(dir string) (environment, error) {
 		}
 		env.add(ledger.Env(*f.Ledger))
 	}
-	return env, nil
+	if f.Build == nil {
+		return env, nil
+	}
+	return env, env.useSanitizers(f.Ledger != nil, append(slices.Sorted(maps.Values(f.Build.Providers)), f.Build.DAT)...)
 }
 
 func takeSignals() <-chan os.Signal {

@@ -28,6 +28,7 @@ type Order struct {
 	Fabric     []string     `json:"fabric,omitempty"`
 	Audit      bool         `json:"audit,omitempty"`
 	CallFaults []fault.Call `json:"call_faults,omitempty"`
+	Wrapper    Wrapper      `json:"wrapper,omitempty"`
 }
 
 // Process is a running worker.
@@ -53,6 +54,8 @@ type Exit struct {
 	// Status is the exit status, unless Signal ended the process.
 	Status int            `json:"status"`
 	Signal syscall.Signal `json:"signal,omitempty"`
+	// Debugged means that it ran under a debugger, whose own status says nothing and is left out.
+	Debugged bool `json:"debugged,omitempty"`
 	// Output is its stdout and stderr, with the middle left out if they were long.
 	Output string `json:"output"`
 	// Settings are the DAPL_* variables with which it ran.

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,7 @@ import (
 	"github.com/daplharness/dtestx/internal/base/frame"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/host/scratch"
+	"github.com/daplharness/dtestx/internal/host/solib"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/worker"
@@ -31,6 +33,9 @@ type localProcess struct {
 	output  capture
 	dir     *scratch.Dir
 	audited bool
+	wrapper Wrapper
+	// release gives back the terminal, if the wrapper has it.
+	release func()
 
 	// mu keeps a signal from going to an id that has been reaped.
 	mu     sync.Mutex
@@ -43,10 +48,10 @@ func (Local) Start(order Order, live io.Writer) (Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &localProcess{dir: dir, audited: order.Audit, output: capture{live: live}}
+	p := &localProcess{dir: dir, audited: order.Audit, wrapper: order.Wrapper, release: func() {}, output: capture{live: live}}
 	env, err := p.prepare(&order)
 	if err == nil {
-		err = p.start(env)
+		err = p.start(env, order.Request.Rank)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("start a worker: %w", err), dir.Close())
@@ -66,6 +71,11 @@ func (p *localProcess) prepare(order *Order) (environment, error) {
 	if order.Request.DATLibrary != "" {
 		env[datLibraryVariable] = order.Request.DATLibrary
 	}
+	if order.Wrapper != nil {
+		if err := env.suitValgrind(p.dir.Path); err != nil {
+			return nil, err
+		}
+	}
 	if len(order.Fabric) > 0 {
 		path, err := env.preload(softib.Library, ledger.Library)
 		if err != nil {
@@ -83,10 +93,14 @@ func (p *localProcess) prepare(order *Order) (environment, error) {
 		env.add(ledger.Env(ledger.Options{Dir: p.dir.Path, Faults: order.CallFaults}))
 		order.Request.Preloads = append(order.Request.Preloads, path)
 	}
+	err := env.useSanitizers(order.Audit, order.Request.Provider.Library, cmp.Or(order.Request.DATLibrary, solib.DAT))
+	if err != nil {
+		return nil, err
+	}
 	return env, useRegistry(env, p.dir.Path, []byte(order.Entry))
 }
 
-func (p *localProcess) start(env environment) error {
+func (p *localProcess) start(env environment, rank int) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0)
 	if err != nil {
 		return err
@@ -101,7 +115,13 @@ func (p *localProcess) start(env environment) error {
 		// In a process group of its own, a worker leaves Ctrl-C to its launcher.
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
+	if p.wrapper != nil {
+		if p.release, err = p.wrapper.wrap(p.cmd, rank); err != nil {
+			return errors.Join(err, p.control.Close())
+		}
+	}
 	if err := spawn(p.cmd); err != nil {
+		p.release()
 		return errors.Join(err, p.control.Close())
 	}
 	return nil
@@ -120,17 +140,29 @@ func (p *localProcess) signal(signal unix.Signal, states int) {
 	if p.reaped {
 		return
 	}
+	if pid := p.workerPID(); pid != p.cmd.Process.Pid {
+		if signalBelow(pid, signal); signal != unix.SIGKILL {
+			return
+		}
+	}
 	_ = unix.Kill(-p.cmd.Process.Pid, signal)
 	if states != 0 {
 		awaitState(p.cmd.Process.Pid, states)
 	}
 }
 
+func (p *localProcess) workerPID() int {
+	if p.wrapper == nil {
+		return p.cmd.Process.Pid
+	}
+	return workerBelow(p.cmd.Process.Pid)
+}
+
 func (p *localProcess) Stacks() string {
 	if !p.audited {
 		return "no stacks: they come from the ledger"
 	}
-	stacks, err := ledger.Stacks(p.dir.Path, p.cmd.Process.Pid)
+	stacks, err := ledger.Stacks(p.dir.Path, p.workerPID())
 	if err != nil {
 		return "no stacks: " + err.Error()
 	}
@@ -145,13 +177,14 @@ func (p *localProcess) Wait() Exit {
 	p.reaped = true
 	p.mu.Unlock()
 	_ = p.cmd.Wait() // The state below says it all.
+	p.release()
 
 	ended := Exit{PID: p.cmd.Process.Pid, Output: p.output.finish(), Settings: diagnose.SettingsOf(p.cmd.Env)}
 	ended.Command = commandLine(p.cmd.Env, p.cmd.Args)
 	ended.Host, _ = os.Hostname()
 	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		ended.Signal = status.Signal()
-	} else {
+	} else if ended.Debugged = p.wrapper.Debugs(); !ended.Debugged {
 		ended.Status = status.ExitStatus()
 	}
 	if p.audited {

@@ -47,6 +47,8 @@ func (r Exit) Ending() string {
 	switch {
 	case r.Signal != 0:
 		return "killed by " + unix.SignalName(r.Signal)
+	case r.Debugged:
+		return "ended under the debugger"
 	case r.Problem != "":
 		return r.Problem
 	}

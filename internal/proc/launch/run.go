@@ -39,6 +39,8 @@ type Spec struct {
 	// Audit runs the workers under the ledger. CallFaults imply it.
 	Audit      bool
 	CallFaults []fault.Call
+	// Wrap, if it has a debugger, turns off Timeout and every other deadline of the launcher.
+	Wrap Wrap
 	// Timeout, if set, is when ranks that still run count as hung.
 	Timeout time.Duration
 
@@ -73,7 +75,11 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	for rank := range spec.Ranks {
 		order := spec.order(rank, job.Name(), encoded, fabric)
 		starts.Go(func() (err error) {
-			s.processes[rank], err = spec.target(rank).Host.Start(order, spec.Output)
+			live := spec.Output
+			if order.Wrapper != nil {
+				live = spec.Wrap.Output
+			}
+			s.processes[rank], err = spec.target(rank).Host.Start(order, live)
 			if err != nil {
 				return fmt.Errorf("rank %d: %w", rank, err)
 			}
@@ -93,6 +99,10 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 		outcome.Ranks = append(outcome.Ranks, state.Report)
 		if state.result != nil {
 			problems = append(problems, json.Unmarshal(state.result, &outcome.Results[rank]))
+		}
+		if wrapper := spec.Wrap.of(rank, spec.Ranks); wrapper != nil && !state.heard && !state.Cut {
+			problems = append(problems, fmt.Errorf("--wrap: %s ended before the worker had begun (%s)",
+				wrapper[0], state.Ending()))
 		}
 		if state.Problem != "" {
 			problems = append(problems, fmt.Errorf("rank %d: %s", rank, state.Problem))
@@ -124,7 +134,7 @@ func (s Spec) order(rank int, job string, params json.RawMessage, fabric *softib
 			Beat: s.Silence / beatsInSilence,
 		},
 		Entry: target.Entry, Settings: s.Env, Verbose: s.Verbose,
-		Audit: s.Audit || len(s.CallFaults) > 0, CallFaults: s.CallFaults,
+		Audit: s.Audit || len(s.CallFaults) > 0, CallFaults: s.CallFaults, Wrapper: s.Wrap.of(rank, s.Ranks),
 	}
 	if s.Verbose {
 		order.Request.LogLevel = logrus.DebugLevel

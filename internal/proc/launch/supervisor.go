@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -25,6 +26,8 @@ type supervisor struct {
 	spec      Spec
 	hub       *group.Hub
 	processes []Process
+	// grace is as the constant, unless there are no deadlines.
+	grace time.Duration
 	// changed wakes await when a rank has settled.
 	changed chan struct{}
 
@@ -70,6 +73,9 @@ func (r *rankState) record(note worker.Note) {
 
 func newSupervisor(spec Spec) *supervisor {
 	s := &supervisor{spec: spec, hub: group.NewHub(spec.Ranks), changed: make(chan struct{}, 1)}
+	if s.grace = time.Duration(float64(grace) * spec.Wrap.Slowdown()); spec.Wrap.Debugs() {
+		s.grace, s.spec.Timeout, s.spec.Silence = math.MaxInt64, 0, 0
+	}
 	s.ranks, s.processes, s.hub.OnNote = make([]rankState, spec.Ranks), make([]Process, spec.Ranks), s.onNote
 	return s
 }
@@ -157,7 +163,7 @@ func (s *supervisor) run(ctx context.Context) {
 		s.update(rank, func(r *rankState) { r.Cut = !r.served })
 	}
 	for rank := range s.processes {
-		ending.Go(func() { s.end(rank) })
+		ending.Go(func() { s.end(ctx, rank) })
 	}
 	ending.Wait()
 	serving.Wait()
@@ -174,12 +180,12 @@ func (s *supervisor) await(ctx context.Context) {
 		select {
 		case <-s.changed:
 			if s.regroup() {
-				failed, deadline, lastCall = nil, nil, time.After(max(grace, s.spec.Timeout))
+				failed, deadline, lastCall = nil, nil, time.After(max(s.grace, s.spec.Timeout))
 			}
 		case <-beats:
 			s.missBeat()
 		case <-failed:
-			failed, deadline, lastCall = nil, nil, time.After(grace)
+			failed, deadline, lastCall = nil, nil, time.After(s.grace)
 		case <-deadline:
 			s.timeOut()
 		case <-lastCall:
@@ -257,15 +263,18 @@ func (s *supervisor) timeOut() {
 	s.hub.Fail(&harness.RankError{Rank: hung[0], Reason: fmt.Sprintf("still running after %v", s.spec.Timeout)})
 }
 
-func (s *supervisor) end(rank int) {
+func (s *supervisor) end(ctx context.Context, rank int) {
 	process := s.processes[rank]
 	if s.state(rank).Cut {
 		s.hub.SetRetired(rank, true)
 		process.Kill()
 	}
 	_ = process.Control().Close()
-	overdue := time.AfterFunc(grace, process.Kill)
+	overdue := time.AfterFunc(s.grace, process.Kill)
 	defer overdue.Stop()
+	if s.spec.Wrap.Debugs() { // A debugger may outlast its worker for as long as it likes.
+		defer context.AfterFunc(ctx, process.Kill)()
+	}
 	ended := process.Wait()
 	s.update(rank, func(r *rankState) { r.Exit = ended })
 }

@@ -1,14 +1,17 @@
 package launch
 
 import (
+	"cmp"
 	"debug/elf"
 	"fmt"
 	"path/filepath"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/daplbuild"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/host/solib"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 )
 
@@ -90,6 +93,7 @@ func Resolve(name string, libraries Libraries) (*Target, error) {
 			target.Kind = built
 		}
 	}
+	target.Traits = daplbuild.TraitsOf(entry.Library, cmp.Or(libraries.DAT, solib.DAT))
 	_, inSim := softib.Inherited()
 	target.Software = soft || inSim
 	// Alone in its file, the entry has no duplicate to which libdat2 could fall back.

@@ -47,6 +47,7 @@ func serve() error {
 	}
 	member := group.Join(stream, request.Rank, request.Size)
 	rank := &Rank{Group: member, Provider: request.Provider, Log: newLog(request), member: member}
+	_ = member.Note([]byte("{}")) // Whatever goes wrong from here on is not a wrapper that never started us.
 	go run(rank, request)
 	go func() {
 		for beats := time.Tick(request.Beat); beats != nil; <-beats {
@@ -54,6 +55,7 @@ func serve() error {
 		}
 	}()
 	<-member.Closed()
+	writeCoverage(request)
 	return nil
 }
 

@@ -23,6 +23,9 @@ const draftHead = "# Drafted by dtestx. Keep a finding only if the provider is a
 // draftReason marks a finding that nobody has looked into yet.
 const draftReason = "TODO: give the evidence that the provider is at fault."
 
+// fixedReason marks a withdrawal that nobody has edited.
+const fixedReason = "A run of its cases no longer showed it."
+
 // draft is the new failures of one case on one library, over all rounds.
 type draft struct {
 	name, title string
@@ -47,7 +50,7 @@ func IsUsersFile(path string) bool {
 	}
 	parsed, err := parse(path, text)
 	return err != nil || len(parsed.Offer) > 0 || !bytes.HasPrefix(text, []byte(draftHead)) ||
-		slices.ContainsFunc(parsed.Finding, func(e entry) bool { return e.Reason != draftReason })
+		slices.ContainsFunc(parsed.Finding, func(e entry) bool { return e.Reason != draftReason && e.Reason != fixedReason })
 }
 
 // tableHead finds a table of this format, even in a file that does not parse.
@@ -56,13 +59,17 @@ var tableHead = regexp.MustCompile(
 
 // WriteDraft writes a file that, laid over the set, accounts for the run's new failures. Given
 // each round of a repeated run, it marks a failure that some rounds lack as intermittent, with its rate.
-func (s *Set) WriteDraft(w io.Writer, run *result.Run[result.Case]) error {
+// It also withdraws the fixed findings.
+func (s *Set) WriteDraft(w io.Writer, run *result.Run[result.Case], fixed ...Withdrawal) error {
 	var out bytes.Buffer
 	fmt.Fprint(&out, draftHead)
 	if run.Partial {
 		fmt.Fprintf(&out, "# The run is partial: %s\n", quote(oneLine(run.Stopped)))
 	}
 	fmt.Fprintf(&out, "version = %d\n", Version)
+	for _, withdrawal := range fixed {
+		fmt.Fprintf(&out, "\n%sreason = %s\n", withdrawal, quote(fixedReason))
+	}
 	used := map[string]bool{}
 	for _, d := range collectDrafts(run) {
 		base := slugOf(strings.Join(d.providers, "-") + "-" + d.name)
@@ -121,7 +128,7 @@ func (d *draft) add(c result.Case) {
 	d.rounds += rounds
 	counted := map[string]bool{}
 	for _, failure := range c.Failures {
-		signature := oneLine(failure.Signature)
+		signature := oneLine(failure.Sized())
 		if failure.Finding != "" || signature == "" || !excusable(failure) {
 			continue
 		}

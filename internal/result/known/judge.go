@@ -24,14 +24,14 @@ func (s *Set) Judge(provider harness.Provider, c *result.Case) {
 	if c.Verdict != result.Pass && !c.Verdict.Fails(false) {
 		return
 	}
-	listed, everywhere := s.listings(provider, c.Case)
+	listed, everywhere := s.listings(provider, c)
 	c.Findings = nil
 	for _, l := range listed {
 		noted := note(c, l.finding)
 		noted.Intermittent = noted.Intermittent || l.Race != nil
 	}
 	c.Excuse(func(failure result.Failure) string {
-		own := slices.ContainsFunc(listed, func(l listing) bool { return l.signs(failure.Signature) })
+		own := slices.ContainsFunc(listed, func(l listing) bool { return l.signs(failure) })
 		at := slices.IndexFunc(everywhere, func(l listing) bool { return l.covers(failure) })
 		if own || at < 0 || !inPassing(failure) {
 			return ""
@@ -47,24 +47,23 @@ func (s *Set) Judge(provider harness.Provider, c *result.Case) {
 }
 
 // listings returns the matches for a provider that list a case, and those that hold everywhere.
-func (s *Set) listings(provider harness.Provider, name string) (listed, everywhere []listing) {
-	key := keyOf(provider)
+func (s *Set) listings(provider harness.Provider, c *result.Case) (listed, everywhere []listing) {
 	for _, finding := range s.findings {
-		own, passing := finding.listings(key, name)
+		own, passing := finding.listings(provider, c.Case)
 		listed, everywhere = append(listed, own...), append(everywhere, passing...)
 	}
 	for _, finding := range s.off {
-		if own, passing := finding.listings(key, name); len(own) == 0 {
+		if own, passing := finding.listings(provider, c.Case); len(own) == 0 {
 			everywhere = append(everywhere, passing...)
 		}
 	}
-	return listed, everywhere
+	return resized(c, listed, everywhere)
 }
 
-func (f *Finding) listings(provider, name string) (listed, everywhere []listing) {
+func (f *Finding) listings(provider harness.Provider, name string) (listed, everywhere []listing) {
 	for _, match := range f.Matches {
 		switch {
-		case !slices.Contains(match.Providers, provider):
+		case !match.holdsFor(provider):
 		case match.Everywhere():
 			everywhere = append(everywhere, listing{match, f})
 		case match.Case.Matches(name):
@@ -86,7 +85,7 @@ func note(c *result.Case, finding *Finding) *result.Finding {
 
 // covers reports whether the match accounts for a failure.
 func (m Match) covers(failure result.Failure) bool {
-	return excusable(failure) && m.signs(failure.Signature) && failure.Amount <= m.Ceiling
+	return excusable(failure) && m.signs(failure) && failure.Amount <= m.Ceiling
 }
 
 func judgePass(c *result.Case, listed []listing) {
@@ -128,7 +127,7 @@ func judgeFailures(c *result.Case, listed, everywhere []listing) {
 // aboveCeiling is a remark for a failure that would be known if it were smaller.
 func aboveCeiling(failure result.Failure, listings []listing) string {
 	for _, l := range listings {
-		if l.signs(failure.Signature) && failure.Amount > l.Ceiling {
+		if l.signs(failure) && failure.Amount > l.Ceiling {
 			return fmt.Sprintf(" (%v is above the ceiling of %v in known finding %s)",
 				failure.Amount, l.Ceiling, l.finding.ID)
 		}

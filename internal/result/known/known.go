@@ -51,6 +51,8 @@ type Finding struct {
 type Match struct {
 	// Providers are kinds, or the names of other libraries up to ".so".
 	Providers []string
+	// Build has the traits without which a provider does not show it.
+	Build harness.Traits
 	// Case is empty if the match holds everywhere.
 	Case, Signature Pattern
 	// Ceiling is the largest Amount that a matching failure may have.
@@ -65,13 +67,19 @@ type Match struct {
 // Everywhere reports whether the match excuses its signature in any case.
 func (m Match) Everywhere() bool { return m.Case == "" }
 
+func (m Match) holdsFor(provider harness.Provider) bool {
+	return slices.Contains(m.Providers, keyOf(provider)) && provider.Traits&m.Build == m.Build
+}
+
 // Set is the findings in force, and what each kind of provider offers.
 type Set struct {
 	findings []*Finding
 	// off are the findings that were left out. Without their excuses, every case would fail for a bug that
 	// is not its subject.
-	off    []*Finding
-	offers []offerTable
+	off []*Finding
+	// withdrawn are those that a file has removed.
+	withdrawn []*Finding
+	offers    []offerTable
 }
 
 // Load returns the built-in findings with each file laid over them in turn.
@@ -150,6 +158,10 @@ func (s *Set) addLayer(entries []entry) error {
 		decidedIn[e.ID] = e.file
 		// Withdrawing what is not there is no error: a later dtestx may have dropped the finding.
 		displaced := func(f *Finding) bool { return f.ID == e.ID }
+		all := slices.Concat(s.findings, s.off)
+		if at := slices.IndexFunc(all, displaced); at >= 0 && e.Withdrawn {
+			s.withdrawn = slices.Insert(s.withdrawn, 0, all[at])
+		}
 		s.findings, s.off = slices.DeleteFunc(s.findings, displaced), slices.DeleteFunc(s.off, displaced)
 		if e.Withdrawn {
 			continue

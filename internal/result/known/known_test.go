@@ -94,7 +94,7 @@ func TestBuiltInFindingsAreFinished(t *testing.T) {
 	for _, finding := range set.Findings() {
 		assert.True(t, finding.Retired || finding.Class != "", "%s has no class", finding.ID)
 		assert.NotContains(t, finding.Reason, "TODO", finding.ID)
-		assert.Subset(t, []string{"ucm", "scm", "cma"}, finding.providers(), finding.ID)
+		assert.Subset(t, []string{"ucm", "scm", "cma"}, finding.Providers(), finding.ID)
 	}
 }
 

@@ -16,7 +16,8 @@ const markdownHead = `# Known findings
 <!-- Generated from internal/result/known/builtin by "make docs". -->
 
 Bugs in the providers of dapl 2.1.10, as Debian 12 ships them. Each command reproduces its bug on
-the software fabric, with no RDMA hardware, and exits 1. Add ` + "`--provider-lib PATH`" + ` to try a fix.
+the software fabric, with no RDMA hardware, and exits 1.
+` + "`dtestx check --finding ID --build DIR`" + ` tries a fix.
 [reports.md](reports.md#known-findings) says how findings bear on verdicts.
 
 `
@@ -42,7 +43,7 @@ func (s *Set) WriteMarkdown(w io.Writer) error {
 	fmt.Fprint(out, "| Finding | Class | Providers | What is wrong |\n|---|---|---|---|\n")
 	for _, f := range findings {
 		fmt.Fprintf(out, "| [%s](#%[1]s) | %s | %s | %s |\n",
-			f.ID, f.Class, strings.Join(f.providers(), ", "), cell(prose(f.Title)))
+			f.ID, f.Class, strings.Join(f.Providers(), ", "), cell(prose(f.Title)))
 	}
 	for _, f := range findings {
 		f.writeMarkdown(out)
@@ -60,7 +61,7 @@ func (s *Set) WriteMarkdown(w io.Writer) error {
 }
 
 func (f *Finding) writeMarkdown(w io.Writer) {
-	names := f.providers()
+	names := f.Providers()
 	for i, key := range names {
 		if library := libraries[key]; library != "" {
 			names[i] = library
@@ -76,6 +77,9 @@ func (f *Finding) writeMarkdown(w io.Writer) {
 		where, what := code(m.Case), code(m.Signature)
 		if m.Everywhere() {
 			where = "any, in passing"
+		}
+		if m.Build != 0 {
+			where += ", in a build with " + m.Build.String()
 		}
 		if m.Ceiling > 0 {
 			what += fmt.Sprintf(", at most %v", m.Ceiling)
@@ -110,13 +114,16 @@ func (f *Finding) Command() string {
 	}
 	cases := strings.Join(literals, ".*")
 	command := fmt.Sprintf("dtestx check -P soft-%s --known off --run '^%s$'", match.Providers[0], cases)
-	if match.Race != nil {
+	if match.Build != 0 {
+		command += " --build DIR # built with " + match.Build.String()
+	} else if match.Race != nil {
 		command += fmt.Sprintf(" --repeat %d", raceRounds)
 	}
 	return command
 }
 
-func (f *Finding) providers() []string {
+// Providers returns the kinds, or the names of other libraries, that have the finding.
+func (f *Finding) Providers() []string {
 	var keys []string
 	for _, match := range f.Matches {
 		keys = append(keys, match.Providers...)

@@ -100,13 +100,13 @@ func parse(file string, text []byte) (*contents, error) {
 }
 
 // sinceVersion2 are the keys that version 1 lacks.
-var sinceVersion2 = []string{"class", "retired", "everywhere", "rate", "offer"}
+var sinceVersion2 = []string{"class", "retired", "everywhere", "rate", "offer", "build"}
 
 func checkKeys(meta toml.MetaData, version int) error {
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
 		return fmt.Errorf("unknown key %q; a [[finding]] has id, title, reason, class, reproduce, withdrawn, retired "+
-			"and match, and it or a match has providers, case, everywhere, signature, ceiling, intermittent and rate; "+
-			"an [[offer]] has providers, has, lacks, as_the_device and at_least", unknown[0].String())
+			"and match, and it or a match has providers, build, case, everywhere, signature, ceiling, intermittent and "+
+			"rate; an [[offer]] has providers, has, lacks, as_the_device and at_least", unknown[0].String())
 	}
 	for _, key := range meta.Keys() {
 		if version < 2 && slices.Contains(sinceVersion2, key[len(key)-1]) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/daplharness/dtestx/internal/result"
 )
 
 // separator divides a signature into its parts: the step, what was checked, the actual value.
@@ -41,8 +43,12 @@ func (p Pattern) Matches(text string) bool {
 	return true
 }
 
-// signs reports whether a failure's signature is that of the match.
-func (m Match) signs(signature string) bool {
+// signs reports whether a failure's signature is that of the match, with or without the size of its blocks.
+func (m Match) signs(failure result.Failure) bool {
+	return m.fits(failure.Signature) || failure.Block != 0 && m.fits(failure.Sized())
+}
+
+func (m Match) fits(signature string) bool {
 	signature = oneLine(signature)
 	if rest, stepless := strings.CutPrefix(string(m.Signature), anyStep); stepless && m.Everywhere() {
 		return strings.HasSuffix(separator+signature, separator+Pattern(rest).literals()[0])

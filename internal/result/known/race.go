@@ -59,7 +59,7 @@ func (s *Set) CheckRates(provider harness.Provider, c *result.Case, rerun func(n
 	if c.Verdict != result.Known {
 		return nil
 	}
-	listed, _ := s.listings(provider, c.Case)
+	listed, _ := s.listings(provider, c)
 	var suspects []*suspect
 	for _, failure := range c.Failures {
 		blamed := blame(listed, failure)

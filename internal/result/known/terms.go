@@ -6,17 +6,20 @@ import (
 	"fmt"
 	"math"
 	"strings"
+
+	"github.com/daplharness/dtestx/harness"
 )
 
 // terms are the keys of a match, as a file has them.
 type terms struct {
-	Providers    list     `toml:"providers"`
-	Case         list     `toml:"case"`
-	Everywhere   bool     `toml:"everywhere"`
-	Signature    list     `toml:"signature"`
-	Ceiling      *float64 `toml:"ceiling"`
-	Intermittent *bool    `toml:"intermittent"`
-	Rate         *float64 `toml:"rate"`
+	Providers    list           `toml:"providers"`
+	Build        harness.Traits `toml:"build"`
+	Case         list           `toml:"case"`
+	Everywhere   bool           `toml:"everywhere"`
+	Signature    list           `toml:"signature"`
+	Ceiling      *float64       `toml:"ceiling"`
+	Intermittent *bool          `toml:"intermittent"`
+	Rate         *float64       `toml:"rate"`
 }
 
 // matches expands the entry into one Match for each case and signature. There is at least one.
@@ -69,6 +72,7 @@ func (t terms) over(defaults terms) terms {
 		t.Intermittent, t.Rate = cmp.Or(t.Intermittent, defaults.Intermittent), defaults.Rate
 	}
 	t.Intermittent = cmp.Or(t.Intermittent, new(t.Rate != nil))
+	t.Build = cmp.Or(t.Build, defaults.Build)
 	t.Ceiling = cmp.Or(t.Ceiling, defaults.Ceiling, new(0.0))
 	return t
 }
@@ -83,7 +87,7 @@ func (t terms) expand(base Match) (matches []Match, err error) {
 			return nil, err
 		}
 	}
-	base.Ceiling = *t.Ceiling
+	base.Ceiling, base.Build = *t.Ceiling, t.Build
 	if t.Everywhere {
 		t.Case = list{""}
 	} else if *t.Intermittent {

@@ -74,6 +74,9 @@ func device(p result.ProviderInfo) string {
 // ProviderLine names a provider's library, build and device on one line.
 func ProviderLine(p result.ProviderInfo) string {
 	library, build := cmp.Or(p.Path, p.Library), cmp.Or(p.BuildID, "unknown")
+	if p.Traits != 0 {
+		build += " (" + p.Traits.String() + ")"
+	}
 	return Line(fmt.Sprintf("%s: %s, build %s, on %s", p.Name, library, build, device(p)))
 }
 

@@ -48,7 +48,7 @@ func unchecked(c result.Case) string {
 func excuses(c result.Case) string {
 	var lines []string
 	for _, failure := range c.Excused {
-		lines = append(lines, Line(fmt.Sprintf("%s (%s)", failure.Signature, failure.Finding)))
+		lines = append(lines, Line(fmt.Sprintf("%s (%s)", failure.Sized(), failure.Finding)))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -16,6 +16,9 @@ import (
 // Unless it is verbose it shows no reason, rule or log of a case that does not fail the run,
 // since those hold DAT error names for which people search the output.
 type Terminal struct {
+	// Advice, if set, is shown ahead of the tally.
+	Advice string
+
 	mu      sync.Mutex
 	out     io.Writer
 	palette Palette
@@ -101,6 +104,9 @@ func (t *Terminal) End(run *result.Run[result.Case]) {
 			t.caseLine(cause.Shortest), indent(Detail(cause.Shortest, t.verbose)))
 	}
 	t.remarks(cases)
+	if t.Advice != "" {
+		fmt.Fprintln(t.out, Text(t.Advice))
+	}
 	for _, fact := range summaryFacts(cases) {
 		fmt.Fprintf(t.out, "%s: %s\n", fact.Name, fact.Value)
 	}

@@ -21,6 +21,14 @@ func Text(text string) string { return escape(strings.ReplaceAll(text, "\r\n", "
 // Line is Text for something that must stay on one line.
 func Line(text string) string { return escape(text, "") }
 
+// Plain passes on what is written as Text, so that a provider's output cannot steer the terminal.
+type Plain struct{ io.Writer }
+
+func (p Plain) Write(text []byte) (int, error) {
+	_, err := io.WriteString(p.Writer, Text(string(text)))
+	return len(text), err
+}
+
 func escape(text, keep string) string {
 	var out strings.Builder
 	for len(text) > 0 {

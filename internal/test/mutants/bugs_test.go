@@ -78,5 +78,6 @@ func TestEveryAreaHasBugsWithNamesOfTheirOwn(t *testing.T) {
 			listed[area] = true
 		}
 	}
+	delete(listed, "abi") // Its bugs are in how a library is linked, and its own tests plant them.
 	assert.Equal(t, listed, planted)
 }

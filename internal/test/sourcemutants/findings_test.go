@@ -91,7 +91,7 @@ func TestEachFindingHasASecondBug(t *testing.T) {
 	}
 	for _, finding := range builtinFindings(t) {
 		goesOn := slices.ContainsFunc(finding.Matches, func(m known.Match) bool {
-			return !crashOrHang.MatchString(string(m.Signature))
+			return m.Build == 0 && !crashOrHang.MatchString(string(m.Signature)) // The lane makes plain builds.
 		})
 		if goesOn && !listed[finding.ID] {
 			t.Errorf("the cases of %s go on: add a bug behind it to testdata/bugs/behind", finding.ID)

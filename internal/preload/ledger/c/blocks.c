@@ -61,9 +61,24 @@ static bool mend(unsigned char *bytes, size_t size, int pattern)
 	return true;
 }
 
+static void forbid_tail(const struct block *block)
+{
+	checkers_forbid(bytes_of(block) + block->size,
+			block->paged ? pages_size(block) - block->size : GUARD_SIZE);
+}
+
+static bool mend_guard(const struct block *block)
+{
+	checkers_allow(bytes_of(block) + block->size, GUARD_SIZE);
+	bool damaged = mend(bytes_of(block) + block->size, GUARD_SIZE, GUARD);
+
+	forbid_tail(block);
+	return damaged;
+}
+
 static void check_locked(const struct block *block)
 {
-	if (!block->freed && mend(bytes_of(block) + block->size, GUARD_SIZE, GUARD))
+	if (!block->freed && mend_guard(block))
 		report_block_locked(INCIDENT_OVERRUN, block, 0);
 	if (block->poisoned && mend(bytes_of(block), at_most(block->size, MAX_FILL), POISON))
 		report_block_locked(INCIDENT_USE_AFTER_FREE, block, 0);
@@ -86,20 +101,22 @@ static void *take_pages(size_t size, size_t alignment, struct frame by, uint16_t
 	return pages_take_locked(*site, size + GUARD_SIZE, alignment);
 }
 
-void *block_make(size_t size, size_t alignment, bool zeroed, uintptr_t caller)
+void *block_make(size_t size, size_t alignment, bool zeroed, struct origin origin)
 {
 	if (size > PTRDIFF_MAX) {
 		errno = ENOMEM;
 		return NULL;
 	}
 	uint16_t site;
-	unsigned char *pages = take_pages(size, alignment, locate(caller), &site);
+	unsigned char *pages = take_pages(size, alignment, with_outer(locate(origin.caller), origin), &site);
 	unsigned char *memory = pages ? pages : real_allocate(size + GUARD_SIZE, alignment, zeroed);
 
 	if (!memory)
 		return NULL;
-	if (!zeroed)
+	if (!zeroed) {
 		memset(memory, FRESH, at_most(size, MAX_FILL));
+		checkers_unset(memory, size);
+	}
 	memset(memory + size, GUARD, GUARD_SIZE);
 	LOCKED();
 	struct block *block = table_add(&blocks, memory);
@@ -110,6 +127,7 @@ void *block_make(size_t size, size_t alignment, bool zeroed, uintptr_t caller)
 	block->made = site;
 	if (pages)
 		pages_assign_locked(block);
+	forbid_tail(block);
 	count_made(site, size);
 	if (!self.allocated && self.activity > IN_PROVIDER_THREAD)
 		record->allocating_calls[self.activity]++;
@@ -199,14 +217,14 @@ static bool retire(void *memory, struct frame by)
 	return true;
 }
 
-bool block_free(void *memory, uintptr_t caller)
+bool block_free(void *memory, struct origin origin)
 {
 	if (!may_be_block(memory))
 		return false;
 	KEEP_ERRNO();
 	if (!LOAD(record))
 		return true; /* a child of fork, which has only its parent's blocks */
-	if (!retire(memory, locate(caller)))
+	if (!retire(memory, with_outer(locate(origin.caller), origin)))
 		return false;
 	for (void *old; (old = evict());)
 		real_free(old);

@@ -30,7 +30,7 @@ struct dat_call dat_enter(enum activity activity, const char *symbol, dat_functi
 		visit_begin();
 	if (call.outermost) {
 		self.activity = activity;
-		self.allocated = false;
+		self.allocated = self.writes_coverage = false;
 	}
 	return call;
 }

@@ -22,10 +22,10 @@ void *real_allocate(size_t size, size_t alignment, bool zeroed)
 	return zeroed ? NEXT(calloc)(1, size) : NEXT(malloc)(size);
 }
 
-static void *allocate(size_t size, size_t alignment, bool zeroed, uintptr_t caller)
+static void *allocate(size_t size, size_t alignment, bool zeroed, struct origin origin)
 {
-	PASS_POINT(CALL_alloc, caller);
-	return fault_check(CALL_alloc, caller) ? NULL : block_make(size, alignment, zeroed, caller);
+	PASS_POINT(CALL_alloc, origin.caller);
+	return fault_check(CALL_alloc, origin.caller) ? NULL : block_make(size, alignment, zeroed, origin);
 }
 
 EXPORT void *malloc(size_t size)
@@ -34,7 +34,7 @@ EXPORT void *malloc(size_t size)
 
 	if (!is_provider(CALLER))
 		return next ? next(size) : NULL;
-	return allocate(size, 0, false, CALLER);
+	return allocate(size, 0, false, ORIGIN);
 }
 
 EXPORT void *calloc(size_t count, size_t size)
@@ -44,12 +44,12 @@ EXPORT void *calloc(size_t count, size_t size)
 
 	if (!is_provider(CALLER) || __builtin_mul_overflow(count, size, &total))
 		return next ? next(count, size) : NULL;
-	return allocate(total, 0, true, CALLER);
+	return allocate(total, 0, true, ORIGIN);
 }
 
-static void release(void *memory, uintptr_t caller)
+static void release(void *memory, struct origin origin)
 {
-	if (memory && !block_free(memory, caller) && !object_quarantine(memory))
+	if (memory && !block_free(memory, origin) && !object_quarantine(memory))
 		real_free(memory);
 }
 
@@ -61,15 +61,15 @@ EXPORT void *realloc(void *memory, size_t size)
 	if (memory ? !block_size(memory, &old_size) : !is_provider(CALLER))
 		return NEXT(realloc)(memory, size);
 	if (memory && !size) {
-		release(memory, CALLER);
+		release(memory, ORIGIN);
 		return NULL;
 	}
 	activate();
-	void *moved = allocate(size, 0, false, CALLER);
+	void *moved = allocate(size, 0, false, ORIGIN);
 
 	if (moved && memory) {
 		memcpy(moved, memory, old_size < size ? old_size : size);
-		release(memory, CALLER);
+		release(memory, ORIGIN);
 	}
 	return moved;
 }
@@ -78,7 +78,7 @@ EXPORT int posix_memalign(void **memory, size_t alignment, size_t size)
 {
 	if (!is_provider(CALLER) || alignment < sizeof(void *) || (alignment & (alignment - 1)))
 		return NEXT(posix_memalign)(memory, alignment, size);
-	void *made = allocate(size, alignment, false, CALLER);
+	void *made = allocate(size, alignment, false, ORIGIN);
 
 	if (!made)
 		return ENOMEM;
@@ -90,7 +90,7 @@ EXPORT char *strdup(const char *text)
 {
 	if (!is_provider(CALLER))
 		return NEXT(strdup)(text);
-	char *copy = allocate(strlen(text) + 1, 0, false, CALLER);
+	char *copy = allocate(strlen(text) + 1, 0, false, ORIGIN);
 
 	return copy ? strcpy(copy, text) : NULL;
 }
@@ -98,5 +98,5 @@ EXPORT char *strdup(const char *text)
 EXPORT void free(void *memory)
 {
 	PASS_POINT(POINT_free, CALLER);
-	release(memory, CALLER);
+	release(memory, ORIGIN);
 }

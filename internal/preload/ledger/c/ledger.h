@@ -22,6 +22,28 @@
 /* An address inside the instruction that called the current function. */
 #define CALLER ((uintptr_t)__builtin_return_address(0) - 1)
 
+/* A call, and the one that led to it. Providers wrap malloc and the like in small functions, which an
+ * unoptimised build does not inline. It keeps frame pointers instead. */
+struct origin {
+	uintptr_t caller, outer;
+};
+
+static inline uintptr_t outer_caller(const uintptr_t *frame)
+{
+#if defined(__x86_64__) || defined(__aarch64__)
+	enum {
+		MAX_WRAPPER_WORDS = 12
+	};
+	const uintptr_t *above = (const uintptr_t *)frame[0];
+
+	if (above > frame && above <= frame + MAX_WRAPPER_WORDS && frame[0] % 16 == 0)
+		return above[1] - 1;
+#endif
+	(void)frame;
+	return 0;
+}
+#define ORIGIN ((struct origin){CALLER, outer_caller(__builtin_frame_address(0))})
+
 static inline void restore_errno(const int *saved)
 {
 	errno = *saved;
@@ -32,16 +54,17 @@ static inline void restore_errno(const int *saved)
 
 struct held_lock {
 	const void *mutex;
-	uintptr_t taken_at;
+	struct origin taken_at;
 };
 
 struct thread {
 	uint16_t activity;
 	uint16_t depth; /* of wrapped verbs and rdmacm calls */
 	bool resolving, visiting;
-	bool allocated;	     /* in the DAT call that is in progress */
-	uint64_t since;	     /* the moment at which its visit began */
-	unsigned locks_held; /* by the provider */
+	bool writes_coverage; /* until the next DAT call */
+	bool allocated;	      /* in the DAT call that is in progress */
+	uint64_t since;	      /* the moment at which its visit began */
+	unsigned locks_held;  /* by the provider */
 	struct held_lock locks[16];
 };
 extern __thread struct thread self;
@@ -93,6 +116,8 @@ void modules_forget(void);
 struct frame frame_at(uintptr_t address);
 /* Refreshes if need be, so the lock must not be held. */
 struct frame locate(uintptr_t address);
+/* The frame of the caller of `origin`, with what is known of the call that led there. */
+struct frame with_outer(struct frame frame, struct origin origin);
 enum role role_of(struct frame frame);
 bool is_provider(uintptr_t address);
 
@@ -156,6 +181,7 @@ void note_qp_change(enum ibv_qp_type type, const struct ibv_qp_attr *attr, int m
 
 void signals_install(void);
 void signals_unblock(void);
+void stack_of_caller(struct stack *stack);
 /* False once the program has replaced the handler of SIGSEGV. */
 bool signals_handle_faults(void);
 

@@ -14,9 +14,9 @@ static bool by_provider(uintptr_t caller)
 	       role_of(frame_at(caller)) == ROLE_PROVIDER;
 }
 
-static void report(enum incident_type what, uintptr_t place)
+static void report(enum incident_type what, struct origin place)
 {
-	struct frame frame = frame_at(place);
+	struct frame frame = with_outer(frame_at(place.caller), place);
 	LOCKED();
 
 	report_locked(
@@ -36,7 +36,7 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 	int error = NEXT(pthread_mutex_lock)(mutex);
 
 	if (!error && self.locks_held < COUNT_OF(self.locks) && by_provider(CALLER))
-		self.locks[self.locks_held++] = (struct held_lock){mutex, CALLER};
+		self.locks[self.locks_held++] = (struct held_lock){mutex, ORIGIN};
 	return error;
 }
 
@@ -64,7 +64,7 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
 	PASS_POINT(POINT_pthread_mutex_unlock, CALLER);
 	if (!forget(mutex) && by_provider(CALLER) && is_not_ours(mutex))
-		report(INCIDENT_LOCK_NOT_HELD, CALLER);
+		report(INCIDENT_LOCK_NOT_HELD, ORIGIN);
 	int error = NEXT(pthread_mutex_unlock)(mutex);
 
 	if (!self.locks_held) {

@@ -208,6 +208,15 @@ struct frame locate(uintptr_t address)
 	return frame_at(address);
 }
 
+struct frame with_outer(struct frame frame, struct origin origin)
+{
+	const struct module *module = &record->modules[frame.module];
+
+	if (frame.module && holds(module, origin.outer))
+		frame.outer = origin.outer - module->base;
+	return frame;
+}
+
 enum role role_of(struct frame frame)
 {
 	return record->modules[frame.module].role;
@@ -215,6 +224,8 @@ enum role role_of(struct frame frame)
 
 bool is_provider(uintptr_t address)
 {
+	if (self.writes_coverage)
+		return false;
 	/* A provider is loaded, and starts to allocate, in the middle of these calls. */
 	if ((self.activity == IN_dat_ia_open || self.activity == IN_dat_ib_open_query) && record)
 		return role_of(locate(address)) == ROLE_PROVIDER;

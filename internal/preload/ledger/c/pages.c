@@ -50,7 +50,7 @@ void pages_assign_locked(struct block *block)
 	size_t first = (bytes_of(block) - arena) / page_size;
 
 	block->paged = true;
-	for (size_t i = 0; i < whole_pages(block->size + GUARD_SIZE) / page_size; i++)
+	for (size_t i = 0; i < pages_size(block) / page_size; i++)
 		STORE(block_of_page[first + i], block);
 }
 
@@ -61,7 +61,12 @@ struct block *pages_block(const void *address)
 	return start && offset < ARENA_SIZE ? LOAD(block_of_page[offset / page_size]) : NULL;
 }
 
+size_t pages_size(const struct block *block)
+{
+	return whole_pages(block->size + GUARD_SIZE);
+}
+
 bool pages_protect(const struct block *block, int protection)
 {
-	return mprotect(bytes_of(block), whole_pages(block->size + GUARD_SIZE), protection) == 0;
+	return mprotect(bytes_of(block), pages_size(block), protection) == 0;
 }

@@ -9,7 +9,7 @@
 #include "calls.h"
 
 #define LEDGER_MAGIC "DTXLEDGR"
-#define LEDGER_VERSION 2
+#define LEDGER_VERSION 3
 #define LEDGER_DIR_VARIABLE "DTESTX_LEDGER_DIR"
 #define LEDGER_OUTER_VARIABLE "DTESTX_LEDGER_OUTER_DIR" /* that of an audit around this run */
 #define LEDGER_FAULTS_VARIABLE "DTESTX_LEDGER_FAULTS"
@@ -22,11 +22,13 @@ enum {
 	MAX_MODULES = 256,
 	MAX_SITES = 2048,
 	MAX_INCIDENTS = 64,
+	MAX_ALARMS = 16,
 	MAX_FAULTS = 32,
 	MAX_FRAMES = 32,
 	MAX_STACKS = 96,
 	MAX_NAMES = 8,
 	NAME_SIZE = 72,
+	MESSAGE_SIZE = 200,
 	PATH_SIZE = 400,
 	BUILD_ID_SIZE = 32,
 };
@@ -72,6 +74,7 @@ struct module {
 struct frame {
 	uint64_t offset;
 	uint32_t module;
+	uint32_t outer; /* the offset of the call that seems to have led here, or 0 */
 };
 
 /* A place that makes or frees one kind of thing. Site 0 stands for none; the next KIND_COUNT
@@ -79,6 +82,7 @@ struct frame {
 struct site {
 	struct frame frame;
 	uint16_t kind, activity;
+	uint32_t size; /* of its latest heap block */
 	int64_t live, live_bytes;
 };
 
@@ -148,6 +152,20 @@ struct stack {
 	struct frame frames[MAX_FRAMES];
 };
 
+enum sanitizer {
+	SANITIZER_UNDEFINED,
+	SANITIZER_ADDRESS,
+};
+
+/* A sanitizer's report. */
+struct alarm {
+	uint16_t sanitizer, made; /* the site of the heap block at `address` */
+	uint32_t line;
+	uint64_t address;
+	char kind[NAME_SIZE], file[NAME_SIZE], message[MESSAGE_SIZE];
+	struct stack stack;
+};
+
 struct totals {
 	struct count counts[KIND_COUNT];
 	int64_t deferred_ahs, misuses;
@@ -170,13 +188,14 @@ struct record {
 	/* The DAT objects that may each hold one verbs object of a kind. Calls in progress count. */
 	int64_t owners[KIND_COUNT];
 	int64_t allocating_calls[ACTIVITY_COUNT]; /* DAT calls in which the provider took any heap */
-	uint32_t modules_used, sites_used, faults_used, stacks_used;
+	uint32_t modules_used, sites_used, faults_used, stacks_used, alarms_used;
 	char host[NAME_SIZE], program[NAME_SIZE];
 	struct totals totals;
 	struct names providers, devices;
 	struct fault faults[MAX_FAULTS];
 	struct incidents misuses, troubles;
 	struct stack crash;
+	struct alarm alarms[MAX_ALARMS];
 	struct site sites[MAX_SITES];
 	struct module modules[MAX_MODULES];
 	struct stack stacks[MAX_STACKS];

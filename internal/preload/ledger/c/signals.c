@@ -63,6 +63,13 @@ static void capture(struct stack *stack, struct frame top)
 		_Unwind_Backtrace(add_frame, &(struct walk){.stack = stack});
 }
 
+void stack_of_caller(struct stack *stack)
+{
+	stack->thread = syscall(SYS_gettid);
+	stack->activity = self.activity;
+	_Unwind_Backtrace(add_frame, &(struct walk){.stack = stack, .past_handler = true});
+}
+
 static void on_stack_request(int signal, siginfo_t *info, void *context)
 {
 	(void)signal;

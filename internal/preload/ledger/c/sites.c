@@ -26,7 +26,7 @@ uint16_t site_locked(enum kind kind, struct frame frame)
 		const struct site *site = &record->sites[site_index[slot]];
 
 		if (site->frame.offset == frame.offset && site->frame.module == frame.module &&
-		    site->kind == kind && site->activity == self.activity)
+		    site->frame.outer == frame.outer && site->kind == kind && site->activity == self.activity)
 			return site_index[slot];
 	}
 	if (record->sites_used == MAX_SITES)
@@ -59,6 +59,7 @@ void count_made(uint16_t site, size_t bytes)
 	rise(record->sites[site].kind, 1);
 	ADD(record->sites[site].live, 1);
 	if (bytes) {
+		record->sites[site].size = bytes;
 		rise(KIND_HEAP_BYTE, bytes);
 		ADD(record->sites[site].live_bytes, bytes);
 	}
