@@ -26,6 +26,9 @@ func (ia *IA) CreateCNO(agent *Agent) (*CNO, error) {
 	if agent.isClosed() {
 		return nil, closedError("dat_cno_create")
 	}
+	if ia.standIn {
+		return relayed[*CNO](ia, "CreateCNO", agent)
+	}
 	return create[CNO](&ia.object, "dat_cno_create", func(h *C.handle) C.DAT_RETURN {
 		return C.cno_create(ia.h, C.int(agent.ID()), h)
 	})
@@ -33,6 +36,9 @@ func (ia *IA) CreateCNO(agent *Agent) (*CNO, error) {
 
 // ModifyAgent installs agent, or none if it is nil (dat_cno_modify_agent).
 func (cno *CNO) ModifyAgent(agent *Agent) error {
+	if cno.standIn {
+		return cno.relay("ModifyAgent", agent)
+	}
 	if agent.isClosed() {
 		return closedError("dat_cno_modify_agent")
 	}
@@ -64,6 +70,11 @@ func (cno *CNO) Query() (CNOParam, error) {
 func (cno *CNO) Wait(ctx context.Context) (Handle, error) {
 	var evd C.handle
 	err := cno.waitInSlices(ctx, "dat_cno_wait", func(timeout C.DAT_TIMEOUT) C.DAT_RETURN {
+		if cno.standIn {
+			handle, err := cno.WaitRaw(time.Duration(timeout) * time.Microsecond)
+			evd = C.handle(handle)
+			return C.DAT_RETURN(Code(err))
+		}
 		return C.cno_wait(cno.h, timeout, &evd)
 	}, func() {})
 	return Handle(evd), err
@@ -72,6 +83,9 @@ func (cno *CNO) Wait(ctx context.Context) (Handle, error) {
 // WaitRaw is exactly one dat_cno_wait, with the provider's own answer: a timeout is ErrQueueEmpty.
 // A handle that the provider does not set has all bits set. Close does not wait for it to return.
 func (cno *CNO) WaitRaw(timeout time.Duration) (Handle, error) {
+	if cno.standIn {
+		return relayed[Handle](cno, "WaitRaw", timeout)
+	}
 	evd := ^C.handle(0)
 	err := cno.call("dat_cno_wait", func() C.DAT_RETURN { return C.cno_wait(cno.h, microseconds(timeout), &evd) })
 	return Handle(evd), err

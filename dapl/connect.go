@@ -34,6 +34,9 @@ func (ep *EP) Connect(remote Address, qualifier uint64, timeout time.Duration, p
 // ConnectWith is Connect with every argument (dat_ep_connect).
 func (ep *EP) ConnectWith(remote Address, qualifier uint64, timeout time.Duration, privateData []byte,
 	qos QoS, flags ConnectFlags) error {
+	if ep.standIn {
+		return ep.relay("ConnectWith", remote, qualifier, timeout, privateData, qos, flags)
+	}
 	return ep.connect(&remote, qualifier, timeout, len(privateData), privateData, qos, flags)
 }
 
@@ -61,6 +64,9 @@ func (ep *EP) connecting(timeout time.Duration, data []byte, invoke func() C.DAT
 
 // DupConnect connects to the service point that other is connected to (dat_ep_dup_connect).
 func (ep *EP) DupConnect(other *EP, timeout time.Duration, privateData []byte, qos QoS) error {
+	if ep.standIn {
+		return ep.relay("DupConnect", other, timeout, privateData, qos)
+	}
 	return ep.call("dat_ep_dup_connect", func() C.DAT_RETURN {
 		return ep.connecting(timeout, privateData, func() C.DAT_RETURN {
 			return C.ep_dup_connect(ep.h, handleOf(other), microseconds(timeout),
@@ -71,6 +77,9 @@ func (ep *EP) DupConnect(other *EP, timeout time.Duration, privateData []byte, q
 
 // Disconnect ends the connection, or the attempt to make one (dat_ep_disconnect).
 func (ep *EP) Disconnect(flags CloseFlags) error {
+	if ep.standIn {
+		return ep.relay("Disconnect", flags)
+	}
 	return ep.call("dat_ep_disconnect", func() C.DAT_RETURN {
 		tell(nil, func(o observer) { o.Disconnecting(ep.Handle()) })
 		return C.ep_disconnect(ep.h, C.DAT_CLOSE_FLAGS(flags))
@@ -79,6 +88,9 @@ func (ep *EP) Disconnect(flags CloseFlags) error {
 
 // Reset makes a disconnected endpoint unconnected, so that it can be used again (dat_ep_reset).
 func (ep *EP) Reset() error {
+	if ep.standIn {
+		return ep.relay("Reset")
+	}
 	err := ep.call("dat_ep_reset", func() C.DAT_RETURN { return C.ep_reset(ep.h) })
 	tell(err, func(o observer) { o.Reset(ep.Handle()) })
 	return err

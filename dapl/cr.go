@@ -24,7 +24,12 @@ type CRParam struct {
 }
 
 // Query describes the request (dat_cr_query).
-func (cr *CR) Query() (CRParam, error) { return cr.query(C.DAT_CR_FIELD_ALL) }
+func (cr *CR) Query() (CRParam, error) {
+	if cr.standIn {
+		return relayed[CRParam](cr, "Query")
+	}
+	return cr.query(C.DAT_CR_FIELD_ALL)
+}
 
 func (cr *CR) query(mask C.DAT_CR_PARAM_MASK) (CRParam, error) {
 	return query(&cr.object, "dat_cr_query",
@@ -42,6 +47,9 @@ func (cr *CR) query(mask C.DAT_CR_PARAM_MASK) (CRParam, error) {
 
 // Accept connects ep to the requester. ep is nil if the service point supplies one (dat_cr_accept).
 func (cr *CR) Accept(ep *EP, privateData []byte) error {
+	if cr.standIn {
+		return cr.consumed(cr.relay("Accept", ep, privateData))
+	}
 	return cr.accept(ep, len(privateData), privateData)
 }
 
@@ -53,7 +61,12 @@ func (cr *CR) accept(ep *EP, size int, data []byte) error {
 }
 
 // Reject refuses the request (dat_cr_reject).
-func (cr *CR) Reject(privateData []byte) error { return cr.reject(len(privateData), privateData) }
+func (cr *CR) Reject(privateData []byte) error {
+	if cr.standIn {
+		return cr.consumed(cr.relay("Reject", privateData))
+	}
+	return cr.reject(len(privateData), privateData)
+}
 
 func (cr *CR) reject(size int, data []byte) error {
 	return cr.consumed(cr.call("dat_cr_reject", func() C.DAT_RETURN {
@@ -64,6 +77,9 @@ func (cr *CR) reject(size int, data []byte) error {
 
 // Handoff passes the request to the service point on another qualifier (dat_cr_handoff).
 func (cr *CR) Handoff(qualifier uint64) error {
+	if cr.standIn {
+		return cr.consumed(cr.relay("Handoff", qualifier))
+	}
 	return cr.consumed(cr.call("dat_cr_handoff", func() C.DAT_RETURN {
 		return announced(func(o observer) ending { return o.HandingOff(cr.Handle()) },
 			func() C.DAT_RETURN { return C.cr_handoff(cr.h, C.uint64_t(qualifier)) })

@@ -41,6 +41,9 @@ type EPConfig struct {
 
 // CreateEP creates an endpoint (dat_ep_create).
 func (ia *IA) CreateEP(c EPConfig) (*EP, error) {
+	if ia.standIn {
+		return relayed[*EP](ia, "CreateEP", c)
+	}
 	return ia.createEP("dat_ep_create", c, nil, func(attr *C.DAT_EP_ATTR, h *C.handle) C.DAT_RETURN {
 		return C.ep_create(ia.h, handleOf(c.PZ), handleOf(c.RecvEVD), handleOf(c.RequestEVD), handleOf(c.ConnectEVD), attr, h)
 	})
@@ -48,6 +51,9 @@ func (ia *IA) CreateEP(c EPConfig) (*EP, error) {
 
 // CreateEPWithSRQ creates an endpoint that takes its receive buffers from srq (dat_ep_create_with_srq).
 func (ia *IA) CreateEPWithSRQ(c EPConfig, srq *SRQ) (*EP, error) {
+	if ia.standIn {
+		return relayed[*EP](ia, "CreateEPWithSRQ", c, srq)
+	}
 	return ia.createEP("dat_ep_create_with_srq", c, srq, func(attr *C.DAT_EP_ATTR, h *C.handle) C.DAT_RETURN {
 		return C.ep_create_with_srq(ia.h, handleOf(c.PZ), handleOf(c.RecvEVD), handleOf(c.RequestEVD),
 			handleOf(c.ConnectEVD), handleOf(srq), attr, h)
@@ -111,6 +117,9 @@ func (ep *EP) Query() (EPParam, error) { return ep.QueryMask(EPFieldAll) }
 
 // QueryMask returns at least the selected fields (dat_ep_query).
 func (ep *EP) QueryMask(fields EPField) (EPParam, error) {
+	if ep.standIn {
+		return relayed[EPParam](ep, "QueryMask", fields)
+	}
 	return query(&ep.object, "dat_ep_query",
 		func(raw *C.DAT_EP_PARAM) C.DAT_RETURN { return C.ep_query(ep.h, C.uint64_t(fields), raw) },
 		func(raw *C.DAT_EP_PARAM) EPParam {
@@ -135,6 +144,9 @@ func (ep *EP) QueryMask(fields EPField) (EPParam, error) {
 // Modify sets the selected fields to their values in param. The addresses, which no provider may
 // change, are passed as NULL (dat_ep_modify).
 func (ep *EP) Modify(fields EPField, param EPParam) error {
+	if ep.standIn {
+		return ep.relay("Modify", fields, param)
+	}
 	if err := param.Attr.checkNames("dat_ep_modify"); err != nil {
 		return err
 	}
@@ -170,6 +182,9 @@ type EPStatus struct {
 
 // Status returns the endpoint's status (dat_ep_get_status).
 func (ep *EP) Status() (EPStatus, error) {
+	if ep.standIn {
+		return relayed[EPStatus](ep, "Status")
+	}
 	state := ^C.DAT_EP_STATE(0)
 	var recv, request C.DAT_BOOLEAN
 	err := ep.call("dat_ep_get_status", func() C.DAT_RETURN { return C.ep_get_status(ep.h, &state, &recv, &request) })
@@ -187,6 +202,10 @@ const (
 // RecvQuery returns how many receive buffers the endpoint holds, and the span of messages that they
 // are for. Either may be ValueUnknown (dat_ep_recv_query).
 func (ep *EP) RecvQuery() (allocated, span int, err error) {
+	if ep.standIn {
+		err = ep.relayInto([]any{&allocated, &span}, "RecvQuery")
+		return allocated, span, err
+	}
 	a, s := C.DAT_COUNT(-1), C.DAT_COUNT(-1)
 	err = ep.call("dat_ep_recv_query", func() C.DAT_RETURN { return C.ep_recv_query(ep.h, &a, &s) })
 	return int(a), int(s), err
@@ -194,6 +213,9 @@ func (ep *EP) RecvQuery() (allocated, span int, err error) {
 
 // SetWatermark limits the receive buffers that the endpoint holds (dat_ep_set_watermark).
 func (ep *EP) SetWatermark(soft, hard int) error {
+	if ep.standIn {
+		return ep.relay("SetWatermark", soft, hard)
+	}
 	return ep.call("dat_ep_set_watermark", func() C.DAT_RETURN {
 		return C.ep_set_watermark(ep.h, count(soft), count(hard))
 	})

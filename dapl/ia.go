@@ -53,6 +53,13 @@ func Open(name string) (*IA, error) { return OpenWith(name, DefaultOpenOptions()
 
 // OpenWith is Open with every argument (dat_ia_openv).
 func OpenWith(name string, options OpenOptions) (*IA, error) {
+	if currentRelay() != nil {
+		return openRelayed(name, options)
+	}
+	return open(name, options)
+}
+
+func open(name string, options OpenOptions) (*IA, error) {
 	cName, err := registryName(name)
 	if err != nil {
 		return nil, err
@@ -94,7 +101,7 @@ func (ia *IA) Close() error { return ia.CloseWith(Abrupt) }
 
 // CloseWith closes the adapter. A Graceful close fails while objects are left (dat_ia_close).
 func (ia *IA) CloseWith(flags CloseFlags) error {
-	return ia.free("dat_ia_close", func() C.DAT_RETURN { return C.ia_close(ia.h, C.DAT_CLOSE_FLAGS(flags)) })
+	return ia.free("dat_ia_close", func() C.DAT_RETURN { return C.ia_close(ia.h, C.DAT_CLOSE_FLAGS(flags)) }, flags)
 }
 
 // Attributes describe an adapter and its provider.

@@ -86,6 +86,9 @@ func (ia *IA) Register(pz *PZ, memory *Memory, offset, length int, privileges Pr
 		return nil, fmt.Errorf("dapl: %d bytes at offset %d are outside memory of %d bytes",
 			length, offset, len(memory.bytes))
 	}
+	if ia.standIn {
+		currentRelay().Registering(memory.bytes)
+	}
 	start := addressOf(memory.bytes) + uint64(offset)
 	lmr, err := ia.CreateLMR(Region{Address: start, Length: uint64(length), PZ: pz, Privileges: privileges})
 	if err != nil {
@@ -104,6 +107,9 @@ func (ia *IA) CreateLMR(r Region) (*LMR, error) {
 		if r.LMR != nil {
 			start = r.LMR.start
 		}
+	}
+	if ia.standIn {
+		return ia.createLMRRelayed(r, start)
 	}
 	id := r.SharedID
 	var out C.struct_registration

@@ -53,6 +53,9 @@ func (m *Memory) Close() error {
 	}
 	bytes := m.bytes
 	m.bytes = nil
+	if r := currentRelay(); r != nil {
+		r.Unmapping(bytes)
+	}
 	return syscall.Munmap(bytes)
 }
 

@@ -20,6 +20,9 @@ import (
 // It also adopts an object that the provider made, such as CRParam.LocalEP. The result knows nothing
 // of its adapter or of other wrappers of the handle. If libdat2 cannot be loaded, it is closed.
 func As[T any, P objectPointer[T]](h Handle) *T {
+	if r := currentRelay(); r != nil {
+		r.Direct(h, "a call")
+	}
 	made := wrap[T, P](C.handle(h), nil)
 	P(made).base().closed.Store(Load() != nil)
 	return made
@@ -151,16 +154,25 @@ func (Misuse) ListProvidersNullList() error {
 // Connect calls dat_ep_connect with a private data size that need not be that of data. A nil remote
 // and empty data are passed as NULL.
 func (Misuse) Connect(ep *EP, remote *Address, qualifier uint64, timeout time.Duration, size int, data []byte) error {
+	if ep != nil && ep.standIn {
+		return ep.relay("Misuse.Connect", remote, qualifier, timeout, size, data)
+	}
 	return cmp.Or(ep, As[EP](0)).connect(remote, qualifier, timeout, size, data, QoSBestEffort, ConnectDefault)
 }
 
 // Accept calls dat_cr_accept with a private data size that need not be that of data.
 func (Misuse) Accept(cr *CR, ep *EP, size int, data []byte) error {
+	if cr != nil && cr.standIn {
+		return cr.consumed(cr.relay("Misuse.Accept", ep, size, data))
+	}
 	return cmp.Or(cr, As[CR](0)).accept(ep, size, data)
 }
 
 // Reject calls dat_cr_reject with a private data size that need not be that of data.
 func (Misuse) Reject(cr *CR, size int, data []byte) error {
+	if cr != nil && cr.standIn {
+		return cr.consumed(cr.relay("Misuse.Reject", size, data))
+	}
 	return cmp.Or(cr, As[CR](0)).reject(size, data)
 }
 

@@ -36,6 +36,7 @@ type object struct {
 	h       C.handle
 	adapter *object // closing it frees this object too; nil for an adapter, and after As
 	closed  atomic.Bool
+	standIn bool // its calls go to the relay
 	// waits is held for reading during each slice of a Wait, and for writing by Close.
 	waits sync.RWMutex
 }
@@ -77,6 +78,10 @@ func (o *object) call(function string, invoke func() C.DAT_RETURN, arguments ...
 			return closedError(function)
 		}
 	}
+	for _, argument := range arguments {
+		argument.base().usedDirectly(function)
+	}
+	o.usedDirectly(function)
 	return check(function, invoke())
 }
 
@@ -94,14 +99,22 @@ func nilError(function, argument string) error {
 
 func closedError(function string) error { return fmt.Errorf("%s: %w", function, ErrClosed) }
 
-// free makes the call that ends the object, once.
-func (o *object) free(function string, invoke func() C.DAT_RETURN) error {
+// free makes the call that ends the object, once. Only an adapter has flags.
+func (o *object) free(function string, invoke func() C.DAT_RETURN, flags ...CloseFlags) error {
 	o.waits.Lock()
 	defer o.waits.Unlock()
 	if o.Closed() {
 		return nil
 	}
-	err := check(function, announced(func(w observer) ending { return w.Freeing(function, o.Handle()) }, invoke))
+	var err error
+	switch {
+	case o.standIn && len(flags) > 0:
+		err = o.relay("CloseWith", flags[0])
+	case o.standIn:
+		err = o.relay("Close")
+	default:
+		err = check(function, announced(func(w observer) ending { return w.Freeing(function, o.Handle()) }, invoke))
+	}
 	o.closed.Store(err == nil)
 	return err
 }

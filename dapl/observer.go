@@ -37,7 +37,7 @@ type ending = func(succeeded bool)
 
 // watcher returns the observer, or nil. Only the suite's workers have one.
 func watcher() observer {
-	if o := callhook.Get(); o != nil {
+	if o := callhook.Observer.Get(); o != nil {
 		return (*o).(observer)
 	}
 	return nil

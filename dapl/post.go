@@ -5,7 +5,10 @@ package dapl
 // #cgo nocallback dapl_go_post
 import "C"
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // PostSend sends the segments as one message (dat_ep_post_send). Like every post, it allocates
 // nothing, and its completion carries cookie.
@@ -61,6 +64,9 @@ func (ep *EP) PostSendUD(cookie uint64, flags CompletionFlags, to AddressHandle,
 }
 
 func (ep *EP) post(function string, work *Work, segments int, iov []Segment) error {
+	if ep.standIn {
+		return ep.relay("Misuse.Post", *work, segments, slices.Clone(iov))
+	}
 	if ep.Closed() {
 		return closedError(function)
 	}

@@ -18,6 +18,9 @@ type PSP struct {
 
 // CreatePSP listens on a qualifier. Requests arrive on evd (dat_psp_create).
 func (ia *IA) CreatePSP(qualifier uint64, evd *EVD, flags PSPFlags) (*PSP, error) {
+	if ia.standIn {
+		return listenRelayed(ia, "CreatePSP", qualifier, evd, flags)
+	}
 	psp, err := create[PSP](&ia.object, "dat_psp_create", func(h *C.handle) C.DAT_RETURN {
 		return C.psp_create(ia.h, C.uint64_t(qualifier), handleOf(evd), C.DAT_PSP_FLAGS(flags), h)
 	}, evd)
@@ -30,6 +33,9 @@ func (ia *IA) CreatePSP(qualifier uint64, evd *EVD, flags PSPFlags) (*PSP, error
 
 // CreatePSPAny listens on a qualifier of the provider's choice (dat_psp_create_any).
 func (ia *IA) CreatePSPAny(evd *EVD, flags PSPFlags) (*PSP, error) {
+	if ia.standIn {
+		return listenRelayed(ia, "CreatePSPAny", evd, flags)
+	}
 	var qualifier C.DAT_CONN_QUAL
 	psp, err := create[PSP](&ia.object, "dat_psp_create_any", func(h *C.handle) C.DAT_RETURN {
 		return C.psp_create_any(ia.h, &qualifier, handleOf(evd), C.DAT_PSP_FLAGS(flags), h)
@@ -54,6 +60,9 @@ type PSPParam struct {
 
 // Query describes the service point (dat_psp_query).
 func (psp *PSP) Query() (PSPParam, error) {
+	if psp.standIn {
+		return relayed[PSPParam](psp, "Query")
+	}
 	return query(&psp.object, "dat_psp_query",
 		func(raw *C.DAT_PSP_PARAM) C.DAT_RETURN { return C.psp_query(psp.h, raw) },
 		func(raw *C.DAT_PSP_PARAM) PSPParam {

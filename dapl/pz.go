@@ -11,6 +11,9 @@ type PZ struct{ object }
 
 // CreatePZ creates a protection zone (dat_pz_create).
 func (ia *IA) CreatePZ() (*PZ, error) {
+	if ia.standIn {
+		return relayed[*PZ](ia, "CreatePZ")
+	}
 	return create[PZ](&ia.object, "dat_pz_create", func(h *C.handle) C.DAT_RETURN { return C.pz_create(ia.h, h) })
 }
 

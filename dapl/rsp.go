@@ -13,6 +13,9 @@ type RSP struct{ object }
 
 // CreateRSP reserves ep for the first request to a qualifier, which arrives on evd (dat_rsp_create).
 func (ia *IA) CreateRSP(qualifier uint64, ep *EP, evd *EVD) (*RSP, error) {
+	if ia.standIn {
+		return relayed[*RSP](ia, "CreateRSP", qualifier, ep, evd)
+	}
 	rsp, err := create[RSP](&ia.object, "dat_rsp_create", func(h *C.handle) C.DAT_RETURN {
 		return C.rsp_create(ia.h, C.uint64_t(qualifier), handleOf(ep), handleOf(evd), h)
 	}, ep, evd)
@@ -30,6 +33,9 @@ type RSPParam struct {
 
 // Query describes the service point (dat_rsp_query).
 func (rsp *RSP) Query() (RSPParam, error) {
+	if rsp.standIn {
+		return relayed[RSPParam](rsp, "Query")
+	}
 	return query(&rsp.object, "dat_rsp_query",
 		func(raw *C.DAT_RSP_PARAM) C.DAT_RETURN { return C.rsp_query(rsp.h, raw) },
 		func(raw *C.DAT_RSP_PARAM) RSPParam {

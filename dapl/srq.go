@@ -14,6 +14,8 @@ package dapl
 // static DAT_RETURN srq_free(handle srq) { return DAT.srq_free(H(srq)); }
 import "C"
 
+import "slices"
+
 // SRQ is a shared receive queue: one pool of receive buffers for several endpoints.
 type SRQ struct{ object }
 
@@ -26,6 +28,9 @@ type SRQAttr struct {
 
 // CreateSRQ creates a shared receive queue (dat_srq_create).
 func (ia *IA) CreateSRQ(pz *PZ, attr SRQAttr) (*SRQ, error) {
+	if ia.standIn {
+		return relayed[*SRQ](ia, "CreateSRQ", pz, attr)
+	}
 	raw := C.DAT_SRQ_ATTR{max_recv_dtos: count(attr.MaxRecvDTOs), max_recv_iov: count(attr.MaxRecvIOV),
 		low_watermark: count(attr.LowWatermark)}
 	srq, err := create[SRQ](&ia.object, "dat_srq_create", func(h *C.handle) C.DAT_RETURN {
@@ -37,6 +42,9 @@ func (ia *IA) CreateSRQ(pz *PZ, attr SRQAttr) (*SRQ, error) {
 
 // PostRecv adds a buffer to the pool (dat_srq_post_recv).
 func (srq *SRQ) PostRecv(cookie uint64, iov ...Segment) error {
+	if srq.standIn {
+		return srq.relay("PostRecv", cookie, slices.Clone(iov))
+	}
 	const function = "dat_srq_post_recv"
 	if srq.Closed() {
 		return closedError(function)
@@ -59,6 +67,9 @@ type SRQParam struct {
 
 // Query describes the queue (dat_srq_query).
 func (srq *SRQ) Query() (SRQParam, error) {
+	if srq.standIn {
+		return relayed[SRQParam](srq, "Query")
+	}
 	return query(&srq.object, "dat_srq_query",
 		func(raw *C.DAT_SRQ_PARAM) C.DAT_RETURN { return C.srq_query(srq.h, raw) },
 		func(raw *C.DAT_SRQ_PARAM) SRQParam {
@@ -75,11 +86,17 @@ func (srq *SRQ) Query() (SRQParam, error) {
 
 // Resize changes the number of buffers that the queue can hold (dat_srq_resize).
 func (srq *SRQ) Resize(length int) error {
+	if srq.standIn {
+		return srq.relay("Resize", length)
+	}
 	return srq.call("dat_srq_resize", func() C.DAT_RETURN { return C.srq_resize(srq.h, count(length)) })
 }
 
 // SetLowWatermark asks for one asynchronous event when fewer buffers are left (dat_srq_set_lw).
 func (srq *SRQ) SetLowWatermark(mark int) error {
+	if srq.standIn {
+		return srq.relay("SetLowWatermark", mark)
+	}
 	return srq.call("dat_srq_set_lw", func() C.DAT_RETURN { return C.srq_set_lw(srq.h, count(mark)) })
 }
 

@@ -29,11 +29,17 @@ type CM uint64
 // FreeCM frees the record of a resolution, once, and leaves its address handle valid. scm answers
 // ErrNotImplemented (dat_ib_ud_cm_free).
 func (ep *EP) FreeCM(cm CM) error {
+	if ep.standIn {
+		return ep.relay("FreeCM", cm)
+	}
 	return ep.call("dat_ib_ud_cm_free", func() C.DAT_RETURN { return C.ud_cm_free(ep.h, C.uint64_t(cm)) })
 }
 
 // FreeAH frees an address handle. Call it only if FreeCM succeeded: otherwise the handle still belongs
 // to that record, and Close would destroy it a second time (dat_ib_ud_ah_free).
 func (ep *EP) FreeAH(ah AddressHandle) error {
+	if ep.standIn {
+		return ep.relay("FreeAH", ah)
+	}
 	return ep.call("dat_ib_ud_ah_free", func() C.DAT_RETURN { return C.ud_ah_free(ep.h, unsafe.Pointer(&ah)) })
 }

@@ -23,6 +23,9 @@ const waitSlice = 25 * time.Millisecond
 // Wait returns the next event. If ctx ends first, the error wraps its cause. Only one goroutine may
 // wait on a dispatcher at a time (dat_evd_wait).
 func (evd *EVD) Wait(ctx context.Context) (event Event, err error) {
+	if evd.standIn {
+		return evd.waitRelayed(ctx)
+	}
 	var raw rawEvent
 	var more C.DAT_COUNT
 	taking := evd.taking()
@@ -37,6 +40,9 @@ func (evd *EVD) Wait(ctx context.Context) (event Event, err error) {
 // ErrInterruptedCall after a signal. more is the number of events left in the queue, or -1 if the
 // provider did not say. Close does not wait for it to return.
 func (evd *EVD) WaitRaw(timeout time.Duration, threshold int) (event Event, more int, err error) {
+	if evd.standIn {
+		return evd.waitRawRelayed(timeout, threshold)
+	}
 	var raw rawEvent
 	left, taking := C.DAT_COUNT(-1), evd.taking()
 	err = evd.call("dat_evd_wait", func() C.DAT_RETURN {
@@ -51,6 +57,9 @@ func (evd *EVD) WaitRaw(timeout time.Duration, threshold int) (event Event, more
 
 // Dequeue returns the next event without waiting, or ErrQueueEmpty (dat_evd_dequeue).
 func (evd *EVD) Dequeue() (event Event, err error) {
+	if evd.standIn {
+		return relayed[Event](evd, "Dequeue")
+	}
 	var raw rawEvent
 	taking := evd.taking()
 	err = evd.call("dat_evd_dequeue", func() C.DAT_RETURN { return C.evd_dequeue(evd.h, &raw[0]) })
@@ -70,6 +79,9 @@ func (evd *EVD) Poll(event *Event) (bool, error) {
 	}
 	if event == nil {
 		return false, nilError(function, "event")
+	}
+	if evd.standIn {
+		return evd.pollRelayed(event)
 	}
 	var raw rawEvent
 	taking := evd.taking()

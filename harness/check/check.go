@@ -46,7 +46,10 @@ func Main(cases ...Case) {
 			Timeout: c.Timeout,
 		}
 		if c.Run != nil {
-			added.Run = func(t *suite.T) { c.Run(T{t}) }
+			added.Run = func(t *suite.T) {
+				t.NeedsOneProcess("a case of another module places its ends itself, with Ranks")
+				c.Run(T{t})
+			}
 		}
 		err := added.Validate()
 		if _, taken := suite.Find(c.Name); taken {

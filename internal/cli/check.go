@@ -80,7 +80,7 @@ func runCheck(c *call) error {
 	if c.IsSet("h") && c.err == nil {
 		address := net.JoinHostPort(c.String("h"), strconv.Itoa(c.Int("port")))
 		where[1], c.err = remote.Call(c.ctx(), address, c.Duration("launch-timeout"))
-		out.Server = where[1]
+		out.Server, plan.WholeCases = where[1], true
 	}
 	defer where.Close()
 	for _, name := range c.huntedProviders(plan.Hunt, c.checkProviders()) {

@@ -22,6 +22,8 @@ type Case struct {
 	Crossed    *bool  `json:"crossed,omitempty"`
 	NotCrossed string `json:"not_crossed,omitempty"`
 	AtFault    string `json:"at_fault,omitempty"`
+	// TwoEnds is true if the case asked for a connection or an address handle.
+	TwoEnds bool `json:"two_ends,omitempty"`
 	// Rule is what must hold, and Basis who says so.
 	Rule     string    `json:"rule,omitempty"`
 	Basis    string    `json:"basis,omitempty"`

@@ -105,7 +105,7 @@ func (t *T) Returns(what string, limit time.Duration, call func()) {
 	case <-done:
 	case <-t.after(t.Deadline(limit)).Done():
 		if t.Context().Err() == nil {
-			t.host.Hang(what)
+			t.hang(what)
 			<-t.Context().Done() // The runner takes this process's stacks first.
 		}
 	}

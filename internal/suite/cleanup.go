@@ -2,6 +2,7 @@ package suite
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"runtime"
 	"time"
@@ -42,7 +43,7 @@ func (t *T) nextCleanup() (clean func()) {
 func (t *T) cleanUpAfterStop() {
 	t.book.Interrupt()
 	t.book.Compare()
-	if !t.cameBack() {
+	if !t.cameBack() || t.IsSplit() && t.relay.Gone() {
 		return
 	}
 	t.host.Regroup()
@@ -78,13 +79,13 @@ func (t *T) cleansUp(clean func()) bool {
 	for {
 		moved := func() bool { return ended() || t.book.Progress() > freed }
 		threads.Await(t.Scale(restLimit), t.Scale(spinLimit), func() bool { return moved() || time.Now().After(deadline) })
-		switch call := callInProgress(); {
+		switch call := t.callInProgress(); {
 		case ended():
 			return true
 		case moved():
 			freed, deadline, stuckIn = t.book.Progress(), time.Now().Add(t.Deadline(patience)), ""
 		case call != "" && call == stuckIn || time.Now().After(deadline):
-			t.host.Hang(call)
+			t.hang(call)
 			return false
 		default:
 			stuckIn = call
@@ -95,11 +96,28 @@ func (t *T) cleansUp(clean func()) bool {
 // cameBack waits until the case's goroutines have ended, and no other is in the provider.
 func (t *T) cameBack() bool {
 	limit := t.Scale(comeBackLimit)
-	return threads.Await(limit, limit, func() bool { return t.running.Load() == 0 && callInProgress() == "" })
+	return threads.Await(limit, limit, func() bool { return t.running.Load() == 0 && t.callInProgress() == "" })
 }
 
-// callInProgress names a DAT call that a goroutine is in, if one is. The bindings name their C functions after them.
-func callInProgress() string {
+// hang reports a stuck call, from the process that it is in.
+func (t *T) hang(call string) {
+	if callHere() == "" && farCall(t, Nothing{}) != "" {
+		farHang(t, call)
+	} else {
+		t.host.Hang(call)
+	}
+}
+
+var (
+	farCall = AtFarEnd("call in progress", func(*T, Nothing) string { return callHere() })
+	farHang = tellFarEnd("hang", func(t *T, call string) { t.host.Hang(call) })
+)
+
+// callInProgress names a DAT call that a goroutine is in, if one is.
+func (t *T) callInProgress() string { return cmp.Or(callHere(), farCall(t, Nothing{})) }
+
+// callHere is that for this process. The bindings name their C functions after the calls.
+func callHere() string {
 	for size := 1 << 16; ; size *= 4 {
 		stacks := make([]byte, size)
 		if n := runtime.Stack(stacks, true); n < size {

@@ -5,6 +5,8 @@ type Event struct {
 	Skip     string  `json:"skip,omitempty"`
 	Figure   *Figure `json:"figure,omitempty"`
 	SweepEnd bool    `json:"sweep_end,omitempty"`
+	// Connects says that the case has two ends: it has asked for a connection, or for an address handle.
+	Connects bool `json:"connects,omitempty"`
 }
 
 // Figure is a resource measurement, of which less is better.

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -26,7 +27,8 @@ func (t *T) openBook() {
 		rest = eventRest
 	}
 	t.book = book.Open(book.Options{
-		Report: t.breach, Alone: t.Size() == 1, Disturbed: t.settings.Disturbed,
+		Report: t.breach, Connects: sync.OnceFunc(func() { t.host.Emit(Event{Connects: true}) }),
+		Alone: t.Size() == 1, Disturbed: t.settings.Disturbed,
 		Padded: t.Provider.Kind == harness.CMA, Rest: t.Scale(rest),
 	})
 }
@@ -44,33 +46,69 @@ func (t *T) breach(breach book.Breach) {
 }
 
 // Leaves says that the case may leave errors with these event numbers untaken, on purpose.
-func (t *T) Leaves(numbers ...dapl.EventNumber) { t.book.Allow(numbers...) }
+func (t *T) Leaves(numbers ...dapl.EventNumber) {
+	t.book.Allow(numbers...)
+	farLeaves(t, numbers)
+}
+
+var farLeaves = tellFarEnd("leaves", func(t *T, numbers []dapl.EventNumber) { t.book.Allow(numbers...) })
 
 // ArmsFaults says that the case injects faults that its declaration does not list.
-func (t *T) ArmsFaults() { t.book.Disturb() }
+func (t *T) ArmsFaults() {
+	t.NeedsOneProcess("it counts the calls of one process, to fail one of them")
+	t.book.Disturb()
+}
 
 // PlaysPeer says that a case of one rank speaks a provider's wire protocol itself.
-func (t *T) PlaysPeer() { t.book.AllowForeignPeers() }
+func (t *T) PlaysPeer() {
+	t.NeedsOneProcess("the case itself plays the peer")
+	t.book.AllowForeignPeers()
+}
 
 // Settle takes an adapter's remaining events, and fails the case if one that is owed does not come.
-func (t *T) Settle(ia *dapl.IA) { t.book.Settle(ia) }
+func (t *T) Settle(ia *dapl.IA) {
+	if ia.Closed() {
+		return
+	}
+	t.book.Settle(ia.Handle())
+	if t.IsSplit() {
+		farSettle(t, t.relay.FarHandle(ia.Handle()))
+	}
+}
+
+var farSettle = tellFarEnd("settle", func(t *T, ia dapl.Handle) { t.book.Settle(ia) })
 
 // compareEvents is the barrier at the end of a case. It judges the events that are left before any rank cleans up.
 func (t *T) compareEvents() {
-	t.book.Sweep()
-	var own []byte
-	var err error
-	if t.Size() > 1 {
-		if own, err = t.book.Account(); err != nil {
-			t.CannotRun(err)
-		}
-	}
-	if len(own) > maxAccount {
-		own = nil
-	}
+	own := t.account(Nothing{})
 	others := slices.Delete(t.Exchange("end of the case", own), t.Rank(), t.Rank()+1)
+	if t.IsSplit() {
+		others = [][]byte{farAccount(t, Nothing{})}
+		farCompare(t, [][]byte{own})
+	}
+	t.compare(others)
+}
+
+var (
+	farAccount = AtFarEnd("account", (*T).account)
+	farCompare = tellFarEnd("compare", (*T).compare)
+)
+
+// account takes the events that are left, and returns what this process has sent, if another needs to know.
+func (t *T) account(Nothing) []byte {
+	t.book.Sweep()
+	if t.Size() == 1 && !t.IsSplit() {
+		return nil
+	}
+	if own := t.book.Account(); len(own) <= maxAccount {
+		return own
+	}
+	return nil
+}
+
+func (t *T) compare(others [][]byte) {
 	// A rank that is dead or frozen cannot say what it sent.
-	if t.Size() > 1 && !slices.ContainsFunc(others, func(account []byte) bool { return len(account) == 0 }) {
+	if len(others) > 0 && !slices.ContainsFunc(others, func(account []byte) bool { return len(account) == 0 }) {
 		if err := t.book.Hear(others); err != nil {
 			t.CannotRun(err)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"runtime"
 
 	"github.com/daplharness/dtestx/harness"
@@ -23,6 +24,7 @@ type Host interface {
 	Freeze()
 	Thaw(rank int)
 	Regroup()
+	Line() io.ReadWriter
 }
 
 // Settings are the runner's choices for one run of a case.
@@ -49,13 +51,22 @@ var errStopped = errors.New("the case stopped")
 // Execute runs one rank of a case, and says whether it ran to its end, clean-up included. All
 // else goes to the host. An error means that no verdict was reached.
 func Execute(c Case, host Host, provider harness.Provider, settings Settings) (completed bool, err error) {
+	t := newT(c, host, provider, settings)
+	defer t.book.Close()
+	return t.execute(c)
+}
+
+func newT(c Case, host Host, provider harness.Provider, settings Settings) *T {
 	t := &T{
 		Provider: provider, host: host, settings: settings,
 		reported: map[string]bool{}, random: newRandom(settings.Seed, c.Name, host.Rank()),
 	}
 	t.openBook()
-	defer t.book.Close()
-	cause := t.play(host.Context(), func() {
+	return t
+}
+
+func (t *T) execute(c Case) (completed bool, err error) {
+	cause := t.play(t.host.Context(), func() {
 		c.Run(t)
 		t.compareEvents()
 		t.Step(cleanUpStep)
@@ -67,8 +78,10 @@ func Execute(c Case, host Host, provider harness.Provider, settings Settings) (c
 	if _, byPeer := errors.AsType[*harness.RankError](cause); !byPeer && !errors.Is(cause, errStopped) {
 		return cause == nil, cause
 	}
-	host.Fail(cause)
-	t.cleanUpAfterStop()
+	t.host.Fail(cause)
+	if !t.unsplittable.Load() {
+		t.cleanUpAfterStop()
+	}
 	return false, nil
 }
 

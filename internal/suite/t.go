@@ -13,6 +13,7 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/qualifier"
 	"github.com/daplharness/dtestx/internal/suite/book"
+	"github.com/daplharness/dtestx/internal/suite/split"
 )
 
 // patience is how long a case waits for something that must happen.
@@ -39,6 +40,10 @@ type T struct {
 	stretch  atomic.Pointer[stretch]
 	// running counts the goroutines of the case.
 	running atomic.Int64
+	// relay is set in the near process of a split case, and finished in the far one.
+	relay        *split.Relay
+	finished     chan bool
+	unsplittable atomic.Bool
 
 	mu       sync.Mutex
 	step     string
@@ -90,12 +95,21 @@ func (t *T) Group() harness.Group { return t.host }
 
 // Step names what the case does next. Failures, crashes and hangs are reported under it.
 func (t *T) Step(name string) {
+	if t.stepHere(name) {
+		farStep(t, name)
+	}
+}
+
+var farStep = AtFarEnd("step", (*T).stepHere)
+
+func (t *T) stepHere(name string) (changed bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if name != t.step {
+	if changed = name != t.step; changed {
 		t.step = name
 		t.host.Step(name)
 	}
+	return changed
 }
 
 // Logf adds a line to the rank's log, which is shown if the case fails.
@@ -110,15 +124,27 @@ func newRandom(seed uint64, name string, rank int) *rand.Rand {
 	return rand.New(rand.NewPCG(seed, hash.Sum64()))
 }
 
-// Qualifier returns a new connection qualifier on which nothing on this host listens or will,
-// until the case does.
+// Qualifier returns a new connection qualifier on which nothing listens or will, on the host of this rank's
+// service points, until the case does.
 func (t *T) Qualifier() uint64 {
+	if far := farQualifier(t, Nothing{}); far != 0 {
+		return far
+	}
+	t.haltIfStopped()
+	t.NeedsOneProcess("the other side has no free port")
 	reservation, err := qualifier.Reserve() // It lasts as long as the process.
 	if err != nil {
 		t.CannotRun(err)
 	}
 	return reservation.Qualifier
 }
+
+var farQualifier = AtFarEnd("qualifier", func(*T, Nothing) uint64 {
+	if reservation, err := qualifier.Reserve(); err == nil {
+		return reservation.Qualifier
+	}
+	return 0
+})
 
 // Barrier returns when every rank has reached it.
 func (t *T) Barrier(name string) { t.Exchange(name, nil) }

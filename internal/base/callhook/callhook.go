@@ -1,16 +1,20 @@
-// Package callhook lets the suite watch the DAT calls of a process, without an exported name in the bindings.
+// Package callhook lets the suite watch and reroute the DAT calls of a process, without an exported name in the
+// bindings.
 package callhook
 
 import "sync/atomic"
 
-// The observer's methods take the bindings' types, which this package cannot name.
-var observer atomic.Pointer[any]
+// Hook holds a value whose methods take the bindings' types, which this package cannot name.
+type Hook struct{ value atomic.Pointer[any] }
 
-// Set installs an observer, which must have the methods that dapl/observer.go lists, until stop is called.
-func Set(o any) (stop func()) {
-	observer.Store(&o)
-	return func() { observer.CompareAndSwap(&o, nil) }
+// Observer needs the methods that dapl/observer.go lists, and Relay those of dapl/relay.go.
+var Observer, Relay Hook
+
+// Set installs a value until stop is called.
+func (h *Hook) Set(value any) (stop func()) {
+	h.value.Store(&value)
+	return func() { h.value.CompareAndSwap(&value, nil) }
 }
 
-// Get returns the observer, or nil.
-func Get() *any { return observer.Load() }
+// Get returns the value, or nil.
+func (h *Hook) Get() *any { return h.value.Load() }

@@ -28,7 +28,7 @@ func Admit(asked worker.Request) (launch.Order, error) {
 			return order, err
 		}
 		c, found := suite.Find(params.Case)
-		if !found || c.Unlisted {
+		if !found || c.Unlisted && c.Name != connectMeeting && c.Name != resolveMeeting {
 			return order, fmt.Errorf("there is no built-in case %.100q", params.Case)
 		}
 		conditions, err := Conditions{}.with(c)

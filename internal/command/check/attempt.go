@@ -22,6 +22,7 @@ type attempt struct {
 	figures    map[string]float64
 	skip       string
 	sweepEnded bool
+	connects   bool
 }
 
 // attempt runs the case in fresh processes.
@@ -37,7 +38,11 @@ func (t trial) attempt(ctx context.Context) (*attempt, error) {
 	spec.Fabric.Seed, spec.Fabric.Trace = t.settings.Seed, true
 	spec.Wrap, t.settings.Debugged = t.conditions.Wrap, t.conditions.Wrap.Debugs()
 	t.settings.Disturbed = disturbed(t.c.Env, t.conditions)
-	outcome, err := launch.Run(ctx, caseJob, spec, caseParams{Case: t.c.Name, Settings: t.settings})
+	job := caseJob
+	if t.subject.split && t.c.Ranks == 1 {
+		job, spec.Ranks = splitJob, 2
+	}
+	outcome, err := launch.Run(ctx, job, spec, caseParams{Case: t.c.Name, Settings: t.settings})
 	if err != nil {
 		return nil, err
 	}
@@ -59,6 +64,7 @@ func (a *attempt) record(_ int, note worker.Note) {
 		a.figures[event.Figure.Name] += event.Figure.Value
 	}
 	a.skip, a.sweepEnded = cmp.Or(a.skip, event.Skip), a.sweepEnded || event.SweepEnd
+	a.connects = a.connects || event.Connects
 }
 
 func (a *attempt) anyFaultFired() bool {

@@ -17,21 +17,33 @@ type caseParams struct {
 	Settings suite.Settings `json:"settings"`
 }
 
-var caseJob = worker.Define("case", func(_ context.Context, rank *worker.Rank, params caseParams) (struct{}, error) {
+// splitJob is a job of its own, so that a server which admits cases does not admit it: its far rank makes whatever
+// calls the near one asks for.
+var caseJob, splitJob = defineJob("case", suite.Execute), defineJob("split case", suite.ExecuteSplit)
+
+type executor func(suite.Case, suite.Host, harness.Provider, suite.Settings) (completed bool, err error)
+
+func defineJob(name string, execute executor) worker.Job[caseParams, struct{}] {
+	return worker.Define(name, func(_ context.Context, rank *worker.Rank, params caseParams) (struct{}, error) {
+		return struct{}{}, runRank(execute, rank, params)
+	})
+}
+
+func runRank(execute executor, rank *worker.Rank, params caseParams) error {
 	c, found := suite.Find(params.Case)
 	if !found {
-		return struct{}{}, fmt.Errorf("this binary has no case %q", params.Case)
+		return fmt.Errorf("this binary has no case %q", params.Case)
 	}
 	// For a provider that is built to record what each case reaches.
 	if err := os.Setenv("DTESTX_CASE", c.Name); err != nil {
-		return struct{}{}, err
+		return err
 	}
-	completed, err := suite.Execute(c, caseHost{rank.Group, rank}, rank.Provider, params.Settings)
+	completed, err := execute(c, caseHost{rank.Group, rank}, rank.Provider, params.Settings)
 	if err == nil && !completed {
 		err = exit.Quiet(exit.Failed) // The judge has been told why.
 	}
-	return struct{}{}, err
-})
+	return err
+}
 
 // caseHost is the suite.Host of a worker.
 type caseHost struct {

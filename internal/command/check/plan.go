@@ -30,7 +30,9 @@ type Plan struct {
 	// Jobs is how many cases run at once, and Repeat how often each runs.
 	Jobs, Repeat int
 	// FailFast stops at the first verdict that fails the run.
-	FailFast   bool
+	FailFast bool
+	// WholeCases is for a second side that runs built-in cases, but no single calls for the first.
+	WholeCases bool
 	Settings   suite.Settings
 	Conditions Conditions
 	judge.Judge

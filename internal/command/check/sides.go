@@ -9,59 +9,133 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 )
 
-// placed is the subject with its ranks on those of its sides, in turn.
+// The reasons why a case is not crossed, beside those that a case gives itself.
+const (
+	skipped  = "it was skipped"
+	oneEnd   = "it has one end, so it ran on each side"
+	noSplits = "a `check -s` server runs whole cases only, and this one has both of its ends in one rank"
+)
+
+// placed is the subject with its ranks on those of its sides, in turn. With two, a case of one rank is split.
 func (s *Subject) placed(sides ...int) *Subject {
 	moved := *s
-	moved.Targets = nil
+	moved.Targets, moved.split = nil, len(sides) > 1
 	for _, side := range sides {
 		moved.Targets = append(moved.Targets, s.Targets[side])
 	}
 	return &moved
 }
 
-// runBothWays runs a case once with each side first, if there are two, and returns the worse outcome.
+// runBothWays runs a case in each placement that the subject has for it, and returns the worst outcome.
 func (p *Plan) runBothWays(ctx context.Context, subject *Subject, c suite.Case, round int) (result.Case, error) {
 	if len(subject.Targets) == 1 {
 		outcome, err := p.runChecked(ctx, subject, c, round)
 		outcome.Crossed = new(false)
 		return outcome, err
 	}
-	ways, err := p.runEach(ctx, c, round, subject.placed(0, 1), subject.placed(1, 0))
-	if err != nil {
-		return result.Case{}, err
-	}
-	outcome := ways[0]
-	if ways[1].Verdict.Worse(outcome.Verdict) {
-		outcome = ways[1]
-	}
-	outcome.Seconds = ways[0].Seconds + ways[1].Seconds
-	switch {
-	case outcome.Verdict == result.Skip:
-		outcome.NotCrossed = "it was skipped"
-	case c.Ranks == 1:
-		outcome.NotCrossed = "it runs in one process, so it ran on each side alone"
-	}
-	outcome.Crossed = new(outcome.NotCrossed == "")
-	if outcome.Verdict.Fails(false) && outcome.HasCrossed() {
-		// What each side does against itself is the evidence.
-		ways, err = p.runEach(ctx, c, round, subject.placed(0), subject.placed(1))
-	}
-	if outcome.Verdict.Fails(false) && err == nil {
-		outcome.AtFault = atFault(ways[0].Verdict.Fails(false), ways[1].Verdict.Fails(false))
-	}
-	return outcome, err
+	x := &crossing{ctx: ctx, plan: p, subject: subject, c: c, round: round}
+	x.worst.NotCrossed = x.cross()
+	x.worst.Crossed, x.worst.Seconds = new(x.worst.NotCrossed == ""), x.seconds
+	return x.worst, x.err
 }
 
-func (p *Plan) runEach(ctx context.Context, c suite.Case, round int, subjects ...*Subject) ([]result.Case, error) {
-	var outcomes []result.Case
-	for _, subject := range subjects {
-		outcome, err := p.runChecked(ctx, subject, c, round)
-		if err != nil {
-			return nil, err
-		}
-		outcomes = append(outcomes, outcome)
+// crossing is one case on a subject with two sides.
+type crossing struct {
+	ctx     context.Context
+	plan    *Plan
+	subject *Subject
+	c       suite.Case
+	round   int
+
+	worst   result.Case
+	seconds float64
+	err     error
+}
+
+// cross makes the runs, and returns why none was between the sides, if none was.
+func (x *crossing) cross() (whyNot string) {
+	obstacle := x.obstacle()
+	if x.c.Ranks > 1 && obstacle == nil {
+		return x.crossRanks()
 	}
-	return outcomes, nil
+	// A run in one process checks what only that can, and shows whether the case has two ends.
+	first := x.count(x.run(0))
+	if first.TwoEnds && obstacle != nil && first.Verdict != result.Skip {
+		x.worst = blocked(first, *obstacle)
+		return cannotMeet
+	}
+	if x.c.Ranks > 1 {
+		return x.crossRanks()
+	}
+	second := x.count(x.run(1))
+	x.blame(first, second)
+	switch {
+	case first.Verdict == result.Skip || second.Verdict == result.Skip:
+		return skipped
+	case !first.TwoEnds && !second.TwoEnds:
+		return oneEnd
+	case x.plan.WholeCases:
+		return noSplits
+	}
+	return x.crossEnds()
+}
+
+func (x *crossing) crossRanks() (whyNot string) {
+	x.count(x.run(0, 1))
+	x.count(x.run(1, 0))
+	if x.worst.Verdict == result.Skip {
+		return skipped
+	}
+	if x.failed() {
+		x.blame(x.run(0), x.run(1))
+	}
+	return ""
+}
+
+// crossEnds splits a case that has run on each side. A split run that is skipped says why it cannot be one.
+func (x *crossing) crossEnds() (whyNot string) {
+	failedAlone := x.failed()
+	for _, active := range []int{0, 1} {
+		outcome := x.run(active, 1-active)
+		if outcome.Verdict == result.Skip {
+			return outcome.Reason
+		}
+		// A known bug need not show with the ends apart, so only a run in one process can call it fixed.
+		if outcome.Verdict != result.Fixed {
+			x.count(outcome)
+		}
+	}
+	if x.failed() && !failedAlone {
+		x.blame(x.run(0, 0), x.run(1, 1))
+	}
+	return ""
+}
+
+func (x *crossing) run(sides ...int) (outcome result.Case) {
+	if x.err == nil {
+		outcome, x.err = x.plan.runChecked(x.ctx, x.subject.placed(sides...), x.c, x.round)
+		x.seconds += outcome.Seconds
+	}
+	return outcome
+}
+
+// count lets a run bear on the verdict.
+func (x *crossing) count(outcome result.Case) result.Case {
+	twoEnds, atFault := x.worst.TwoEnds || outcome.TwoEnds, x.worst.AtFault
+	if x.worst.Verdict == "" || outcome.Verdict.Worse(x.worst.Verdict) {
+		x.worst = outcome
+	}
+	x.worst.TwoEnds, x.worst.AtFault = twoEnds, atFault
+	return outcome
+}
+
+func (x *crossing) failed() bool { return x.worst.Verdict.Fails(false) }
+
+// blame takes what each side does against itself for the evidence.
+func (x *crossing) blame(first, second result.Case) {
+	if x.failed() {
+		x.worst.AtFault = atFault(first.Verdict.Fails(false), second.Verdict.Fails(false))
+	}
 }
 
 // atFault takes whether each side fails alone.
@@ -82,6 +156,6 @@ func requireCrossing(results []result.Case) error {
 	if len(results) == 0 || slices.ContainsFunc(results, func(c result.Case) bool { return c.NotCrossed == "" }) {
 		return nil
 	}
-	return exit.CannotRunf("no case ran between the two sides, so the run says nothing of how they work together; " +
-		"select one that has two ranks, such as with --run ^dtestx/")
+	return exit.CannotRunf("no case ran between the two sides, so the run says nothing of how they work together; "+
+		"%s, for one: %s. Select a case that connects, such as with --run ^dtestx/", results[0].Case, results[0].NotCrossed)
 }

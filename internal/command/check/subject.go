@@ -39,6 +39,10 @@ type Subject struct {
 	// unopened means that Unfit says why the provider does not open.
 	unopened    bool
 	noDatagrams string
+	// split gives a case of one rank two processes, one for each end.
+	split bool
+	// meetings are those of connected and of datagram endpoints.
+	meetings *[2]meeting
 }
 
 type probeResult struct {
@@ -59,7 +63,7 @@ var probeJob = worker.Define("probe", func(_ context.Context, rank *worker.Rank,
 
 // Probe opens a provider on each of its targets. Any failure means that the suite cannot run.
 func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions) (*Subject, error) {
-	subject := &Subject{Name: targets[0].Name, Targets: targets}
+	subject := &Subject{Name: targets[0].Name, Targets: targets, meetings: new([2]meeting)}
 	spec := launch.Spec{Targets: targets, Ranks: len(targets), Audit: true, Timeout: probeTimeout}
 	spec.Verbose, spec.Fabric.Profile = conditions.Verbose, conditions.Fabric.Profile
 	outcome, err := launch.Run(ctx, probeJob, spec, struct{}{})

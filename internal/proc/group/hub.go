@@ -27,7 +27,10 @@ type Hub struct {
 
 // seat is the hub's view of one rank.
 type seat struct {
-	outbox  chan message
+	outbox chan message
+	// line takes what the other rank of a pair writes, until served is closed.
+	line    chan message
+	served  chan struct{}
 	arrived *message
 	left    bool
 	retired bool
@@ -37,7 +40,7 @@ type seat struct {
 func NewHub(size int) *Hub {
 	h := &Hub{seats: make([]seat, size), failed: make(chan struct{})}
 	for rank := range h.seats {
-		h.seats[rank].outbox = make(chan message, outboxDepth)
+		h.seats[rank] = seat{outbox: make(chan message, outboxDepth), line: make(chan message), served: make(chan struct{})}
 	}
 	return h
 }
@@ -56,10 +59,12 @@ func (h *Hub) Local(rank int) (*Member, func()) {
 // has been written when Serve returns. The caller closes the stream.
 func (h *Hub) Serve(rank int, stream io.ReadWriter) {
 	var writer sync.WaitGroup
-	stop := make(chan struct{})
-	writer.Go(func() { deliver(stream, h.seats[rank].outbox, stop) })
+	writer.Go(func() { h.seats[rank].deliver(stream) })
 	defer writer.Wait()
-	defer close(stop)
+	defer close(h.seats[rank].served)
+	if len(h.seats) == 2 {
+		defer func() { go h.pass(1-rank, nil) }()
+	}
 
 	reader := bufio.NewReader(stream)
 	for {
@@ -68,6 +73,8 @@ func (h *Hub) Serve(rank int, stream io.ReadWriter) {
 		case err != nil:
 			h.failUnlessRetired(lost(rank, err))
 			return
+		case received.Op == opLine && len(h.seats) == 2:
+			h.pass(1-rank, received.Data)
 		case received.Op == opNote:
 			if h.OnNote != nil {
 				h.OnNote(rank, received.Data)
@@ -88,13 +95,15 @@ func (h *Hub) Serve(rank int, stream io.ReadWriter) {
 }
 
 // deliver has a goroutine of its own for each rank, so that a stopped rank holds up nobody.
-func deliver(stream io.Writer, outbox <-chan message, stop <-chan struct{}) {
+func (s *seat) deliver(stream io.Writer) {
 	for {
 		select {
-		case next := <-outbox:
+		case next := <-s.outbox:
 			_ = frame.Write(stream, next) // The reader notices a broken stream.
-		case <-stop:
-			if len(outbox) == 0 {
+		case next := <-s.line:
+			_ = frame.Write(stream, next)
+		case <-s.served:
+			if len(s.outbox) == 0 {
 				return
 			}
 		}

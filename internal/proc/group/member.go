@@ -23,6 +23,7 @@ type Member struct {
 	released chan [][]byte
 	notes    chan []byte
 	closed   chan struct{}
+	line     line
 }
 
 var _ harness.Group = (*Member)(nil)
@@ -34,6 +35,8 @@ func Join(stream io.ReadWriter, rank, size int) *Member {
 		rank: rank, size: size, stream: stream,
 		released: make(chan [][]byte, 1), notes: make(chan []byte, 1), closed: make(chan struct{}),
 	}
+	m.line.member = m
+	m.line.PipeReader, m.line.arriving = io.Pipe()
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
 	go m.receive()
 	return m
@@ -41,6 +44,7 @@ func Join(stream io.ReadWriter, rank, size int) *Member {
 
 func (m *Member) receive() {
 	defer close(m.closed)
+	defer m.line.receive(nil)
 	reader := bufio.NewReader(m.stream)
 	for {
 		received, err := frame.Read[message](reader)
@@ -60,6 +64,9 @@ func (m *Member) handle(received message) error {
 		return offer(m.released, received.All)
 	case received.Op == opNote:
 		return offer(m.notes, received.Data)
+	case received.Op == opLine:
+		m.line.receive(received.Data)
+		return nil
 	case received.Op == opFailed && received.Failure != nil:
 		received.Failure.Reason = clip(received.Failure.Reason)
 		m.cancel(received.Failure)

@@ -21,6 +21,7 @@ const (
 	opRelease operation = "release" // from the hub: every rank has arrived
 	opFailed  operation = "failed"  // from the hub: the group has failed
 	opNote    operation = "note"    // either way: data for the code around the group
+	opLine    operation = "line"    // either way: bytes for the other rank of a pair, or with none, the end of them
 )
 
 type message struct {

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"encoding/json"
+	"io"
 	"os"
 	"sync/atomic"
 
@@ -27,6 +28,9 @@ type Rank struct {
 	member *group.Member
 	mapped atomic.Pointer[Mapped]
 }
+
+// Line is a byte stream to the other rank of a pair.
+func (r *Rank) Line() io.ReadWriter { return r.member.Line() }
 
 // Describe identifies the libraries and settings in use. Call it once a provider has been opened.
 func (r *Rank) Describe() result.ProviderInfo {

@@ -53,16 +53,19 @@ func sharedCauses(cases []result.Case, strict bool) (shared []cause, others []re
 
 // summaryFacts are what every format says beside the tally.
 func summaryFacts(cases []result.Case) []Fact {
-	crossed, sides := 0, false
+	crossed, twoEnds, sides := 0, 0, false
 	for _, c := range cases {
 		if sides = sides || c.HasCrossed() || c.NotCrossed != ""; c.HasCrossed() {
 			crossed++
 		}
+		if c.HasCrossed() || c.TwoEnds && c.Verdict != result.Skip {
+			twoEnds++
+		}
 	}
 	line := "nothing, since there was one host and one build"
 	if sides {
-		line = fmt.Sprintf("%d of %s, both ways; the others ran on each side alone, or were skipped",
-			crossed, Plural(len(cases), "result"))
+		line = fmt.Sprintf("%d of %s with two ends, both ways; the others ran on each side alone",
+			crossed, Plural(twoEnds, "result"))
 	}
 	return append(knownFacts(cases), Fact{"crossed", line})
 }

@@ -23,6 +23,8 @@ type Breach struct{ What, Expected, Actual string }
 type Options struct {
 	// Report receives each kind of breach once. It must return, and make no DAT call.
 	Report func(Breach)
+	// Connects, if set, is called for each connect.
+	Connects func()
 	// Alone is true if all peers are in this process.
 	Alone bool
 	// Disturbed is true if faults or short timers may lose messages, repeat them, or end connections.
@@ -59,7 +61,7 @@ func Open(options Options) *Book {
 		endpoints: map[dapl.Handle]*endpoint{}, pools: map[dapl.Handle]*stream{}, requests: map[dapl.Handle]*request{},
 		mail: newMail(), leftovers: leftovers{left: map[leftover]string{}}, reported: map[string]bool{},
 	}
-	b.stop = callhook.Set(b)
+	b.stop = callhook.Observer.Set(b)
 	return b
 }
 

@@ -31,6 +31,9 @@ func (b *Book) Connecting(ep dapl.Handle, timed bool, data []byte) func(succeede
 	if e == nil {
 		return nothing
 	}
+	if b.options.Connects != nil {
+		b.options.Connects()
+	}
 	b.causes.Unattended = b.causes.Unattended || timed
 	sent := note{Kind: asking, Datagram: e.datagram, Data: string(data)}
 	return b.ifFailed(b.begin(e, &attempt{active: true, asked: len(data), timed: timed}, sent))

@@ -108,11 +108,11 @@ func (b *Book) account() account {
 }
 
 // Account returns what this rank has sent, for the others' Hear.
-func (b *Book) Account() ([]byte, error) {
+func (b *Book) Account() []byte {
 	defer b.lock()()
 	var encoded bytes.Buffer
-	err := gob.NewEncoder(&encoded).Encode(b.account())
-	return encoded.Bytes(), err
+	_ = gob.NewEncoder(&encoded).Encode(b.account()) // gob takes this type, and a buffer takes any write.
+	return encoded.Bytes()
 }
 
 // Hear takes the accounts of all other ranks.

@@ -146,11 +146,11 @@ func (b *Book) Compare() {
 
 // Settle takes an adapter's events until none that is owed is missing. Call it before its endpoints are freed,
 // which may lose events. It waits only for what the provider's own account of an endpoint's state promises.
-func (b *Book) Settle(ia *dapl.IA) {
+func (b *Book) Settle(ia dapl.Handle) {
 	b.mu.Lock()
-	a := b.adapters[ia.Handle()]
+	a := b.adapters[ia]
 	b.mu.Unlock()
-	if a == nil || ia.Closed() {
+	if a == nil {
 		return
 	}
 	var missing []Breach

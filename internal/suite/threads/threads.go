@@ -12,6 +12,20 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// Process is another process, whose threads work for this one.
+type Process struct {
+	AtRest func() bool
+	Used   func() time.Duration
+}
+
+var other = Process{AtRest: func() bool { return true }, Used: func() time.Duration { return 0 }}
+
+// Include makes AtRestAfter, UsedByAll and Await count another process too. Call it before any of them.
+func Include(p Process) { other = p }
+
+// UsedElsewhere is the processor time that the included process has used.
+func UsedElsewhere() time.Duration { return other.Used() }
+
 // List returns the ids of this process's threads.
 func List() ([]int, error) {
 	entries, err := os.ReadDir("/proc/self/task")
@@ -63,7 +77,7 @@ func AtRestAfter(pause time.Duration) bool {
 			return false
 		}
 	}
-	return err == nil
+	return err == nil && other.AtRest()
 }
 
 // Used is the processor time that a thread has used.
@@ -74,7 +88,7 @@ func Used(id int) time.Duration {
 }
 
 // UsedByAll is the processor time that the process has used.
-func UsedByAll() time.Duration { return clock(unix.CLOCK_PROCESS_CPUTIME_ID) }
+func UsedByAll() time.Duration { return clock(unix.CLOCK_PROCESS_CPUTIME_ID) + UsedElsewhere() }
 
 func clock(id int32) time.Duration {
 	var used unix.Timespec
