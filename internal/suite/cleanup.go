@@ -110,7 +110,7 @@ func (t *T) hang(call string) {
 
 var (
 	farCall = AtFarEnd("call in progress", func(*T, Nothing) string { return callHere() })
-	farHang = tellFarEnd("hang", func(t *T, call string) { t.host.Hang(call) })
+	farHang = TellFarEnd("hang", func(t *T, call string) { t.host.Hang(call) })
 )
 
 // callInProgress names a DAT call that a goroutine is in, if one is.

@@ -59,8 +59,8 @@ func AtFarEnd[A, R any](name string, run func(*T, A) R) func(*T, A) R {
 	}
 }
 
-// tellFarEnd is AtFarEnd for a function without a result.
-func tellFarEnd[A any](name string, run func(*T, A)) func(*T, A) {
+// TellFarEnd is AtFarEnd for a function without a result.
+func TellFarEnd[A any](name string, run func(*T, A)) func(*T, A) {
 	ask := AtFarEnd(name, func(t *T, argument A) Nothing { run(t, argument); return Nothing{} })
 	return func(t *T, argument A) { ask(t, argument) }
 }
@@ -71,7 +71,7 @@ type Nothing struct{}
 var (
 	farAtRest = AtFarEnd("rest", func(*T, Nothing) bool { return threads.AtRestAfter(200 * time.Microsecond) })
 	farUsed   = AtFarEnd("used", func(*T, Nothing) time.Duration { return threads.UsedByAll() })
-	farFinish = tellFarEnd("finish", func(t *T, completed bool) { t.finished <- completed })
+	farFinish = TellFarEnd("finish", func(t *T, completed bool) { t.finished <- completed })
 )
 
 // nearHost hides the far process from a case, which was written for one rank.

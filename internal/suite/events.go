@@ -51,13 +51,15 @@ func (t *T) Leaves(numbers ...dapl.EventNumber) {
 	farLeaves(t, numbers)
 }
 
-var farLeaves = tellFarEnd("leaves", func(t *T, numbers []dapl.EventNumber) { t.book.Allow(numbers...) })
+var farLeaves = TellFarEnd("leaves", func(t *T, numbers []dapl.EventNumber) { t.book.Allow(numbers...) })
 
 // ArmsFaults says that the case injects faults that its declaration does not list.
 func (t *T) ArmsFaults() {
-	t.NeedsOneProcess("it counts the calls of one process, to fail one of them")
 	t.book.Disturb()
+	farDisturb(t, Nothing{})
 }
+
+var farDisturb = TellFarEnd("disturb", func(t *T, _ Nothing) { t.book.Disturb() })
 
 // PlaysPeer says that a case of one rank speaks a provider's wire protocol itself.
 func (t *T) PlaysPeer() {
@@ -76,7 +78,7 @@ func (t *T) Settle(ia *dapl.IA) {
 	}
 }
 
-var farSettle = tellFarEnd("settle", func(t *T, ia dapl.Handle) { t.book.Settle(ia) })
+var farSettle = TellFarEnd("settle", func(t *T, ia dapl.Handle) { t.book.Settle(ia) })
 
 // compareEvents is the barrier at the end of a case. It judges the events that are left before any rank cleans up.
 func (t *T) compareEvents() {
@@ -91,7 +93,7 @@ func (t *T) compareEvents() {
 
 var (
 	farAccount = AtFarEnd("account", (*T).account)
-	farCompare = tellFarEnd("compare", (*T).compare)
+	farCompare = TellFarEnd("compare", (*T).compare)
 )
 
 // account takes the events that are left, and returns what this process has sent, if another needs to know.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -27,6 +28,8 @@ type trap struct {
 	t     *suite.T
 	fault ledger.Fault
 	count ledger.FaultCount
+	// end, if set, is the one whose call is to fail.
+	end dapl.Object
 	// stuck is true if the provider can no longer be opened, which has been reported.
 	stuck bool
 }
@@ -40,12 +43,9 @@ func (trap *trap) around(step string, work func()) {
 		return
 	}
 	t.ArmsFaults()
-	armed, err := ledger.Arm(trap.fault)
-	if err != nil {
-		t.CannotRun(err)
-	}
+	disarm := fixture.ArmAt(t, trap.end, trap.fault)
 	work()
-	if trap.count = armed.Disarm(); trap.fired() {
+	if trap.count = disarm(); trap.fired() {
 		t.Step("after " + trap.count.Hit + " failed")
 	}
 }

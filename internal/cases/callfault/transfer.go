@@ -25,7 +25,7 @@ func init() {
 
 func refuseDatagram(p rig.Pair) {
 	out, send := p.Active.Buffer(8), ledger.Fault{Function: "ibv_post_send", Nth: 1}
-	refuse(p.T, "datagram", send, func() error { return p.Active.PostSendUD(1, 0, p.Forth.AH, out.All()) })
+	refuse(p.Active, "datagram", send, func() error { return p.Active.PostSendUD(1, 0, p.Forth.AH, out.All()) })
 	p.Forth.Reaches(p.Passive)
 }
 
@@ -47,7 +47,7 @@ func refusePosts(t *suite.T, keepErrno bool) {
 	}
 	for range depth + 1 { // more than the endpoint could spare, if each cost it a slot
 		for _, p := range posts {
-			if !refuse(t, p.what, p.fault, p.post) {
+			if !refuse(client, p.what, p.fault, p.post) {
 				stage.Works(client, server) // Only a later completion frees the place that the lost post has taken.
 			}
 			client.InState("the state", dapl.StateConnected)
@@ -58,9 +58,10 @@ func refusePosts(t *suite.T, keepErrno bool) {
 }
 
 // refuse checks that a post reaches verbs, and fails when verbs does.
-func refuse(t *suite.T, what string, fault ledger.Fault, post func() error) bool {
+func refuse(e *fixture.Endpoint, what string, fault ledger.Fault, post func() error) bool {
 	var err error
-	set := &trap{t: t, fault: fault}
+	t := e.Adapter.T
+	set := &trap{t: t, fault: fault, end: e}
 	set.around("post", func() { err = post() })
 	if !set.fired() {
 		t.Fatalf(what, "the post did not reach %s, and returned %v", fault.Function, err)

@@ -98,7 +98,7 @@ func reports(e *fixture.Endpoint, want dapl.EPParam) {
 	for _, f := range fields {
 		f.check(t, want, got)
 	}
-	stage.SameNode(t, "local_ia_address_ptr", e.Adapter.Address, got.LocalAddress)
+	stage.SameNode(t, "local_ia_address_ptr", e.Adapter.AddressOf(e), got.LocalAddress)
 }
 
 func queryNew(t *suite.T) {
@@ -149,7 +149,7 @@ func queryAddresses(t *suite.T) {
 func queryPendingAddress(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
 	param := fixture.Get(p.Client.Query())(t)
-	stage.SameNode(t, "remote_ia_address_ptr", p.Listener.Target.Address, param.RemoteAddress)
+	stage.SameNode(t, "remote_ia_address_ptr", p.Adapter.AddressOf(p.Listener), param.RemoteAddress)
 	fixture.Same(t, "remote_port_qual", p.Listener.Target.Qualifier, param.RemoteQualifier)
 	p.Complete()
 }

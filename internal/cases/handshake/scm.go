@@ -179,9 +179,9 @@ func foreignSocketServer(t *suite.T) {
 	a := fixture.Open(t)
 	target := stage.UnusedTarget(a)
 	t.Step("a server that refuses the socket")
-	connects := stage.FromHost(ledger.Arm(ledger.Fault{Function: "connect", Nth: math.MaxInt32}))(t)
+	connects := fixture.Arm(t, ledger.Fault{Function: "connect", Nth: math.MaxInt32})
 	stage.Refused(a, target)
-	suite.Equal(t, "it is asked again, as its backlog may have been full", true, connects.Disarm().Seen > 1)
+	suite.Equal(t, "it is asked again, as its backlog may have been full", true, connects().Seen > 1)
 
 	front := stage.Socket(net.ListenTCP("tcp4", stage.TCPAddress(target)))(t)
 	asked := func() (socketPeer, *fixture.Endpoint) {

@@ -130,12 +130,12 @@ func foreignDatagramClient(t *suite.T) {
 	qualifier := listener.Target.Qualifier
 
 	t.Step("no memory for a request")
-	armed := stage.FromHost(ledger.Arm(ledger.Fault{Function: ledger.Alloc, Nth: 1}))(t)
+	disarm := fixture.Arm(t, ledger.Fault{Function: ledger.Alloc, Nth: 1})
 	p.send(p.request(versionMTU, qualifier, 6), nil)
 	marker := p.request(versionMTU, t.Qualifier(), 7) // Refusing it takes no memory.
 	p.send(marker, nil)
 	p.receive(cmtrace.ProviderREJ, marker)
-	suite.Equal(t, "allocations that failed", 1, armed.Disarm().Fired)
+	suite.Equal(t, "allocations that failed", 1, disarm().Fired)
 
 	t.Step("malformed requests")
 	p.send(p.request(versionTooOld, qualifier, 1), nil)

@@ -61,7 +61,7 @@ func accept(t *suite.T) {
 	r.Server.InState("the state after the request", dapl.StatePassiveConnectionPending)
 	fixture.Same(t, "sp_handle", r.Handle(), r.Request.ServicePoint)
 	fixture.Same(t, "conn_qual", r.Target.Qualifier, r.Request.Qualifier)
-	stage.SameNode(t, "local_ia_address_ptr", a.Address, r.Request.LocalAddress)
+	stage.SameNode(t, "local_ia_address_ptr", a.AddressOf(r.RSP), r.Request.LocalAddress)
 	fixture.Same(t, "local_ep_handle", r.Server.Handle(), fixture.Get(r.Request.CR.Query())(t).LocalEP)
 	r.Complete()
 	r.Server.InState("the state after the accept", dapl.StateConnected)

@@ -30,10 +30,10 @@ func undeliverableRequest(t *suite.T) {
 	first, second := a.Datagram(), a.Datagram()
 	t.Step("no memory")
 	// The allocations are the client's connection, the server's, and then the request.
-	armed := stage.FromHost(ledger.Arm(ledger.Fault{Function: ledger.Alloc, Nth: 3}))(t)
+	disarm := fixture.Arm(t, ledger.Fault{Function: ledger.Alloc, Nth: 3})
 	first.Dial(listener.Target, nil)
 	first.Expect(datagramRefusals...)
-	suite.Equal(t, "allocations that failed", 1, armed.Disarm().Fired)
+	suite.Equal(t, "allocations that failed", 1, disarm().Fired)
 
 	t.Step("a freed listener")
 	client, server := a.Endpoint(), a.Endpoint()

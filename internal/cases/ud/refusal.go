@@ -113,6 +113,8 @@ func unanswered(p rig.Pair) {
 	stage.PostReceives(p.Active, 1)
 	began := time.Now()
 	p.Ask(nil)
+	// The refusal wakes the connection manager, which connect/unreachable-alone does without.
+	p.Adapter.Datagram().Dial(stage.UnusedTarget(p.Adapter), nil)
 	suite.Equal(p.T, "event", dapl.EventUDError, p.Active.Conn.Next().Number)
 	if took, due := time.Since(began), 2*rig.ShortTimer; took < due {
 		p.T.Errorf("it gave up early", "after %v, not %v", took, due)

@@ -62,7 +62,7 @@ func requestEvent(p rig.Pair) {
 		event := listener.Requests.Expect(dapl.EventUDRequest)
 		fixture.Same(p.T, "sp_handle", listener.Handle(), event.Request.ServicePoint)
 		fixture.Same(p.T, "conn_qual", listener.Target.Qualifier, event.Request.Qualifier)
-		fixture.Same(p.T, "local_ia_address", p.Adapter.Address, event.Request.LocalAddress)
+		fixture.Same(p.T, "local_ia_address", p.Adapter.AddressOf(listener), event.Request.LocalAddress)
 		extension(p.T, "the request's", event, dapl.ExtUDConnectRequest)
 		answer(p, event.Request.CR, nil)
 	}

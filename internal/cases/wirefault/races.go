@@ -111,10 +111,9 @@ func crossingLost(s *side) {
 
 func (s *side) failToReject(cr *dapl.CR) {
 	fixture.Idle(s.T)
-	armed, err := ledger.Arm(ledger.Fault{Function: "ibv_post_send", Nth: 1})
-	s.must(err)
+	disarm := fixture.Arm(s.T, ledger.Fault{Function: "ibv_post_send", Nth: 1})
 	suite.Require(s.T, "a reject that could not be sent fails", true, cr.Reject(nil) != nil)
-	armed.Disarm()
+	disarm()
 }
 
 func rejectAgain(s *side) {

@@ -41,14 +41,18 @@ func (t *twins) voice() side {
 	return near
 }
 
-func (t *twins) hasSleepers() bool {
-	return t.sleepers > 0 || slices.ContainsFunc(t.uses, (*twins).hasSleepers)
+// hasSleepers reports whether a thread waits on that side for the object, or for its notification object.
+func (t *twins) hasSleepers(s side) bool {
+	return t.sleepers[s] > 0 || slices.ContainsFunc(t.uses, func(used *twins) bool { return used.hasSleepers(s) })
 }
 
-// signal posts a software event where the dispatcher's other events are.
+// signal posts a software event where a thread waits for it, or else where the dispatcher's other events are.
 func (q *request) signal() error {
 	s := q.speaker()
 	q.mu.Lock()
+	if q.on.hasSleepers(far) {
+		s = far
+	}
 	q.on.gives[s] = true
 	q.mu.Unlock()
 	return q.at(s)
@@ -82,9 +86,9 @@ func (q *request) take() error {
 
 // takeAt takes the next event in one process that is not an unused twin's, such as the flush of its receives.
 func (q *request) takeAt(s side) error {
-	if s == near && q.sleeps() {
-		q.countSleeper(1)
-		defer q.countSleeper(-1)
+	if q.sleeps() {
+		q.countSleeper(s, 1)
+		defer q.countSleeper(s, -1)
 	}
 	for {
 		q.made = nil
@@ -106,9 +110,9 @@ func (q *request) sleeps() bool {
 	return timeout < 0 || timeout > longWait
 }
 
-func (q *request) countSleeper(change int) {
+func (q *request) countSleeper(s side, change int) {
 	defer q.lock()()
-	q.on.sleepers += change
+	q.on.sleepers[s] += change
 }
 
 func (r *Relay) counts(s side, event *dapl.Event) bool {

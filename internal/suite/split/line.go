@@ -22,6 +22,8 @@ type line struct {
 
 	sending sync.Mutex
 	encoder *gob.Encoder
+	// changed is the ID of the last message that had changes.
+	changed uint64
 }
 
 func newLine(stream io.ReadWriter, memory *mirror) *line {
@@ -31,7 +33,13 @@ func newLine(stream io.ReadWriter, memory *mirror) *line {
 func (l *line) send(m message) {
 	l.sending.Lock()
 	defer l.sending.Unlock()
-	m.Changes = l.memory.changes()
+	l.write(m)
+}
+
+func (l *line) write(m message) {
+	if m.Changes = l.memory.changes(); len(m.Changes) > 0 {
+		l.changed = m.ID
+	}
 	_ = l.encoder.Encode(m) // The launcher tells both ranks of a broken stream.
 }
 
@@ -53,9 +61,13 @@ type caller struct {
 	// gone is closed once the far process has ended.
 	gone chan struct{}
 
-	mu      sync.Mutex
-	last    uint64
-	waiting map[uint64]chan []byte
+	// asked counts the questions, in the order in which they were sent.
+	asked uint64
+
+	mu sync.Mutex
+	// answered is the latest question that the far process is known to have read.
+	answered uint64
+	waiting  map[uint64]chan []byte
 }
 
 func newCaller(stream io.ReadWriter, memory *mirror) *caller {
@@ -70,6 +82,7 @@ func newCaller(stream io.ReadWriter, memory *mirror) *caller {
 func (c *caller) deliver(answer message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.answered = max(c.answered, answer.ID)
 	if asker := c.waiting[answer.ID]; asker != nil {
 		asker <- answer.Body
 		delete(c.waiting, answer.ID)
@@ -80,11 +93,21 @@ func (c *caller) deliver(answer message) {
 // in a process that has crashed.
 func (c *caller) ask(topic string, body []byte) <-chan []byte {
 	answer := make(chan []byte, 1)
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.asked++
 	c.mu.Lock()
-	c.last++
-	id := c.last
-	c.waiting[id] = answer
+	c.waiting[c.asked] = answer
 	c.mu.Unlock()
-	c.send(message{ID: id, Topic: topic, Body: body})
+	c.write(message{ID: c.asked, Topic: topic, Body: body})
 	return answer
+}
+
+// behind reports whether the far process's memory may lack changes, sent or not.
+func (c *caller) behind() bool {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.answered < c.changed || c.memory.differs()
 }

@@ -36,8 +36,8 @@ type twins struct {
 	keys [2]dapl.Registration
 	// gives holds the sides on which a dispatcher has events, whatever its users are.
 	gives [2]bool
-	// sleepers counts the long waits that are under way in the near process alone.
-	sleepers int
+	// sleepers counts the long waits that are under way in each process alone.
+	sleepers [2]int
 }
 
 // Relay is the near process's part.
@@ -193,7 +193,7 @@ func (q *request) at(s side) error {
 	}
 	var got outcome
 	if s == near {
-		if q.method == "Misuse.Post" && q.caller.memory.differs() {
+		if q.method == "Misuse.Post" && q.caller.behind() {
 			q.Sync() // The transfer may read or write the far copy.
 		}
 		got = q.here.do(c)

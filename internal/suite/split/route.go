@@ -134,7 +134,10 @@ func (q *request) connect() error {
 	return q.settling(near, q.on)
 }
 
-const bothParts = "one of its endpoints both connects and accepts"
+const (
+	bothParts  = "one of its endpoints both connects and accepts"
+	waitsEarly = "a thread waits for events before it is known which end will have them"
+)
 
 // settling makes a call that, if it succeeds, decides where the endpoints live. Their events may come before it
 // returns, so they move first.
@@ -164,8 +167,10 @@ func (r *Relay) move(s side, endpoints []*twins) (moved []*twins, obstacle strin
 		}
 		for _, used := range endpoint.uses {
 			switch _, shared := used.standIn.(*dapl.SRQ); {
-			case s == far && used.hasSleepers():
-				return nil, "a thread waits for the passive end's events before that end is known"
+			case used.hasSleepers(1 - s):
+				return nil, waitsEarly
+			case used.gives[1-s]:
+				return nil, "it fills an end's dispatcher before that end has connected or accepted"
 			case shared && used.home == 1-s:
 				return nil, "both ends take their receives from one shared queue"
 			case shared && used.home == undecided:
