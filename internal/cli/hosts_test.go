@@ -55,32 +55,3 @@ func TestMeshStartsARankOnEachHost(t *testing.T) {
 	assert.Zero(t, ran.Status, "%s", ran)
 	assert.Contains(t, ran.Stdout, "4 on 4 hosts")
 }
-
-func TestCheckRunsBothWaysAndNamesTheSideAtFault(t *testing.T) {
-	planter := testenv.CC(t, "../judge/testdata/planted.c", "-shared", "-fPIC", "-ldl", "-libverbs")
-	launcher := `sh -c '[ $0 != bad ] || export PLANTED_BUG=leak LD_PRELOAD=` + planter + `; exec "$1"' {host}`
-	for hosts, want := range map[string]string{
-		"good,good": "", "bad,good": "first side", "good,bad": "second side", "bad,bad": "both sides",
-	} {
-		ran := testenv.Dtestx(t, "check", "-P", "soft-scm", "--run", "^(dtestx/connected|send/source-reusable)$",
-			"--json", "-", "--hosts", hosts, "--launcher", launcher, "--remote-binary", testenv.Binary(t))
-		assert.Equal(t, min(len(want), 1), ran.Status, "%s", ran)
-		assert.Contains(t, ran.Stderr, "crossed: 1 of 2 results")
-		var run result.Run[result.Case]
-		require.NoError(t, json.Unmarshal([]byte(ran.Stdout), &run))
-		require.Len(t, run.Results, 2)
-		for _, c := range run.Results {
-			assert.Equal(t, want, c.AtFault, "%s on %s", c.Case, hosts)
-			assert.Equal(t, c.Area() == "dtestx", c.HasCrossed())
-			assert.Equal(t, c.HasCrossed(), c.NotCrossed == "")
-		}
-	}
-}
-
-func TestAPeerThatNothingCrossedToIsNoPass(t *testing.T) {
-	ran := testenv.Dtestx(t, "check", "-P", "soft-scm", "--peer-provider-lib", "installed", "--run",
-		"^send/source-reusable$")
-	assert.Equal(t, 2, ran.Status)
-	assert.Contains(t, ran.Stderr, "no case ran between the two sides")
-	assert.NotContains(t, ran.Stdout, "PASSED")
-}

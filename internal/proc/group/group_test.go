@@ -1,8 +1,10 @@
 package group
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"testing"
@@ -104,4 +106,17 @@ func TestBadStreamsAreRefused(t *testing.T) {
 		hub.Serve(0, far)
 		assert.ErrorContains(t, hub.Failure(), cause)
 	}
+}
+
+func TestTheLineOfAPairOutlivesAFailureAndEndsWithItsRank(t *testing.T) {
+	_, members, closers := localGroup(t, 2)
+	sent := bytes.Repeat([]byte("line"), lineChunk/2)
+	members[0].Fail(errors.New("a wrong byte"))
+	go func() {
+		_, _ = members[0].Line().Write(sent)
+		closers[0]()
+	}()
+	got, err := io.ReadAll(members[1].Line())
+	require.NoError(t, err)
+	assert.True(t, bytes.Equal(sent, got))
 }
