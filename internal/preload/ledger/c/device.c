@@ -7,14 +7,16 @@
 #undef ibv_get_device_list
 #undef ibv_query_port
 
-/* A provider gets a copy of the list on its own heap, where a leak of it shows. The original follows the NULL. */
+/* A provider gets a copy of the list on its own heap, where a leak of it shows. The original follows the
+ * NULL. */
 static struct ibv_device **lend_list(struct ibv_device **list, uintptr_t caller)
 {
 	size_t length = 0;
 
 	while (list[length++])
 		;
-	struct ibv_device **copy = block_make((length + 1) * sizeof(*copy), 0, false, caller);
+	struct ibv_device **copy =
+		block_make((length + 1) * sizeof(*copy), 0, false, (struct origin){.caller = caller});
 
 	if (!copy)
 		return list;
@@ -31,7 +33,7 @@ EXPORT void ibv_free_device_list(struct ibv_device **list)
 
 	if (block_size(list, &size)) {
 		memcpy(&original, (char *)list + size - sizeof(original), sizeof(original));
-		block_free(list, CALLER);
+		block_free(list, ORIGIN);
 	}
 	if (!LOAD(real))
 		STORE(real, next_in_library("ibv_free_device_list", "IBVERBS_1.1", "libibverbs.so.1"));
