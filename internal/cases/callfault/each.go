@@ -105,7 +105,9 @@ func createRest(t *suite.T) {
 	})
 	for nth := 1; nth <= 3; nth++ { // its two rings of cookies, and its queue pair
 		withoutMemory("modify an endpoint", nth, func() error {
-			return reserved.Modify(dapl.EPFieldMaxMessageSize, dapl.EPParam{Attr: attr})
+			deeper := dapl.EPParam{RecvEVD: reserved.Recv.Handle(), Attr: attr}
+			deeper.Attr.MaxRecvDTOs++ // Other changes need no memory.
+			return reserved.Modify(dapl.EPFieldMaxRecvDTOs, deeper)
 		})
 	}
 	// The first call sets up a spare queue pair, and the second changes the endpoint's.

@@ -102,7 +102,13 @@ func (c course) run(a *fixture.Adapter, how string, end func(e *fixture.Endpoint
 func disconnectEachWay(t *suite.T) {
 	a := fixture.Open(t)
 	for _, c := range courses(t) {
-		a.Scoped(func() { c.run(a, "graceful", func(e *fixture.Endpoint) { t.Must(e.Disconnect(dapl.Graceful)) }) })
+		a.Scoped(func() {
+			c.run(a, "graceful", func(e *fixture.Endpoint) {
+				if t.Must(e.Disconnect(dapl.Graceful)); c.sending { // It may wait for those sends, which nobody receives.
+					t.Must(e.Disconnect(dapl.Abrupt))
+				}
+			})
+		})
 		a.Scoped(func() { c.run(a, "abrupt", func(e *fixture.Endpoint) { t.Must(e.Disconnect(dapl.Abrupt)) }) })
 	}
 	stage.CloseGracefully(a)

@@ -86,7 +86,8 @@ func providerEndpointAccept(t *suite.T) {
 	t.Step("accept")
 	if t.NoError("", cr.Accept(nil, nil)) {
 		stage.Established(client, server)
-		stage.Works(client, server)
+		stage.WorksThenEnds(client, server)
+		t.Must(ep.Close())
 		return
 	}
 	server.InState("the state after the refusal", dapl.StateTentativeConnectionPending)

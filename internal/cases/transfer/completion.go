@@ -124,6 +124,10 @@ func tooManySegments(s Subject) {
 	l := s.Link(fixture.WithDepth(2))
 	m := l.Move(Medium)
 	m.Local = Overlong(s.Adapter, m.Here)
+	m.Remote.Length = 0 // The lengths agree, so that the number is the only fault.
+	for _, segment := range m.Local {
+		m.Remote.Length += segment.Length
+	}
 	for range 4 { // More than the queue holds, in case each keeps a place.
 		s.T.ErrorIs("the post", Invalid(m.Try), dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
 	}
