@@ -67,8 +67,10 @@ func timeoutsCancelled(t *suite.T) {
 		pending[minutes] = func() { stage.Reject(cr, client) }
 	}
 	expires := func() {
-		connect(stage.ShortTimeout).Expect(dapl.EventTimedOut)
+		client := connect(stage.ShortTimeout)
+		client.Expect(dapl.EventTimedOut)
 		stage.RejectAll(a, listener)
+		stage.Free(client)
 	}
 	expires()
 	fixture.Idle(t)

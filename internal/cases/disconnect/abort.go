@@ -113,4 +113,5 @@ func abortAccept(t *suite.T) {
 	}
 	t.Barrier("disconnected")
 	stage.NoMoreEvents(e)
+	stage.CloseGracefully(e.Adapter)
 }

@@ -20,6 +20,8 @@ func init() {
 			Rule: "An endpoint that a service point holds cannot be freed."},
 		suite.Case{Name: "ep/free-with-receives", Basis: basis, Run: freeWithReceives,
 			Rule: "An endpoint with posted receives can be freed, and what is left of them is flushed, never successful."},
+		suite.Case{Name: "ep/free-with-completed-send", Basis: basis, Run: freeWithCompletedSend,
+			Rule: "The completion of a send is whole or gone if it is taken after its endpoint was freed."},
 		suite.Case{Name: "ep/free-connected-client", Basis: basis, Run: freeConnectedClient,
 			Rule: "Freeing a connected client ends the connection, and the server is told once."},
 		suite.Case{Name: "ep/free-connected-server", Basis: basis, Run: freeConnectedServer,
@@ -78,6 +80,21 @@ func freeWithReceives(t *suite.T) {
 		suite.Equal(t, "completion status", dapl.StatusFlushed, event.DTO.Status)
 	}
 	receives.Untouched("the buffers")
+}
+
+func freeWithCompletedSend(t *suite.T) {
+	client, server := fixture.Pair(t)
+	t.Must(server.PostRecv(1, 0))
+	t.Must(client.PostSend(2, 0))
+	server.Received(1)
+	fixture.Ping(server, client)
+	fixture.Disconnect(server, client, dapl.Graceful)
+	stage.Settle(client.Adapter)
+	stage.Free(client)
+	if event, err := client.Request.Dequeue(); err == nil {
+		suite.Equal(t, "cookie", 2, event.DTO.Cookie)
+	}
+	client.Request.Empty("a further completion")
 }
 
 func freeConnected(t *suite.T, side stage.Side) {

@@ -114,11 +114,20 @@ func modifyOneAtATime(t *suite.T) {
 			usesAll(e, peer)
 		}
 	}
+	e := a.Endpoint()
+	recreate(e, func(c *dapl.EPConfig) { c.RecvEVD, c.Attr.MaxRecvDTOs = nil, 0 })
+	e.Attr.MaxRecvDTOs = 1
+	before := fixture.Live(t, harness.CMID)
+	t.Step("the first receive")
+	t.Must(e.Modify(dapl.EPFieldRecvEVD|dapl.EPFieldMaxRecvDTOs, asMade(e, dapl.StateUnconnected)))
+	if fixture.Live(t, harness.CMID) == before { // More have been reported above.
+		t.NoError("", e.PostRecv(1, 0))
+	}
 }
 
-func modifyGivesAZone(t *suite.T) {
-	a, listener := stage.Listening(t)
-	e := a.Endpoint(fixture.WithDepth(1))
+// givenAZone returns an endpoint that has got its zone, and longer queues, by a change. It is nil if that went wrong.
+func givenAZone(a *fixture.Adapter) *fixture.Endpoint {
+	t, e := a.T, a.Endpoint(fixture.WithDepth(1))
 	recreate(e, func(c *dapl.EPConfig) { c.PZ = nil })
 	e.Attr = a.EPAttr()
 	want, before := asMade(e, dapl.StateUnconnected), fixture.Snapshot(t)
@@ -126,8 +135,18 @@ func modifyGivesAZone(t *suite.T) {
 	reports(e, want)
 	growth := fixture.Snapshot(t).Since(before)
 	if !suite.Equal(t, "rdmacm ids without a queue pair", 0, max(0, growth[harness.CMID]-growth[harness.QP])) {
+		return nil
+	}
+	return e
+}
+
+func modifyGivesAZone(t *suite.T) {
+	a, listener := stage.Listening(t)
+	e := givenAZone(a)
+	if e == nil {
 		return
 	}
+	stage.Free(givenAZone(a))
 	// A provider may put off making the queue pair until now.
 	t.Step("connect")
 	runtime.LockOSThread() // The calls that follow then overwrite whatever the connect left on its stack.

@@ -23,6 +23,8 @@ func init() {
 			Rule: "A length past max_evd_qlen, or a negative one, is refused and changes nothing."},
 		suite.Case{Name: "evd/resize-to-the-limit", Basis: suite.Manual("dat_evd_resize"), Run: resizeToTheLimit,
 			Profile: "small", Rule: "A dispatcher can be made as long as max_evd_qlen."},
+		suite.Case{Name: "evd/resize-when-full", Basis: suite.Manual("dat_evd_resize"), Run: resizeWhenFull,
+			Rule: "A full dispatcher that is made longer takes as many more events as it has gained places."},
 		suite.Case{Name: "evd/resize-dto", Basis: suite.Manual("dat_evd_resize"), Run: resizeDTO,
 			Rule: "A dispatcher of completions can be made longer, and then serves an endpoint."},
 		suite.Case{Name: "evd/resize-makes-room", Basis: suite.Manual("dat_evd_resize"), Run: resizeMakesRoom,
@@ -85,6 +87,17 @@ func resizeInvalid(t *suite.T) {
 func resizeToTheLimit(t *suite.T) {
 	a := fixture.Open(t)
 	resize(t, a.Queue(4, dapl.StreamSoftware), a.Limits.MaxEVDQueueLength)
+}
+
+func resizeWhenFull(t *suite.T) {
+	t.Leaves(dapl.EventAsyncEVDOverflow)
+	q := softwareQueue(t, 1)
+	before := lengthOf(t, q)
+	post(t, q, 0, before)
+	resize(t, q, 64)
+	post(t, q, before, lengthOf(t, q)-before)
+	t.ErrorIs("one event too many", q.PostSoftware(0), dapl.ErrQueueFull)
+	t.Must(q.Close()) // To take the events is for evd/resize-keeps-events.
 }
 
 func resizeDTO(t *suite.T) {

@@ -51,6 +51,8 @@ func unwaitableWakes(t *suite.T) {
 	a := fixture.Open(t)
 	t.Step("connection events")
 	evict(t, a.Queue(4, dapl.StreamConnection), func() {})
+	t.Step("requests")
+	evict(t, a.Queue(4, dapl.StreamCR), func() {})
 	t.Step("completions with a CNO")
 	evict(t, a.QueueOn(a.CNO(), 4, dapl.StreamDTO), func() {})
 }

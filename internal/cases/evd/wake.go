@@ -23,14 +23,14 @@ func init() {
 
 func completionAsTheWaitBegins(t *suite.T) {
 	client, server := fixture.Pair(t)
-	// The first round uses up the request to be woken that a new dispatcher may have made.
-	for round := range 3 {
-		hold := fixture.HoldAt(t, ledger.Point{Function: "ibv_req_notify_cq", During: "dat_evd_wait"})
+	wait := func(cookie int, release func()) {
 		waiter := fixture.Block(t, func() error { return waitError(server.Recv, dapl.Forever, 1) })
-		deliver(t, client, server, round, 1)
-		hold.Release()
+		deliver(t, client, server, cookie, 1)
+		release()
 		t.Must(waiter.Result("dat_evd_wait"))
 	}
+	wait(0, func() {}) // This uses up the request to be woken that a new dispatcher may have made.
+	wait(1, fixture.HoldAt(t, ledger.Point{Function: "ibv_req_notify_cq", During: "dat_evd_wait"}).Release)
 }
 
 func thresholdOneByOne(t *suite.T) {

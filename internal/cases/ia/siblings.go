@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +20,8 @@ func init() {
 	suite.Register(
 		suite.Case{Name: "ia/errors-after-another-close", Basis: suite.Manual("dat_ia_close"), Run: errorsAfterAnotherClose,
 			Needs: suite.Software, Rule: "An adapter is told of its asynchronous errors after another open has been closed."},
+		suite.Case{Name: "ia/errors-after-another-open", Basis: suite.Manual("dat_ia_open"), Run: errorsAfterAnotherOpen,
+			Needs: suite.Software, Rule: "An adapter is still told of its port's errors after a second open."},
 		suite.Case{Name: "ia/threads-take-no-signals", Basis: suite.Robustness, Run: threadsTakeNoSignals,
 			Rule: "The provider's threads block the program's signals, so that its handlers never run on them."},
 	)
@@ -33,16 +36,29 @@ func errorsAfterAnotherClose(t *suite.T) {
 	client.Expect(dapl.EventBroken)
 	fixture.Idle(t)
 	stage.ExpectSoon(a, a.Async, "the server's error", dapl.EventAsyncEPBroken)
+	hearsOfThePort(a)
+}
 
+func errorsAfterAnotherOpen(t *suite.T) {
+	t.Leaves(dapl.EventAsyncIACatastrophic) // The second may be told too.
+	first := fixture.Open(t)
+	fixture.Open(t)
+	hearsOfThePort(first)
+}
+
+func hearsOfThePort(a *fixture.Adapter) {
+	t := a.T
 	fabric, _ := softib.Inherited()
 	t.Cleanup(func() { _ = fabric.Close() })
 	t.ArmsFaults()
 	if err := fabric.PortDown(t.Rank()); err != nil {
 		t.CannotRun(err)
 	}
-	fixture.Idle(t)
-	event, err := a.Async.Dequeue()
-	if t.NoError("the port's error", err) {
+	var event dapl.Event
+	came := threads.Await(t.Scale(20*time.Millisecond), t.Scale(time.Second), func() bool {
+		return fixture.Get(a.Async.Poll(&event))(t)
+	})
+	if suite.Equal(t, "the port's error is told", true, came) {
 		suite.Equal(t, "the port's error", dapl.EventAsyncIACatastrophic, event.Number)
 	}
 }

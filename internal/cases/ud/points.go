@@ -52,6 +52,8 @@ func reservedPoint(t *suite.T) {
 	first.Dial(target, rig.Question)
 	cr := requests.Expect(dapl.EventUDRequest).Request.CR
 	fixture.Same(t, "local_ep_handle", passive.Handle(), fixture.Get(cr.Query())(t).LocalEP)
+	fixture.Same(t, "remote_port_qual", fixture.Get(first.Query())(t).LocalQualifier,
+		fixture.Get(cr.Query())(t).RemoteQualifier)
 	passive.InState("ep_state", dapl.StatePassiveConnectionPending)
 	second.Dial(target, nil)
 	second.Expect(datagramRefusals...)
