@@ -17,7 +17,7 @@ func init() {
 	meeting := func(name string, rank int, service rig.Service, doing string) sweep {
 		return sweep{name: name, doing: doing, ranks: 2, rank: rank, needs: service.Needs(), run: meetWith(service)}
 	}
-	meeting("connect", fixture.Client, rig.RC, "an endpoint connects").registerFull(ledger.Alloc)
+	meeting("connect", fixture.Client, rig.RC, "an endpoint connects").registerFull(ledger.Alloc, ledger.AnySetup)
 	meeting("accept", fixture.Server, rig.RC, "a request arrives and is accepted").registerFull(ledger.AnySetup)
 	meeting("resolve", fixture.Client, rig.UD, "a datagram endpoint resolves its peer").registerFull()
 	meeting("answer", fixture.Server, rig.UD, "a datagram request arrives and is accepted").registerFull(ledger.AnySetup)
@@ -81,7 +81,7 @@ func meetWith(service rig.Service) scenario {
 // meet has the sides compare notes as they go, since a failure on one may never reach the other.
 func (p *party) meet(t *suite.T) []progress {
 	if p.IsClient() {
-		p.fail(p.EP.Connect(p.Target.Address, p.Target.Qualifier, dapl.Forever, nil))
+		p.fail(plausible(t, p.EP.Connect(p.Target.Address, p.Target.Qualifier, dapl.Forever, nil)))
 	}
 	patience := t.Within(hangAfter)
 	for {
@@ -119,7 +119,7 @@ func (p *party) advance() {
 	const glance = time.Millisecond
 	if p.listening() {
 		if event, err := p.Listener.Requests.Dequeue(); err == nil {
-			p.fail(event.Request.CR.Accept(p.EP.EP, nil))
+			p.fail(plausible(p.T, event.Request.CR.Accept(p.EP.EP, nil)))
 			p.answered = true
 		}
 	}

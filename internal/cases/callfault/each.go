@@ -76,7 +76,7 @@ func createRest(t *suite.T) {
 	sweep("a region", region(a), ledger.Alloc, ledger.AnySetup)
 	sweep("a CNO", notifier(a), ledger.Alloc)
 	sweep("an endpoint", func() (fixture.Closable, error) { return closer(a.IA.CreateEP(config)) },
-		ledger.Alloc, "ibv_query_device", "ibv_create_qp", "ibv_modify_qp", "rdma_create_id")
+		ledger.Alloc, "ibv_query_device", "ibv_create_qp", "ibv_modify_qp", "rdma_create_id", "rdma_create_qp")
 	sweep("a listener", func() (fixture.Closable, error) {
 		return closer(a.IA.CreatePSP(t.Qualifier(), requests.EVD, dapl.PSPConsumer))
 	}, ledger.Alloc, "socket", "rdma_create_id", "rdma_bind_addr", "rdma_listen")
@@ -193,7 +193,7 @@ func join(listener *fixture.Listener, client, server *fixture.Endpoint) (establi
 		case err != nil:
 		case failed: // scm asks again.
 			t.Must(event.Request.CR.Reject(nil))
-		case event.Request.CR.Accept(server.EP, nil) == nil:
+		case plausible(t, event.Request.CR.Accept(server.EP, nil)) == nil:
 			waiting++
 		default:
 			failed = true
@@ -248,6 +248,14 @@ func openEach(t *suite.T) {
 	fixture.Ping(fixture.Pair(t))
 }
 
+// subtypes are those that say the same as an error number.
+var subtypes = map[syscall.Errno]dapl.ErrorSubtype{
+	syscall.ENOMEM: dapl.SubResourceMemory, syscall.EINTR: dapl.SubInterrupted,
+	syscall.EISCONN: dapl.SubInvalidStateEPConnected, syscall.EALREADY: dapl.SubInvalidStateEPActconnpending,
+	syscall.ECONNREFUSED: dapl.SubInvalidStateEPNotready,
+	syscall.ENETUNREACH:  dapl.SubInvalidAddressUnreachable, syscall.EAFNOSUPPORT: dapl.SubInvalidAddressMalformed,
+}
+
 func errorCodes(t *suite.T) {
 	a := fixture.Open(t)
 	for errno, want := range map[syscall.Errno]dapl.ErrorType{
@@ -261,7 +269,11 @@ func errorCodes(t *suite.T) {
 		syscall.EFAULT: dapl.ErrInternalError, syscall.EIO: dapl.ErrInternalError,
 	} {
 		set := &trap{t: t, fault: ledger.Fault{Function: "ibv_query_device", Nth: 1, Errno: errno}}
-		set.around("query", func() { t.ErrorIs(errno.Error(), fixture.Err(a.IA.Query()), want) })
+		set.around("query", func() {
+			if _, err := a.IA.Query(); t.ErrorIs(errno.Error(), err, want) {
+				t.ErrorIs(errno.Error()+": the subtype", err, subtypes[errno], dapl.SubNone)
+			}
+		})
 	}
 	requests := a.Queue(4, dapl.StreamCR)
 	listen := func(function string, errno syscall.Errno, want error) {

@@ -2,6 +2,7 @@ package callfault
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -10,7 +11,19 @@ import (
 func init() {
 	const doing = "an adapter is opened"
 	sweep{name: "open", doing: doing, run: open}.registerFull(ledger.Alloc)
-	sweep{name: "open-create-qp", doing: doing, target: "ibv_create_qp", run: open}.register()
+	for name, target := range map[string]string{
+		"alloc-pd": "ibv_alloc_pd", "create-channel": "ibv_create_comp_channel", "create-cq": "ibv_create_cq",
+		"create-qp": "ibv_create_qp", "modify-qp": "ibv_modify_qp", "notify": "ibv_req_notify_cq",
+		"query-gid": "ibv_query_gid", "query-port": "ibv_query_port",
+	} {
+		sweep{name: "open-" + name, doing: doing, target: target, run: open}.register()
+	}
+	only := suite.Only{Kinds: []harness.Kind{harness.SCM, harness.CMA}, Because: "fault/call-open-each has ucm's"}
+	for name, target := range map[string]string{
+		"socket": "socket", "connect": "connect", "accept": "accept", "thread": "pthread_create", "pipe": "pipe",
+	} {
+		sweep{name: "open-" + name, doing: doing, target: target, run: open, only: only, thorough: name == "pipe"}.register()
+	}
 	sweep{name: "tear-down", doing: "a connection is ended and its objects are freed", target: ledger.AnyCall,
 		thorough: true, run: tearDown}.register()
 	sweep{name: "tear-down-ud", doing: "a datagram endpoint and its address handles are freed", target: ledger.AnyCall,
@@ -21,7 +34,7 @@ func open(t *suite.T, trap *trap) {
 	var ia *dapl.IA
 	var err error
 	trap.around("open", func() {
-		call := fixture.Start(t, func() (err error) {
+		call := trap.startAtRest(func() (err error) {
 			ia, err = dapl.Open(t.Provider.Name)
 			return err
 		})
@@ -32,6 +45,7 @@ func open(t *suite.T, trap *trap) {
 		}
 	})
 	trap.excuses(err)
+	wentNoFurther(t)
 	// An open that succeeded must have left the device usable; after one that failed, the next must.
 	if next, err := dapl.Open(t.Provider.Name); t.NoError("", err) {
 		a := fixture.Open(t)

@@ -50,12 +50,47 @@ func (trap *trap) around(step string, work func()) {
 	}
 }
 
+// startAtRest starts a call that lets the threads which it has started fall asleep before the fault strikes.
+// What they make of its failure then does not depend on how far they had come.
+func (trap *trap) startAtRest(call func() error) *fixture.Call {
+	if trap.fault.Function == "" || trap.fault.Function == ledger.Alloc { // Those threads allocate too.
+		return fixture.Start(trap.t, call)
+	}
+	hold := fixture.HoldAt(trap.t, ledger.Point{Function: trap.fault.Function, Nth: trap.fault.Nth})
+	defer hold.Release()
+	running := fixture.Start(trap.t, call)
+	if hold.Catches(running) {
+		fixture.AwaitRest(trap.t)
+	}
+	return running
+}
+
 func (trap *trap) fired() bool { return trap.count.Fired > 0 }
 
 // excuses fails the case for an error that no fault explains.
 func (trap *trap) excuses(err error) {
 	if !trap.fired() {
 		trap.t.Must(err)
+	}
+	plausible(trap.t, err)
+}
+
+// plausible fails the case for an error that no failure of a call below the provider can mean.
+func plausible(t *suite.T, err error) error {
+	if err != nil {
+		t.ErrorIs("the error", err, dapl.ErrInsufficientResources, dapl.ErrInternalError, dapl.ErrInvalidAddress,
+			dapl.ErrInvalidState, dapl.ErrProviderNotFound)
+	}
+	return err
+}
+
+// wentNoFurther fails the case if the provider has given verbs what an earlier failure left it: the software device
+// refuses that, where a real one crashes.
+func wentNoFurther(t *suite.T) {
+	for _, trouble := range stage.FromHost(ledger.Current())(t).Troubles {
+		if trouble.Type == ledger.FailedCall && trouble.Code == "EINVAL" && t.Provider.Software {
+			suite.Equal(t, "a call with an invalid argument", "none", trouble.Call)
+		}
 	}
 }
 
@@ -66,6 +101,7 @@ type sweep struct {
 	target      string
 	rank, ranks int
 	needs       suite.Need
+	only        suite.Only
 	thorough    bool
 	run         scenario
 }
@@ -91,7 +127,7 @@ func (s sweep) register() {
 		what = "verbs or rdmacm call"
 	}
 	suite.Register(suite.Case{Name: "fault/call-" + s.name, Basis: suite.Robustness, Run: s.once,
-		Ranks: s.ranks, Needs: s.needs, Env: s.settings(), Thorough: s.thorough, Sweep: true,
+		Ranks: s.ranks, Needs: s.needs, Only: s.only, Env: s.settings(), Thorough: s.thorough, Sweep: true,
 		Rule: "Whichever " + what + " fails while " + s.doing +
 			", the provider reports an error or recovers, with no crash, hang or leak."})
 }

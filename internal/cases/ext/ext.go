@@ -83,6 +83,7 @@ func portAttributes(t *suite.T) {
 func openQuery(t *suite.T) {
 	queried := fixture.Get(dapl.OpenQuery(t.Provider.Name))(t)
 	fixture.NoObjects(t, "left by the query")
+	suite.Equal(t, "threads that it started", 0, fixture.Snapshot(t).Counts[harness.Threads].Made)
 	a := fixture.Open(t)
 	queried.IA.Address = a.Address
 	fixture.Same(t, "adapter attributes", fmt.Sprintf("%+v", a.Limits), fmt.Sprintf("%+v", queried.IA))
@@ -139,6 +140,14 @@ func freesOnAnotherObject(t *suite.T) {
 	notEndpoint := dapl.As[dapl.EP](a.PZ.Handle())
 	t.ErrorIs("cm_free", notEndpoint.FreeCM(0), a.Refusals(offer.CMFree, dapl.ErrInvalidHandle)...)
 	t.ErrorIs("ah_free", notEndpoint.FreeAH(dapl.AddressHandle{}), a.Refusals(offer.AHFree, dapl.ErrInvalidHandle)...)
+	e, multicast := a.Endpoint(), dapl.AddressHandle{Address: dapl.Address{2: 0xff, 3: 0xff}}
+	if err := e.FreeAH(multicast); t.ErrorIs("ah_free for a LID of no port", err,
+		a.Refusals(offer.AHFree, dapl.ErrInvalidParameter)...) {
+		t.ErrorIs("its subtype", err, dapl.SubInvalidArg2, dapl.SubNone)
+	}
+	if !a.Offered().Owes(offer.CMFree) {
+		t.ErrorIs("cm_free of nothing", e.FreeCM(0), a.Refusals(offer.CMFree, dapl.ErrInvalidHandle)...)
+	}
 }
 
 func announcesAtomics(t *suite.T, a *fixture.Adapter) {

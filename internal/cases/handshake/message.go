@@ -1,11 +1,13 @@
-// Package handshake holds the cases in which the suite itself plays the peer of ucm or scm, message by
-// message. Two copies of one build agree on any mistake in the protocol; a peer of another release does not.
+// Package handshake holds the cases of each provider's own way to connect. In most, the suite itself plays the peer,
+// message by message. Two copies of one build agree on any mistake in the protocol; a peer of another release
+// does not.
 package handshake
 
 import (
 	"encoding/binary"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -16,6 +18,7 @@ const protocol suite.Basis = "the connection protocol of released providers"
 // Versions of the protocol, named for what each brought.
 const (
 	versionTooOld    = 5
+	versionOldest    = 6
 	versionReadDepth = 7
 	versionWidePorts = 8
 	versionMTU       = 9
@@ -55,6 +58,8 @@ type header struct {
 	_                                                   [2]node
 }
 
+var versions = []uint16{versionMTU, versionWidePorts, versionReadDepth, versionOldest}
+
 var question, answer = fixture.Pattern(1, 24), fixture.Pattern(2, 24)
 
 // with returns the bytes of a message.
@@ -66,6 +71,7 @@ func (h header) with(private []byte) []byte {
 
 func decode(t *suite.T, message []byte) (h header) {
 	t.Must(fixture.Err(binary.Decode(message, binary.BigEndian, &h)))
+	fixture.SameBytes(t, "the header, with zeros in its unused fields", h.with(nil), message[:headerSize])
 	return h
 }
 
@@ -95,6 +101,7 @@ func describes(e *fixture.Endpoint, h header, op cmtrace.Op, mtu int, private []
 	suite.Equal(t, "size of private data", len(private), int(h.PrivateSize))
 	suite.Equal(t, "reads served", e.Attr.MaxRDMAReadIn, int(h.ReadsIn))
 	suite.Equal(t, "MTU", mtu, 128<<h.MTU)
+	suite.Equal(t, "the unused port", 0, h.Source.Port)
 	suite.Equal(t, "resends", 0, h.Retries)
 	suite.Equal(t, "service", serviceRC, h.Source.Service)
 	fixture.Same(t, "LID", e.Adapter.Device().LID, int(h.Source.LID))
@@ -107,7 +114,11 @@ func heeds(e *fixture.Endpoint, h header) {
 	t := e.Adapter.T
 	qp := fixture.Snapshot(t).Requested.RC
 	suite.Equal(t, "path_mtu", agreedMTU(h), qp.MTU)
-	suite.Equal(t, "max_rd_atomic", peerReads, qp.ReadsOut)
+	if h.Version >= versionReadDepth {
+		suite.Equal(t, "max_rd_atomic", peerReads, qp.ReadsOut)
+	} else if t.Provider.Kind == harness.SCM { // ucm reads the field in any version.
+		suite.Equal(t, "max_rd_atomic", e.Attr.MaxRDMAReadOut, qp.ReadsOut)
+	}
 	fixture.Same(t, "dgid", h.Source.GID, qp.Path.GID)
 	e.InState("ep_state", dapl.StateConnected)
 }

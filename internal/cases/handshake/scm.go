@@ -3,7 +3,6 @@ package handshake
 import (
 	"fmt"
 	"io"
-	"math"
 	"net"
 	"slices"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
-	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -50,6 +48,15 @@ func peerOn(t *suite.T, conn *net.TCPConn) socketPeer {
 	return socketPeer{conn, t}
 }
 
+// nextPeer awaits a socket from the provider.
+func nextPeer(t *suite.T, front *net.TCPListener) socketPeer {
+	deadline, _ := t.Wait().Deadline()
+	t.Must(front.SetDeadline(deadline))
+	conn, err := front.AcceptTCP()
+	t.Must(bare(err))
+	return peerOn(t, stage.Socket(conn, nil)(t))
+}
+
 // padding is what a header of that version has beyond today's.
 func padding(version uint16) []byte {
 	if version < versionWidePorts {
@@ -85,28 +92,6 @@ func (p socketPeer) hungUp() {
 	if err != nil {
 		p.t.ErrorIs("the end of the socket", bare(err), unix.ECONNRESET)
 	}
-}
-
-// isPrompt checks that the provider's end of the socket, which is in this process, holds no small message back.
-func (p socketPeer) isPrompt() {
-	const descriptors = 1024
-	for fd := range descriptors {
-		name, _ := unix.Getpeername(fd)
-		own, _ := unix.Getsockname(fd)
-		if portOf(name) == p.LocalAddr().(*net.TCPAddr).Port && portOf(own) == p.RemoteAddr().(*net.TCPAddr).Port {
-			delay := stage.FromHost(unix.GetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY))(p.t)
-			suite.Equal(p.t, "TCP_NODELAY", true, delay != 0)
-			return
-		}
-	}
-	p.t.Errorf("the provider's socket", "no descriptor is connected to %v", p.LocalAddr())
-}
-
-func portOf(address unix.Sockaddr) int {
-	if ipv4, ok := address.(*unix.SockaddrInet4); ok {
-		return ipv4.Port
-	}
-	return 0
 }
 
 // malformed calls try for each way in which a message can be wrong, with a function that sends it.
@@ -153,22 +138,29 @@ func foreignSocketClient(t *suite.T) {
 		fixture.SameBytes(t, "private data", answer, p.read(len(answer)))
 		return p, server
 	}
-	for _, version := range []uint16{versionMTU, versionWidePorts, versionReadDepth} {
+	for _, version := range versions {
 		t.Step(fmt.Sprint("accept version ", version))
 		ours := offer(a, version, cmtrace.REQ)
 		p, server := accept(ours)
 		p.write(ours.as(cmtrace.RTU).with(nil)[:len(goodbye)])
 		server.Expect(dapl.EventEstablished)
 		heeds(server, ours)
-		p.isPrompt()
+		p.inspectOtherEnd()
 		t.Must(server.Disconnect(dapl.Graceful))
 		fixture.SameBytes(t, "the disconnect", goodbye, p.read(len(goodbye)))
 		p.hungUp()
 		server.Expect(dapl.EventDisconnected)
 	}
 
+	t.Step("a disconnect right behind the RTU")
+	ours := offer(a, versionMTU, cmtrace.REQ)
+	p, server := accept(ours)
+	p.write(append(ours.as(cmtrace.RTU).with(nil)[:len(goodbye)], goodbye...))
+	server.Expect(dapl.EventEstablished)
+	server.Expect(dapl.EventDisconnected)
+
 	t.Step("another message in place of the RTU")
-	p, server := accept(offer(a, versionMTU, cmtrace.REQ))
+	p, server = accept(ours)
 	p.write(goodbye)
 	server.Expect(failures...)
 	server.InState("ep_state", dapl.StateDisconnected)
@@ -178,23 +170,15 @@ func foreignSocketClient(t *suite.T) {
 func foreignSocketServer(t *suite.T) {
 	a := fixture.Open(t)
 	target := stage.UnusedTarget(a)
-	t.Step("a server that refuses the socket")
-	connects := fixture.Arm(t, ledger.Fault{Function: "connect", Nth: math.MaxInt32})
-	stage.Refused(a, target)
-	suite.Equal(t, "it is asked again, as its backlog may have been full", true, connects().Seen > 1)
-
 	front := stage.Socket(net.ListenTCP("tcp4", stage.TCPAddress(target)))(t)
 	asked := func() (socketPeer, *fixture.Endpoint) {
 		client := a.Endpoint()
 		client.Dial(target, question)
-		deadline, _ := t.Wait().Deadline()
-		t.Must(front.SetDeadline(deadline))
-		conn, err := front.AcceptTCP()
-		t.Must(bare(err))
-		p := peerOn(t, stage.Socket(conn, nil)(t))
+		p := nextPeer(t, front)
 		describes(client, decode(t, p.read(headerSize)), cmtrace.REQ, a.MTU(), question)
 		fixture.SameBytes(t, "private data", question, p.read(len(question)))
-		p.isPrompt()
+		flags := stage.FromHost(unix.FcntlInt(p.inspectOtherEnd(), unix.F_GETFL, 0))(t)
+		suite.Equal(t, "a connect can block its caller", false, flags&unix.O_NONBLOCK == 0)
 		return p, client
 	}
 	malformed(a, cmtrace.REP, func(send func(socketPeer)) {
@@ -204,7 +188,7 @@ func foreignSocketServer(t *suite.T) {
 		client.InState("ep_state", dapl.StateDisconnected)
 		p.hungUp()
 	})
-	for _, version := range []uint16{versionMTU, versionWidePorts, versionReadDepth} {
+	for _, version := range versions {
 		t.Step(fmt.Sprint("version ", version))
 		p, client := asked()
 		ours := offer(a, version, cmtrace.REP)

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
@@ -16,21 +15,19 @@ import (
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
+var onlyUCM = stage.OnlyOn(harness.UCM, "only ucm manages connections with datagrams")
+
 func init() {
-	only := stage.OnlyOn(harness.UCM, "only ucm manages connections with datagrams")
 	suite.Register(
-		suite.Case{Name: "connect/ucm-foreign-client", Basis: protocol, Run: foreignDatagramClient, Only: only,
-			Profile: "default", Env: routed(stage.PatientUCM()),
+		suite.Case{Name: "connect/ucm-foreign-client", Basis: protocol, Run: foreignDatagramClient, Only: onlyUCM,
+			Profile: "default", Env: routed(rig.Impatient(rig.DREQTimer)),
 			Rule: "A server answers a client of this or an older release in the protocol's format, " +
 				"and ignores malformed requests."},
-		suite.Case{Name: "connect/ucm-foreign-server", Basis: protocol, Run: foreignDatagramServer, Only: only,
-			Profile: "default", Env: routed(stage.PatientUCM()),
+		suite.Case{Name: "connect/ucm-foreign-server", Basis: protocol, Run: foreignDatagramServer, Only: onlyUCM,
+			Profile: "default", Env: routed(rig.Impatient(rig.REPTimer)),
 			Rule: "A client asks a server of this or an older release in the protocol's format, " +
 				"and ignores messages of other connections."},
-		suite.Case{Name: "connect/ucm-backs-off", Basis: protocol, Run: backsOff, Only: only,
-			Needs: suite.Software, Env: rig.Impatient(rig.REQTimer, rig.REPTimer),
-			Rule: "An unanswered request or reply is sent again with its count, each time after twice as long."},
-		suite.Case{Name: "connect/ucm-wide-ports", Basis: protocol, Run: widePorts, Only: only,
+		suite.Case{Name: "connect/ucm-wide-ports", Basis: protocol, Run: widePorts, Only: onlyUCM,
 			Needs: suite.Software, Env: stage.PatientUCM(),
 			Rule: "Ports that differ only in their high byte are different ports, both of listeners and of clients."},
 	)
@@ -69,11 +66,38 @@ func (p *datagramPeer) send(h header, private []byte) {
 	p.toCM.Send(1, p.out.Segment(0, copy(p.out.Data, h.with(private))))
 }
 
-// receive awaits the next message, which must be of that type, and on its way to the sender of ours.
-func (p *datagramPeer) receive(op cmtrace.Op, ours header) (h header, private []byte) {
-	length := int(p.toCM.From.Received(uint64(p.taken)).DTO.Length)
-	message := p.in.Data[p.taken*slotSize:][dapl.GRHSize:length]
+// next awaits the next message, whatever it is.
+func (p *datagramPeer) next() []byte {
+	e, slot := p.toCM.From, p.taken%slots
+	message := slices.Clone(p.in.Data[slot*slotSize:][dapl.GRHSize:e.Received(uint64(slot)).DTO.Length])
+	p.t.Must(e.PostRecv(uint64(slot), 0, p.in.Segment(slot*slotSize, slotSize)))
 	p.taken++
+	return message
+}
+
+// catchUp returns the messages that the connection manager has sent by the time that it has read all of ours.
+func (p *datagramPeer) catchUp() (sent []header) {
+	const nobody = 1
+	p.send(p.request(versionMTU, nobody, nobody), nil)
+	for {
+		h := decode(p.t, p.next())
+		if h.Op == cmtrace.ProviderREJ && h.SourcePort == nobody {
+			return sent
+		}
+		sent = append(sent, h)
+	}
+}
+
+// dawdle lets the timers that a case has shortened expire. None of them belongs to the state that e is in.
+func dawdle(e *fixture.Endpoint) { e.Conn.Quiet("an event", 2*rig.ShortTimer) }
+
+// receive awaits the next message, which must be of that type, and on its way to the sender of ours. It passes
+// over those of the stale types.
+func (p *datagramPeer) receive(op cmtrace.Op, ours header, stale ...cmtrace.Op) (h header, private []byte) {
+	message := p.next()
+	for slices.Contains(stale, decode(p.t, message).Op) {
+		message = p.next()
+	}
 	h = decode(p.t, message)
 	suite.Require(p.t, "type of message", op, h.Op)
 	suite.Equal(p.t, "version is the newest or later", true, h.Version >= versionMTU)
@@ -130,14 +154,14 @@ func foreignDatagramClient(t *suite.T) {
 	qualifier := listener.Target.Qualifier
 
 	t.Step("no memory for a request")
-	disarm := fixture.Arm(t, ledger.Fault{Function: ledger.Alloc, Nth: 1})
-	p.send(p.request(versionMTU, qualifier, 6), nil)
-	marker := p.request(versionMTU, t.Qualifier(), 7) // Refusing it takes no memory.
-	p.send(marker, nil)
-	p.receive(cmtrace.ProviderREJ, marker)
-	suite.Equal(t, "allocations that failed", 1, disarm().Fired)
+	count := fixture.WithFault(t, ledger.Fault{Function: ledger.Alloc, Nth: 1}, func() {
+		p.send(p.request(versionMTU, qualifier, 6), nil)
+		suite.Equal(t, "answers", 0, len(p.catchUp())) // Catching up takes no memory.
+	})
+	suite.Equal(t, "allocations that failed", 1, count.Fired)
 
 	t.Step("malformed requests")
+	before := fixture.Snapshot(t)
 	p.send(p.request(versionTooOld, qualifier, 1), nil)
 	tooLong := p.request(versionMTU, qualifier, 2)
 	tooLong.PrivateSize = mostPrivate + 1
@@ -149,6 +173,7 @@ func foreignDatagramClient(t *suite.T) {
 	p.send(ours, nil)
 	p.receive(cmtrace.ProviderREJ, ours)
 	listener.Requests.Empty("a request")
+	fixture.NoGrowth(t, fixture.AwaitReturn(t, before), 1, "kept")
 
 	t.Step("reject")
 	ours = p.request(versionMTU, qualifier, 4)
@@ -170,42 +195,10 @@ func foreignDatagramClient(t *suite.T) {
 	t.Must(cr.Reject(nil))
 	p.receive(cmtrace.UserREJ, ours)
 
-	for _, version := range []uint16{versionMTU, versionWidePorts, versionReadDepth} {
+	for _, version := range versions {
 		t.Step(fmt.Sprint("accept version ", version))
 		p.accepted(listener, p.request(version, qualifier, 0x100+version))
 	}
-}
-
-func backsOff(t *suite.T) {
-	const resends = 6
-	p := newDatagramPeer(t)
-	from, peer := p.a.Pair()
-	fixture.Disconnect(from, peer, dapl.Graceful) // With a connection in time-wait, ucm looks at its timers at every tick.
-	repeats := func(op cmtrace.Op, ours header, start func()) (last header) {
-		t.Step(op.String())
-		started := time.Now()
-		start()
-		for n := 0; n <= resends; n++ {
-			last, _ = p.receive(op, ours)
-			suite.Equal(t, "count of resends", n, int(last.Retries))
-			suite.Equal(t, "a resend is early", false, time.Since(started) < rig.ShortTimer<<n/2 && n > 0)
-		}
-		return last
-	}
-	listener, server := p.a.Listen(), p.a.Endpoint()
-	ours := p.request(versionMTU, listener.Target.Qualifier, 1)
-	p.send(ours, nil)
-	cr := listener.Request()
-	repeats(cmtrace.REP, ours, func() { t.Must(cr.Accept(server.EP, nil)) })
-	p.send(ours.as(cmtrace.RTU), nil)
-	server.Expect(dapl.EventEstablished)
-
-	// What is left of the replies goes to the first peer.
-	p = newDatagramPeer(t)
-	client, ours := p.a.Endpoint(), p.reply(versionMTU)
-	request := repeats(cmtrace.REQ, ours, func() { client.Dial(p.target(), nil) })
-	p.send(ours.answering(request).as(cmtrace.UserREJ), nil)
-	client.Expect(dapl.EventPeerRejected)
 }
 
 func widePorts(t *suite.T) {
@@ -219,8 +212,7 @@ func widePorts(t *suite.T) {
 		t.Errorf("the listener gets no request", "it got one")
 		t.Must(event.Request.CR.Reject(nil))
 	}
-	p.toCM.From.Received(0)
-	p.taken++
+	p.next()
 
 	t.Step("two clients")
 	first := p.request(versionMTU, listener.Target.Qualifier, 2)
@@ -271,6 +263,7 @@ func (p *datagramPeer) accepted(listener *fixture.Listener, ours header) {
 	fixture.Same(t, "destination id", ours.SourceID, reply.DestID)
 	suite.Equal(t, "the source id is set", true, reply.SourceID != 0)
 
+	dawdle(server)
 	ours.Retries = 1
 	p.send(ours, question)
 	again, _ := p.receive(cmtrace.REP, ours)
@@ -302,9 +295,31 @@ func foreignDatagramServer(t *suite.T) {
 		suite.Equal(t, "the source id is set", true, request.SourceID != 0)
 		suite.Equal(t, "the server's queue pair, before it is known", 0, request.Dest.QPN)
 		ours = ours.answering(request)
+		dawdle(client)
 		p.strays(ours.as(cmtrace.UserREJ))
 		p.answered(client, ours)
 	}
+}
+
+// asked has a client dial the peer, and returns the header of the answer to its request.
+func (p *datagramPeer) asked(client *fixture.Endpoint) header {
+	ours := p.reply(versionMTU)
+	if client.Attr.Service == dapl.ServiceUD {
+		ours.Source.Service = serviceUD
+	}
+	client.Dial(p.target(), nil)
+	request, _ := p.receive(cmtrace.REQ, ours)
+	return ours.answering(request)
+}
+
+// connected returns a new client that is connected to the peer, and the header of the peer's messages to it.
+func (p *datagramPeer) connected() (*fixture.Endpoint, header) {
+	client := p.a.Endpoint()
+	ours := p.asked(client)
+	p.send(ours, nil)
+	p.receive(cmtrace.RTU, ours, cmtrace.REQ)
+	client.Expect(dapl.EventEstablished)
+	return client, ours
 }
 
 // strays sends copies of a message that each belong to another connection.

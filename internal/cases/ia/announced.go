@@ -2,7 +2,6 @@ package ia
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +41,7 @@ func settingInterface(t *suite.T) {
 	if i < 0 {
 		t.Skipf("the host has no such interface")
 	}
-	setenv(t, "DAPL_SCM_NETDEV", "")
+	fixture.Setenv(t, "DAPL_SCM_NETDEV", "")
 	fixture.Same(t, "address", interfaces[i].IPv4[0], fixture.Open(t).Address.AddrPort().Addr())
 }
 
@@ -52,18 +51,10 @@ func announces(a *fixture.Adapter, name, want string) {
 	}
 }
 
-// setenv changes a setting for the opens that follow. An empty value removes it.
-func setenv(t *suite.T, name, value string) {
-	t.Must(os.Unsetenv(name))
-	if value != "" {
-		t.Must(os.Setenv(name, value))
-	}
-}
-
 func describesTheDevice(t *suite.T) {
 	for _, name := range []string{"DAPL_ACK_TIMER", "DAPL_ACK_RETRY", "DAPL_RNR_TIMER", "DAPL_RNR_RETRY", "DAPL_IB_SL",
 		"DAPL_IB_PKEY", "DAPL_IB_MTU", "DAPL_MAX_INLINE", "DAPL_GLOBAL_ROUTING"} {
-		setenv(t, name, "")
+		fixture.Setenv(t, name, "")
 	}
 	a := fixture.Open(t)
 	limits, offered := a.Limits, a.Device()
@@ -101,7 +92,7 @@ func describesTheDevice(t *suite.T) {
 	}
 	for mtu := 256; mtu <= offered.MTU; mtu *= 2 {
 		t.Step(fmt.Sprint("MTU ", mtu))
-		setenv(t, "DAPL_IB_MTU", strconv.Itoa(mtu))
+		fixture.Setenv(t, "DAPL_IB_MTU", strconv.Itoa(mtu))
 		suite.Equal(t, "announced MTU", mtu, fixture.Open(t).MTU())
 	}
 }
@@ -135,19 +126,19 @@ func queryIWARP(t *suite.T) {
 
 func settingLargeJob(t *suite.T) {
 	for _, name := range []string{"DAPL_UCM_QP_SIZE", "DAPL_UCM_CQ_SIZE", "DAPL_NETWORK_PROCESS_NUM"} {
-		setenv(t, name, "")
+		fixture.Setenv(t, name, "")
 	}
 	depth := func(nodes, ranksEach, ranks string) int {
-		setenv(t, "DAPL_NETWORK_NODES", nodes)
-		setenv(t, "DAPL_NETWORK_PPN", ranksEach)
-		setenv(t, "DAPL_NETWORK_PROCESS_NUM", ranks)
+		fixture.Setenv(t, "DAPL_NETWORK_NODES", nodes)
+		fixture.Setenv(t, "DAPL_NETWORK_PPN", ranksEach)
+		fixture.Setenv(t, "DAPL_NETWORK_PROCESS_NUM", ranks)
 		a := fixture.Open(t)
 		defer a.Close()
 		cm := fixture.Snapshot(t).Requested.UD
 		stage.JoinAndPing(a.Listen(), a.Endpoint(), a.Endpoint())
 		return min(cm.SendDepth, cm.RecvDepth)
 	}
-	setenv(t, "DAPL_NETWORK_TRESHOLD", "12")
+	fixture.Setenv(t, "DAPL_NETWORK_TRESHOLD", "12")
 	small := depth("3", "4", "")
 	stage.AtLeast(t, "depth with more nodes", small+1, depth("4", "4", ""))
 	stage.AtLeast(t, "depth with more ranks", small+1, depth("3", "4", "13"))

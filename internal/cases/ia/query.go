@@ -100,6 +100,9 @@ func address(t *suite.T) {
 	if t.Provider.Kind == harness.UCM {
 		fixture.Same(t, "LID", a.Device().LID, int(a.Address.AddrPort().Port()))
 		suite.Equal(t, "the QP number is set", true, binary.BigEndian.Uint32(a.Address[4:]) != 0)
+		const datagramQP = 4 // Programs keep an address as a socket's, and ucm's peers read its last byte.
+		suite.Equal(t, "family", unix.AF_INET6, a.Address.Family())
+		suite.Equal(t, "type of queue pair", datagramQP, a.Address[len(a.Address)-1])
 		return
 	}
 	if family := a.Address.Family(); family != unix.AF_INET6 {

@@ -131,6 +131,10 @@ func settingInline(t *suite.T) {
 	}
 	for _, size := range []int{95, 96, 97} {
 		send(t, client, server, size)
+		if t.Provider.Software {
+			suite.Equal(t, fmt.Sprint(size, " bytes go inline"), size <= 96,
+				fixture.Snapshot(t).Requested.SendFlags&harness.SendInline != 0)
+		}
 	}
 }
 

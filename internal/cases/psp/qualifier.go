@@ -26,6 +26,8 @@ func init() {
 			Rule: "A qualifier of 64 bits can be listened on and reached, and queries and events report all of it."},
 		suite.Case{Name: "psp/qualifier-extremes", Basis: basis, Run: qualifierExtremes,
 			Rule: "A qualifier at the edge of 16, 32 or 64 bits is either refused, or can be reached."},
+		suite.Case{Name: "psp/qualifier-after-connections", Basis: basis, Run: qualifierAfterConnections,
+			Rule: "A qualifier can be listened on again though a connection through it has only just ended."},
 		suite.Case{Name: "psp/qualifier-zero", Basis: basis, Run: qualifierZero,
 			Rule: "The qualifier 0 is either refused, or can be reached."},
 	)
@@ -109,3 +111,16 @@ func qualifierExtremes(t *suite.T) {
 }
 
 func qualifierZero(t *suite.T) { refusedOrReachable(fixture.Open(t), 0) }
+
+func qualifierAfterConnections(t *suite.T) {
+	a, old := stage.Listening(t)
+	a.Scoped(func() {
+		client, server, refused := a.Endpoint(), a.Endpoint(), a.Endpoint()
+		old.Join(client, server)
+		stage.Reject(stage.Ask(old, refused, nil), refused) // The side of TCP that closes first stays in time-wait.
+		fixture.Disconnect(server, client, dapl.Graceful)
+	})
+	t.Must(old.Close())
+	stage.Settle(a)
+	arrives(a, fixture.Get(tryListen(a, old.Target.Qualifier, dapl.PSPConsumer))(t))
+}

@@ -17,6 +17,8 @@ var namesakes = map[fault.Status]dapl.Status{
 	"loc_len": dapl.StatusLocalLength, "loc_qp_op": dapl.StatusLocalEP, "loc_prot": dapl.StatusLocalProtection,
 	"bad_resp": dapl.StatusBadResponse, "rem_access": dapl.StatusRemoteAccess, "rem_op": dapl.StatusRemoteResponder,
 	"retry_exc": dapl.StatusTransport, "rnr_retry_exc": dapl.StatusReceiverNotReady,
+	"loc_access": dapl.StatusLocalProtection, "rem_inv_req": dapl.StatusRemoteResponder,
+	"rem_abort": dapl.StatusRemoteResponder, "fatal": dapl.StatusTransport, "general": dapl.StatusTransport,
 }
 
 // anyError is every status that says why a transfer failed.
@@ -72,6 +74,8 @@ func errorCompletions(t *suite.T, kind transfer.Kind) {
 		want := anyError
 		if namesake, has := namesakes[status]; has {
 			want = []dapl.Status{namesake}
+		} else if status == "resp_timeout" {
+			want = []dapl.Status{dapl.StatusTransport, dapl.StatusReceiverNotReady}
 		}
 		client.Sent(0)
 		client.Request.Finished(1, want...)

@@ -54,6 +54,8 @@ func init() {
 			"A datagram is lost while "+o.while+", and its address handle works afterwards.", datagramLost)
 		register("connect", rig.RC, onlyUCM, rig.Impatient(rig.REQTimer),
 			"A connect that starts while "+o.while+" succeeds once that ends.", connectWaits)
+		register("unreachable", rig.RC, stage.OnlyOn(harness.CMA, "only cma's messages cross the fabric, and time out at once"),
+			nil, "A connect or an accept fails once if "+o.while+", and the next connection works.", unreachable)
 		register("disconnect", rig.RC, suite.Only{}, hasty,
 			"A disconnect ends in one event, and flushes, though "+o.while+".", disconnectCutOff)
 	}
@@ -144,6 +146,26 @@ func connectWaits(s *side, o outage) {
 	s.nothingMore()
 	s.talk()
 	s.Disconnect()
+}
+
+func unreachable(s *side, o outage) {
+	t := s.T
+	o.during(s, func() {
+		s.Begin()
+		s.EP.Expect(dapl.EventUnreachable)
+		s.NewEndpoint()
+	})
+	cr := s.Ask()
+	s.steer(func() { s.must(o.begin(s.fabric)) })
+	if t.Step("accept"); cr != nil {
+		t.Must(cr.Accept(s.EP.EP, nil))
+		s.EP.Expect(dapl.EventAcceptCompletionError, dapl.EventUnreachable)
+		s.EP.InState("the state", dapl.StateDisconnected)
+	}
+	s.steer(func() { s.must(o.end(s.fabric)) })
+	s.NewEndpoint()
+	s.Connect()
+	s.talk()
 }
 
 func disconnectCutOff(s *side, o outage) {

@@ -25,6 +25,7 @@ const (
 	UseAfterFree          = Kind(ledger.UseAfterFree)
 	DoubleFree            = Kind(ledger.DoubleFree)
 	Overrun               = Kind(ledger.Overrun)
+	StrayClose            = Kind(ledger.StrayClose)
 	// LeftOpen is a process that exited without closing an IA.
 	LeftOpen Kind = "left-open"
 	Crash    Kind = "crash"
@@ -127,6 +128,8 @@ func misuse(incident ledger.Incident) Finding {
 		last = "given to " + incident.Call
 	case ledger.LockNotHeld:
 		signature, last = "lock released in "+at.During+" by a thread that did not hold it", "released"
+	case ledger.StrayClose:
+		signature, last = "descriptor closed in "+at.During+" that was not the provider's", "closed"
 	case ledger.LockKept:
 		signature, last = "lock taken in "+at.During+" and not released", "taken"
 	default:

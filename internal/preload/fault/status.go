@@ -20,6 +20,7 @@ var statusCodes = map[Status]int{
 	"wr_flush":      5,
 	"bad_resp":      7,
 	"loc_access":    8,
+	"rem_abort":     16,
 	"rem_inv_req":   9,
 	"rem_access":    10,
 	"rem_op":        11,

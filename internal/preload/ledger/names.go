@@ -33,7 +33,7 @@ var (
 	activityNames = append([]string{InApplication, InProviderThread}, strings.Fields(C.GoString(C.dat_names()))...)
 
 	incidentTypes = []IncidentType{DoubleDestroy, UseAfterDestroy, DestroyInUse, OutlivedEndpoint,
-		LockNotHeld, LockKept, UseAfterFree, DoubleFree, Overrun,
+		LockNotHeld, LockKept, UseAfterFree, DoubleFree, Overrun, StrayClose,
 		FailedCall, InjectedFailure, ErrorCompletion, AsyncEvent, CMEvent}
 )
 

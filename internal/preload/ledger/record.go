@@ -114,6 +114,7 @@ const (
 	UseAfterFree     IncidentType = "use-after-free"
 	DoubleFree       IncidentType = "double-free"
 	Overrun          IncidentType = "overrun"
+	StrayClose       IncidentType = "stray-close"
 )
 
 // Troubles.

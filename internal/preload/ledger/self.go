@@ -57,14 +57,26 @@ func LatestDatagramQP() uint32 { return uint32(latestAttributes().datagram_qpn) 
 type CMRequests struct {
 	// SendCQ and RecvCQ are the lengths of the completion queues of the latest UD queue pair.
 	SendCQ, RecvCQ int
-	// AddressTimeout and RouteTimeout, in milliseconds, and TOS went to librdmacm.
-	AddressTimeout, RouteTimeout, TOS int
+	// AddressTimeout and RouteTimeout, in milliseconds, and TOS went to librdmacm, as did the rest.
+	AddressTimeout, RouteTimeout, TOS, Backlog int
+	// ConnectFlowControl and AcceptFlowControl say that this side has end-to-end flow control.
+	ConnectFlowControl, AcceptFlowControl bool
+	// RejectStart is the first bytes of a reject's private data.
+	RejectStart [4]byte
 }
 
 // RequestedByCM returns them. They are zero without the ledger.
 func RequestedByCM() CMRequests {
 	a := latestAttributes()
-	return CMRequests{int(a.ud_send_cqe), int(a.ud_recv_cqe), int(a.address_timeout), int(a.route_timeout), int(a.tos)}
+	requests := CMRequests{
+		SendCQ: int(a.ud_send_cqe), RecvCQ: int(a.ud_recv_cqe), TOS: int(a.tos), Backlog: int(a.backlog),
+		AddressTimeout: int(a.address_timeout), RouteTimeout: int(a.route_timeout),
+		ConnectFlowControl: a.flow_control[0] != 0, AcceptFlowControl: a.flow_control[1] != 0,
+	}
+	for i, b := range a.reject_start {
+		requests.RejectStart[i] = byte(b)
+	}
+	return requests
 }
 
 func latestAttributes() (attributes C.struct_attributes) {

@@ -55,13 +55,32 @@ static int track_pair(int status, const int fds[2], uintptr_t caller)
 	return status;
 }
 
+static void report_stray_close(uintptr_t caller)
+{
+	KEEP_ERRNO();
+	struct frame by = locate(caller);
+	LOCKED();
+
+	report_locked((struct incident){.what = INCIDENT_STRAY_CLOSE,
+					.kind = KIND_DESCRIPTOR,
+					.at = site_locked(KIND_DESCRIPTOR, by)});
+}
+
+/* A provider may get descriptors in ways that go unseen, so only what cannot be its own is a stray. */
 EXPORT int close(int fd)
 {
 	PASS_POINT(POINT_close, CALLER);
+	bool tracked = fd >= 0 && fd < LOAD(limit) && LOAD(sites[fd]);
+
 	/* A child of vfork shares this memory, but has descriptors of its own. */
-	if (fd >= 0 && fd < LOAD(limit) && LOAD(sites[fd]) && record->pid == getpid())
+	if (tracked && record->pid == getpid())
 		replace(fd, 0);
-	return NEXT(close)(fd);
+	int status = NEXT(close)(fd);
+
+	if (fd >= 0 && !tracked && (fd <= STDERR_FILENO || (status && errno == EBADF)) &&
+	    self.activity != IN_APPLICATION && is_provider(CALLER))
+		report_stray_close(CALLER);
+	return status;
 }
 
 EXPORT int open(const char *path, int flags, ...)

@@ -205,3 +205,7 @@ bool heap_holds(const void *address);
 bool heap_touched(const void *address, struct frame by);
 void real_free(void *block);
 void descriptors_forget(void);
+
+/* lists.c */
+
+void lists_forget(void);

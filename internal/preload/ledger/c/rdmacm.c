@@ -2,6 +2,7 @@
 #include "wrapper.h"
 
 #include <rdma/rdma_cma.h>
+#include <string.h>
 
 EXPORT struct rdma_event_channel *rdma_create_event_channel(void)
 {
@@ -144,6 +145,7 @@ EXPORT int rdma_set_option(struct rdma_cm_id *id, int level, int name, void *val
 
 EXPORT int rdma_listen(struct rdma_cm_id *id, int backlog)
 {
+	STORE(attributes.backlog, backlog);
 	ON_ID(rdma_listen, id, backlog);
 }
 
@@ -151,6 +153,7 @@ static void note_connection(const struct rdma_conn_param *param, int mask)
 {
 	if (!param)
 		return;
+	STORE(attributes.flow_control[!mask], param->flow_control);
 	struct ibv_qp_attr attr = {
 		.max_dest_rd_atomic = param->responder_resources,
 		.max_rd_atomic = param->initiator_depth,
@@ -175,6 +178,8 @@ EXPORT int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
 
 EXPORT int rdma_reject(struct rdma_cm_id *id, const void *data, uint8_t size)
 {
+	if (data && size >= sizeof(attributes.reject_start))
+		memcpy(attributes.reject_start, data, sizeof(attributes.reject_start));
 	ON_ID(rdma_reject, id, data, size);
 }
 

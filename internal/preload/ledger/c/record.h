@@ -96,6 +96,7 @@ enum incident_type {
 	INCIDENT_USE_AFTER_FREE,
 	INCIDENT_DOUBLE_FREE,
 	INCIDENT_OVERRUN,
+	INCIDENT_STRAY_CLOSE,
 	INCIDENT_FAILED_CALL,
 	INCIDENT_INJECTED_FAILURE,
 	INCIDENT_ERROR_COMPLETION,
@@ -216,6 +217,8 @@ struct attributes {
 	uint32_t send_flags, mr_access;
 	uint32_t datagram_qpn; /* of the latest datagram endpoint */
 	int32_t ud_send_cqe, ud_recv_cqe, address_timeout, route_timeout, tos;
+	int32_t backlog, flow_control[2]; /* of a connect, and of an accept */
+	uint8_t reject_start[4];
 	uint64_t mr_length, solicited_datagrams;
 };
 

@@ -52,6 +52,7 @@ static void start_afresh(void)
 	heap_forget();
 	visits_forget();
 	descriptors_forget();
+	lists_forget();
 }
 
 static void after_fork(void)

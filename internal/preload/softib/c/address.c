@@ -2,6 +2,7 @@
 #include <endian.h>
 
 #include "objects.h"
+#include "quirks.h"
 
 #define LINK_LOCAL_PREFIX UINT64_C(0xfe80000000000000)
 #define GUID_BASE                                                                                            \
@@ -19,7 +20,9 @@ __be64 guid_of(uint16_t lid)
 
 union ibv_gid gid_of(uint16_t lid)
 {
-	return (union ibv_gid){.global = {htobe64(LINK_LOCAL_PREFIX), guid_of(lid)}};
+	uint64_t prefix = sib_quirks.subnet_prefix ? sib_quirks.subnet_prefix : LINK_LOCAL_PREFIX;
+
+	return (union ibv_gid){.global = {htobe64(prefix), guid_of(lid)}};
 }
 
 int address_resolve(struct address *address, const struct ibv_ah_attr *attr)

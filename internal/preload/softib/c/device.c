@@ -1,5 +1,6 @@
 /* The device list, contexts and protection domains. */
 #include "objects.h"
+#include "quirks.h"
 
 static struct ibv_device device = {
 	.node_type = IBV_NODE_CA,
@@ -15,7 +16,7 @@ SIB_EXPORT struct ibv_device **(ibv_get_device_list)(int *count)
 	sib_lock();
 	if (list && process_attach())
 		list[0] = &device;
-	if (sib.profile.iwarp)
+	if (sib.profile.iwarp || sib_quirks.iwarp)
 		device.transport_type = IBV_TRANSPORT_IWARP;
 	if (count)
 		*count = list && list[0];

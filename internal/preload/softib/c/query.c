@@ -2,6 +2,7 @@
 #include <endian.h>
 
 #include "objects.h"
+#include "quirks.h"
 
 #define PHYSICAL_POLLING 2
 #define PHYSICAL_LINK_UP 5
@@ -23,7 +24,9 @@ enum ibv_mtu port_mtu(void)
 /* The GID table has one entry. */
 static int check(struct ibv_context *context, uint32_t port, uint32_t index)
 {
-	return context_of(context) && port == PORT_NUMBER && index == 0 ? 0 : (errno = EINVAL);
+	bool exists = port - PORT_NUMBER <= sib_quirks.further_ports;
+
+	return context_of(context) && exists && index == 0 ? 0 : (errno = EINVAL);
 }
 
 static struct ibv_device_attr device_attr(void)
@@ -58,7 +61,7 @@ static struct ibv_device_attr device_attr(void)
 		.max_srq_sge = p->max_sge,
 		.max_pkeys = PKEYS,
 		.local_ca_ack_delay = ACK_DELAY,
-		.phys_port_cnt = 1,
+		.phys_port_cnt = 1 + sib_quirks.further_ports,
 	};
 }
 
@@ -91,6 +94,8 @@ SIB_EXPORT int ibv_query_device(struct ibv_context *context, struct ibv_device_a
 
 static enum ibv_port_state port_state(void)
 {
+	if (sib_quirks.has_port_state)
+		return sib_quirks.port_state;
 	if (sib.profile.port_mode == SIB_PORT_UNMANAGED)
 		return IBV_PORT_INIT;
 	return port_is_active() ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
@@ -120,6 +125,8 @@ int query_port_ex(struct ibv_context *context, uint8_t port, struct ibv_port_att
 		.flags = sib.profile.ethernet ? IBV_QPF_GRH_REQUIRED : 0,
 	};
 
+	if (sib_quirks.no_link_layer)
+		all.link_layer = IBV_LINK_LAYER_UNSPECIFIED;
 	copy_out(attr, size, &all, sizeof(all));
 	return 0;
 }

@@ -1,5 +1,6 @@
 /* Binding, listening, and resolving addresses and routes. */
 #include "cm.h"
+#include "../quirks.h"
 
 static int bind_to(struct cm_id *id, const struct sockaddr *address)
 {
@@ -64,6 +65,17 @@ static int report(struct cm_id *id, enum rdma_cm_event_type type, int status)
 	return cm_post(id, type, status) ? 0 : ENOMEM;
 }
 
+/* A resolution that fails leaves the id as it was, so that it can be tried again. */
+static int resolved(struct cm_id *id, enum rdma_cm_event_type type, enum cm_state state)
+{
+	if (sib_quirks.failures && sib_quirks.resolved == type) {
+		sib_quirks.failures--;
+		return report(id, sib_quirks.failure, sib_quirks.status);
+	}
+	id->state = state;
+	return report(id, type, 0);
+}
+
 /* Sets the destination, which a wildcard source then equals: both are addresses of this host. */
 static void set_addresses(struct rdma_addr *route, const struct sockaddr *destination)
 {
@@ -102,8 +114,7 @@ static int resolve_address(struct cm_id *id, const struct sockaddr *source,
 	if (error)
 		return report(id, RDMA_CM_EVENT_ADDR_ERROR, -error);
 	route->addr.ibaddr.dgid = route->addr.ibaddr.sgid;
-	id->state = CM_ADDR_RESOLVED;
-	return report(id, RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+	return resolved(id, RDMA_CM_EVENT_ADDR_RESOLVED, CM_ADDR_RESOLVED);
 }
 
 SIB_EXPORT int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *source, struct sockaddr *destination,
@@ -127,8 +138,7 @@ static int resolve_route(struct cm_id *id)
 	if (ibv_query_port(id->public.verbs, CM_PORT_NUM, &port) || port.state != IBV_PORT_ACTIVE)
 		return report(id, RDMA_CM_EVENT_ROUTE_ERROR, -ENETDOWN);
 	cm_route_to(id, &self);
-	id->state = CM_ROUTE_RESOLVED;
-	return report(id, RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
+	return resolved(id, RDMA_CM_EVENT_ROUTE_RESOLVED, CM_ROUTE_RESOLVED);
 }
 
 SIB_EXPORT int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
