@@ -2,6 +2,8 @@ package cli
 
 import (
 	"encoding/json"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -9,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/daplharness/dtestx/internal/host/solib"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/test/testenv"
 )
@@ -106,4 +109,22 @@ func TestAPeerThatNothingCrossedToIsNoPass(t *testing.T) {
 	assert.Equal(t, 2, ran.Status)
 	assert.Contains(t, ran.Stderr, "no case ran between the two sides")
 	assert.NotContains(t, ran.Stdout, "PASSED")
+}
+
+func TestAWithdrawnFindingStillHoldsForAnotherBuild(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "known.toml")
+	text := "version = 1\n[[finding]]\nid = \"ucm-read-depth-from-own-limit\"\nwithdrawn = true\n" +
+		"[[finding]]\nid = \"ep-status-inverted\"\nwithdrawn = true\n"
+	require.NoError(t, os.WriteFile(file, []byte(text), 0o644))
+	peer, found := solib.Find("libdaploucm.so.2")
+	require.True(t, found)
+	// Both have the bug, and only the first side claims to be rid of it.
+	ran := testenv.Dtestx(t, "check", "-P", "soft-ucm", "--known", file, "--peer-provider-lib", peer,
+		"--run", "^(connect/read-depth-client-deeper|ep/status-receives-idle)$", "--json", "-")
+	var run result.Run[result.Case]
+	require.NoError(t, json.Unmarshal([]byte(ran.Stdout), &run), "%s", ran)
+	require.Len(t, run.Results, 2)
+	for _, c := range run.Results {
+		assert.Equal(t, "first side", c.AtFault, c.Case)
+	}
 }

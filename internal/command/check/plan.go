@@ -121,7 +121,7 @@ func (p *Plan) runChecked(ctx context.Context, subject *Subject, c suite.Case, r
 	if err != nil || p.Known == nil || p.Strict || p.Conditions.Wrap.Debugs() {
 		return outcome, err
 	}
-	err = p.Known.CheckRates(subject.Targets[0].Provider, &outcome, func(n int) (result.Case, error) {
+	err = subject.judge.Known.CheckRates(subject.provider(), &outcome, func(n int) (result.Case, error) {
 		return p.runCase(ctx, subject, c, round+n)
 	})
 	return outcome, err
@@ -138,7 +138,7 @@ func (p *Plan) runCase(ctx context.Context, subject *Subject, c suite.Case, roun
 		return outcome, err
 	}
 	outcome.Rerun = p.Rerun(subject, c, settings.Seed)
-	p.Conclude(subject.Targets[0].Provider, &outcome)
+	subject.judge.Conclude(subject.provider(), &outcome)
 	p.Hunt.expose(&outcome)
 	return outcome, nil
 }

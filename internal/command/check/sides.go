@@ -23,7 +23,15 @@ func (s *Subject) placed(sides ...int) *Subject {
 	for _, side := range sides {
 		moved.Targets = append(moved.Targets, s.Targets[side])
 	}
+	if slices.Contains(sides, 1) && s.Targets[0].Libraries != s.Targets[1].Libraries {
+		moved.judge.Known = s.judge.Known.Reinstated()
+	}
 	return &moved
+}
+
+// judgedAlike reports whether both sides have the same known findings.
+func (s *Subject) judgedAlike() bool {
+	return s.placed(1).judge == s.judge && s.Targets[0].Traits == s.Targets[1].Traits
 }
 
 // runBothWays runs a case in each placement that the subject has for it, and returns the worst outcome.
@@ -55,57 +63,44 @@ type crossing struct {
 // cross makes the runs, and returns why none was between the sides, if none was.
 func (x *crossing) cross() (whyNot string) {
 	obstacle := x.obstacle()
-	if x.c.Ranks > 1 && obstacle == nil {
-		return x.crossRanks()
+	if x.c.Ranks > 1 && obstacle == nil && x.subject.judgedAlike() {
+		return x.across(false)
 	}
-	// A run in one process checks what only that can, and shows whether the case has two ends.
-	first := x.count(x.run(0))
+	// Each side alone shows whether the case has two ends, and checks what only one process can. It is also held to
+	// its own known findings there.
+	first := x.count(x.run(0), true)
 	if first.TwoEnds && obstacle != nil && first.Verdict != result.Skip {
 		x.worst = blocked(first, *obstacle)
 		return cannotMeet
 	}
-	if x.c.Ranks > 1 {
-		return x.crossRanks()
-	}
-	second := x.count(x.run(1))
+	second := x.count(x.run(1), false)
 	x.blame(first, second)
 	switch {
 	case first.Verdict == result.Skip || second.Verdict == result.Skip:
 		return skipped
+	case x.c.Ranks > 1:
 	case !first.TwoEnds && !second.TwoEnds:
 		return oneEnd
 	case x.plan.WholeCases:
 		return noSplits
 	}
-	return x.crossEnds()
+	return x.across(true)
 }
 
-func (x *crossing) crossRanks() (whyNot string) {
-	x.count(x.run(0, 1))
-	x.count(x.run(1, 0))
+// across runs the case between the sides, both ways. A split run that is skipped says why it cannot be one.
+func (x *crossing) across(ranAlone bool) (whyNot string) {
+	blamed := x.failed()
+	for _, active := range []int{0, 1} {
+		outcome := x.run(active, 1-active)
+		if outcome.Verdict == result.Skip && x.c.Ranks == 1 {
+			return outcome.Reason
+		}
+		x.count(outcome, !ranAlone)
+	}
 	if x.worst.Verdict == result.Skip {
 		return skipped
 	}
-	if x.failed() {
-		x.blame(x.run(0), x.run(1))
-	}
-	return ""
-}
-
-// crossEnds splits a case that has run on each side. A split run that is skipped says why it cannot be one.
-func (x *crossing) crossEnds() (whyNot string) {
-	failedAlone := x.failed()
-	for _, active := range []int{0, 1} {
-		outcome := x.run(active, 1-active)
-		if outcome.Verdict == result.Skip {
-			return outcome.Reason
-		}
-		// A known bug need not show with the ends apart, so only a run in one process can call it fixed.
-		if outcome.Verdict != result.Fixed {
-			x.count(outcome)
-		}
-	}
-	if x.failed() && !failedAlone {
+	if x.failed() && !blamed {
 		x.blame(x.run(0, 0), x.run(1, 1))
 	}
 	return ""
@@ -119,8 +114,12 @@ func (x *crossing) run(sides ...int) (outcome result.Case) {
 	return outcome
 }
 
-// count lets a run bear on the verdict.
-func (x *crossing) count(outcome result.Case) result.Case {
+// count lets a run bear on the verdict. Not every run may call a finding fixed: a bug need not show with the ends
+// apart, and it is the first side that is under test.
+func (x *crossing) count(outcome result.Case, mayFix bool) result.Case {
+	if outcome.Verdict == result.Fixed && !mayFix {
+		return outcome
+	}
 	twoEnds, atFault := x.worst.TwoEnds || outcome.TwoEnds, x.worst.AtFault
 	if x.worst.Verdict == "" || outcome.Verdict.Worse(x.worst.Verdict) {
 		x.worst = outcome

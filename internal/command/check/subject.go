@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/cases/abi"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
@@ -33,7 +34,7 @@ type Subject struct {
 	Unfit string
 	// Offers are what its kind is known to offer.
 	Offers offer.Terms
-	// judge tells which runs failed only in passing, and so need not keep their logs.
+	// judge has the known findings of its targets.
 	judge judge.Judge
 
 	// unopened means that Unfit says why the provider does not open.
@@ -85,6 +86,15 @@ func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions)
 		subject.noDatagrams = cmp.Or(subject.noDatagrams, found.NoDatagrams)
 	}
 	return subject, nil
+}
+
+// provider is what known findings are matched against. A run with two builds may show the bugs of either.
+func (s *Subject) provider() harness.Provider {
+	provider := s.Targets[0].Provider
+	for _, target := range s.Targets {
+		provider.Traits |= target.Traits
+	}
+	return provider
 }
 
 // HasUD reports whether the provider and its device have datagram endpoints.

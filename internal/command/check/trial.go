@@ -36,7 +36,7 @@ func (t trial) sweep(ctx context.Context, outcome *result.Case) error {
 		failures := run.failures
 		outcome.TwoEnds = outcome.TwoEnds || run.connects
 		if !failed { // The logs are those of the first run that failed.
-			failed = !t.subject.judge.Excuses(t.subject.Targets[0].Provider, t.c.Name, failures)
+			failed = !t.subject.judge.Excuses(t.subject.provider(), t.c.Name, failures)
 			outcome.Ranks, outcome.Faults = judge.Logs(run.Facts, t.conditions.Verbose || failed), run.Faults
 			outcome.Trace = t.trace(run, failed)
 		}

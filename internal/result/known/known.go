@@ -114,6 +114,21 @@ func (s *Set) Findings() []*Finding {
 	return slices.SortedFunc(slices.Values(s.findings), func(a, b *Finding) int { return strings.Compare(a.ID, b.ID) })
 }
 
+// Reinstated returns the set with the findings that files have withdrawn, or the set itself if there are none. A
+// withdrawal speaks of the build under test, and not of an older one that it is tested against.
+func (s *Set) Reinstated() *Set {
+	if s == nil || len(s.withdrawn) == 0 {
+		return s
+	}
+	whole := &Set{findings: s.findings, off: s.off, offers: s.offers}
+	if len(s.off) > 0 {
+		whole.off = slices.Concat(s.off, s.withdrawn)
+	} else {
+		whole.findings = slices.Concat(s.findings, s.withdrawn)
+	}
+	return whole
+}
+
 func (s *Set) addFile(name string, text []byte) error {
 	parsed, err := parse(name, text)
 	if err != nil {
