@@ -243,6 +243,7 @@ func (s *tally) check(t *suite.T) {
 }
 
 func signalDuringAWait(t *suite.T) {
+	t.NeedsOneProcess("it signals a thread of its own process")
 	client, server := fixture.Pair(t)
 	var event dapl.Event
 	waiter := fixture.Block(t, func() (err error) {

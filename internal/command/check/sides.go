@@ -89,7 +89,7 @@ func (x *crossing) cross() (whyNot string) {
 
 // across runs the case between the sides, both ways. A split run that is skipped says why it cannot be one.
 func (x *crossing) across(ranAlone bool) (whyNot string) {
-	blamed := x.failed()
+	blamed := ranAlone && x.failed()
 	for _, active := range []int{0, 1} {
 		outcome := x.run(active, 1-active)
 		if outcome.Verdict == result.Skip && x.c.Ranks == 1 {
