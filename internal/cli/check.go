@@ -105,6 +105,9 @@ func (c *call) checkPlan(cases []suite.Case) *check.Plan {
 		Jobs:       c.within("jobs", 1, maxJobs), Repeat: c.within("repeat", 1, maxRepeat),
 		Rerun: func(subject *check.Subject, one suite.Case, seed uint64) string {
 			words := []string{"check", "-P", subject.Name, "--run", check.Exactly(one.Name)}
+			if c.IsSet("finding") { // Alone, the case would be known.
+				words = append(words[:3], "--finding", c.String("finding"))
+			}
 			if seed != 1 {
 				words = append(words, "--seed", strconv.FormatUint(seed, 10))
 			}
