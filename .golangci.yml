@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [cluster, kernel, mutants]
+  build-tags: [cluster, kernel, mutants, reference]
 linters:
   default: standard
   enable:

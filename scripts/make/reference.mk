@@ -1,4 +1,4 @@
-.PHONY: reference reference-patches reference-checksums
+.PHONY: reference reference-patches reference-checksums test-reference test-reference-sample
 
 # The shell reads both from the environment, so that a name needs no quoting.
 reference reference-patches: export REFERENCE_DEST = $(DEST)
@@ -13,3 +13,14 @@ reference-patches: source-packages ## Write the repairs to DEST as a patch serie
 
 reference-checksums: source-packages ## Add the checksums that a new repair lacks
 	@$(reference_tool) checksums
+
+REFERENCE_TESTS ?= .
+REFERENCE_EXPLORE ?= 30s
+reference_lane = $(GO) test -tags reference -count 1 -timeout 0 -v ./internal/test/reference
+
+test-reference: source-packages test-packages ## Require the repaired providers to pass, and each repair to be needed
+	$(reference_lane) -run '$(REFERENCE_TESTS)' -repairs '$(value REPAIRS)' -explore $(REFERENCE_EXPLORE)
+
+test-reference-sample: source-packages test-packages ## The same for a few cases and repairs
+	$(reference_lane) -skip 'Explore|StockTools' -cases '^(lifecycle/ud-(active|passive)-.*(only|then)|disconnect/abort)' \
+		-repairs '^ucm-(open-leak|dup-after-query|read-depth)'

@@ -83,6 +83,9 @@ func (l *Library) Build(ctx context.Context, dir string, edits []Edit, extra ...
 	var units []string
 	for _, edit := range edits {
 		byFile[edit.File] = append(byFile[edit.File], edit)
+		if edit.Renumbers && filepath.Ext(edit.File) == ".h" { // It may change a type or a macro.
+			units = append(units, l.units...)
+		}
 	}
 	for file := range byFile {
 		units = append(units, l.usedBy[file]...)

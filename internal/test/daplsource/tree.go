@@ -39,8 +39,8 @@ func Open(ctx context.Context, cache string) (*Tree, error) {
 const configure = `eval "$(DEB_BUILD_MAINT_OPTIONS=hardening=+all dpkg-buildflags --export=sh)" &&
 	./configure --prefix=/usr --sysconfdir=/etc --disable-static CFLAGS="$CFLAGS -fcommon"`
 
-// At returns the source that is in dir already.
-func At(dir string) *Tree { return &Tree{dir: dir, builds: filepath.Join(dir, "builds")} }
+// At returns the source that is in dir already. Its libraries are kept in the folder builds.
+func At(dir, builds string) *Tree { return &Tree{dir: dir, builds: builds} }
 
 // Read returns a file of the source, named from its top folder.
 func (t *Tree) Read(file string) ([]byte, error) {

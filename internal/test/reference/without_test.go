@@ -1,0 +1,92 @@
+//go:build reference
+
+package reference
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/datconf"
+	"github.com/daplharness/dtestx/internal/test/daplsource"
+)
+
+var repairsFlag = flag.String("repairs", "", "leave out only the repairs whose ids match")
+
+// TestEachRepairIsNeeded asks about each finding twice, on the first provider that has it: with all repairs, and
+// without its own and those that need it.
+func TestEachRepairIsNeeded(t *testing.T) {
+	l := openLane(t)
+	repaired, err := l.files(l.repairs)
+	require.NoError(t, err)
+	builds := filepath.Join(cacheDir(t, "reference-builds"), checksum(fmt.Append(nil, repaired)))
+	older, _ := filepath.Glob(filepath.Join(filepath.Dir(builds), "*"))
+	for _, dir := range slices.DeleteFunc(older, func(dir string) bool { return dir == builds }) {
+		require.NoError(t, os.RemoveAll(dir))
+	}
+	tree := daplsource.At(l.dir, builds)
+	for _, finding := range findings(t) {
+		at := slices.IndexFunc(l.repairs, func(r *Repair) bool { return r.ID == finding.ID })
+		if at < 0 || l.repairs[at].None != "" || !regexp.MustCompile(*repairsFlag).MatchString(finding.ID) {
+			continue
+		}
+		t.Run(finding.ID, func(t *testing.T) {
+			left, err := l.repairs.Without(finding.ID)
+			require.NoError(t, err)
+			kind := finding.Matches[0].Providers[0]
+			ask := []string{"check", "--finding", finding.ID, "-P", "soft-" + kind}
+			with := dtestx(t, append(ask, "--build", l.dir, "--repeat", "1")...)
+			require.Zero(t, with.Status, "with the repair:\n%s", with)
+
+			undo := l.undo(t, repaired, left)
+			dat := filepath.Join(l.dir, "dat/udat/.libs", daplsource.DAT)
+			if slices.ContainsFunc(undo, func(e daplsource.Edit) bool { return strings.HasPrefix(e.File, "dat/") }) {
+				dat = buildEdited(t, tree, daplsource.DAT, undo)
+			}
+			provider := buildEdited(t, tree, datconf.LibraryOf(harness.Kind(kind)), undo)
+			without := dtestx(t, append(ask, "--provider-lib", provider, "--dat-lib", dat, "--fail-fast")...)
+			require.Equal(t, 1, without.Status, "without the repair:\n%s", without)
+			if !strings.Contains(without.Stdout, "is still there") {
+				t.Log("its cases fail without it, but not with the signatures of Debian's build")
+			}
+		})
+	}
+}
+
+// undo returns the edits that turn the repaired source into one that has only some of the repairs.
+func (l *lane) undo(t *testing.T, repaired map[string][]byte, left Repairs) (edits []daplsource.Edit) {
+	wanted, err := l.files(left)
+	require.NoError(t, err)
+	for file, text := range repaired {
+		if wanted[file] == nil {
+			wanted[file] = l.original(file)
+		}
+		if !bytes.Equal(text, wanted[file]) {
+			edits = append(edits, daplsource.Edit{File: file, To: len(text), Text: string(wanted[file]), Renumbers: true})
+		}
+	}
+	return edits
+}
+
+func buildEdited(t *testing.T, tree *daplsource.Tree, soname string, edits []daplsource.Edit) string {
+	library, err := tree.Library(t.Context(), soname)
+	require.NoError(t, err)
+	dir, err := os.MkdirTemp(filepath.Dir(library.Path), "without") // It gets hard links to the source.
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	path, err := library.Build(t.Context(), dir, edits)
+	if !errors.Is(err, daplsource.ErrUnchanged) {
+		require.NoError(t, err)
+	}
+	return path
+}
