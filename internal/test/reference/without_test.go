@@ -18,6 +18,7 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/datconf"
+	"github.com/daplharness/dtestx/internal/result/known"
 	"github.com/daplharness/dtestx/internal/test/daplsource"
 )
 
@@ -41,9 +42,13 @@ func TestEachRepairIsNeeded(t *testing.T) {
 			continue
 		}
 		t.Run(finding.ID, func(t *testing.T) {
+			usual := slices.IndexFunc(finding.Matches, func(m known.Match) bool { return m.Build == 0 })
+			if usual < 0 {
+				t.Skip("it shows only with other options of configure or the compiler")
+			}
 			left, err := l.repairs.Without(finding.ID)
 			require.NoError(t, err)
-			kind := finding.Matches[0].Providers[0]
+			kind := finding.Matches[usual].Providers[0]
 			ask := []string{"check", "--finding", finding.ID, "-P", "soft-" + kind}
 			with := dtestx(t, append(ask, "--build", l.dir, "--repeat", "1")...)
 			require.Zero(t, with.Status, "with the repair:\n%s", with)
