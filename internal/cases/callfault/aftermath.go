@@ -34,7 +34,7 @@ func answerAfterFailedAccept(t *suite.T) {
 	if err == nil {
 		p.Server.Expect(dapl.EventAcceptCompletionError)
 	} else {
-		fixture.Idle(t)
+		stage.Settle(p.Adapter)
 		t.NoError("the reject", p.CR.Reject(nil))
 	}
 	stage.RejectAll(p.Adapter, p.Listener) // scm asks again.

@@ -80,7 +80,7 @@ func waitsItsTime(t *suite.T) {
 			for _, h := range answers {
 				fixture.Same(t, "destination", ours.Source, h.Dest)
 			}
-			return len(answers) == 0
+			return len(answers) == 0 || answers[0].Op == cmtrace.ProviderREJ // Either says that it is forgotten.
 		})
 		stage.AtLeast(t, "time-wait ends early", timeWait, time.Since(started))
 	}
