@@ -34,7 +34,10 @@ func answerAfterFailedAccept(t *suite.T) {
 	if err == nil {
 		p.Server.Expect(dapl.EventAcceptCompletionError)
 	} else {
-		stage.Settle(p.Adapter)
+		if t.Provider.Kind == harness.SCM { // Its second request would keep the thread busy.
+			stage.RejectAll(p.Adapter, p.Listener)
+		}
+		fixture.Idle(t) // The provider's thread has freed what it is going to.
 		t.NoError("the reject", p.CR.Reject(nil))
 	}
 	stage.RejectAll(p.Adapter, p.Listener) // scm asks again.

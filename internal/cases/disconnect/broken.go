@@ -31,6 +31,7 @@ func brokenFreesItsRequest(t *suite.T, listenerFirst bool) {
 	server.Expect(dapl.EventBroken)
 	release()
 	t.Must(server.Close())
+	stage.FreeConnected(client)
 	t.Step("close")
 	stage.CloseGracefully(a)
 }
