@@ -30,7 +30,10 @@ func TestStockToolsAuditClean(t *testing.T) {
 	for _, line := range lines {
 		t.Run(strings.TrimPrefix(line, "/usr/bin/"), func(t *testing.T) {
 			t.Parallel()
-			const sides = `"$@" & server=$!; "$@" -h 127.0.0.1 || { kill $server; exit 1; }; wait $server`
+			sides := `"$@" & server=$!; "$@" -h 127.0.0.1 || { kill $server; exit 1; }; wait $server`
+			if strings.Contains(line, " -u ") { // In that mode -h does not make a client.
+				sides = strings.Replace(sides, "-h", "-c -h", 1)
+			}
 			args := []string{"audit", "--sim", "--strict", "--build", l.dir, "--known", l.withdrawn, "--",
 				testenv.ListenFirst(t), "sh", "-c", sides, "sh"}
 			ran := testenv.Run(t, testenv.Netns(testenv.Command(t, testenv.Binary(t), append(args, strings.Fields(line)...)...)))
@@ -53,7 +56,7 @@ func TestItTalksToDebiansBuild(t *testing.T) {
 				modes = modes[:1]
 			}
 			for _, mode := range modes {
-				ran := dtestx(t, append(append(mode, "-P", "soft-"+string(kind)), builds...)...)
+				ran := testenv.Dtestx(t, append(append(mode, "-P", "soft-"+string(kind)), builds...)...)
 				assert.Zero(t, ran.Status, "%v %v\n%s", mode, builds, ran)
 			}
 		}
@@ -96,7 +99,7 @@ func TestNoRepairRepeatsWhatItReplaces(t *testing.T) {
 		for _, edit := range edits {
 			for line := range strings.Lines(string(series.original(edit.File)[edit.From:edit.To])) {
 				if line = strings.TrimSpace(line); len(line) > short {
-					assert.NotContains(t, edit.Text, line, r.ID)
+					assert.False(t, strings.Contains(edit.Text, line), "%s repeats: %s", r.ID, line)
 				}
 			}
 		}
