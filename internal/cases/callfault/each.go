@@ -160,6 +160,7 @@ func connectEach(t *suite.T) {
 		} else if established == 2 {
 			t.Fatalf("a side hears of the failure", "both were established")
 		}
+		noneWithoutQP(set, established)
 		stage.Free(client, server)
 	})
 	t.Step("afterwards")
@@ -174,7 +175,15 @@ func resolveEach(t *suite.T) {
 		active, passive, listener := a.Datagram(), a.Datagram(), a.Listen()
 		set.around("resolve", func() { established = join(listener, active, passive) })
 		suite.Equal(t, "both sides are established", !set.fired(), established == 2)
+		noneWithoutQP(set, established)
 	})
+}
+
+// noneWithoutQP fails the case if a side was established though one of the queue pairs could not be made ready.
+func noneWithoutQP(set *trap, established int) {
+	if set.count.Hit == "ibv_modify_qp" {
+		suite.Equal(set.t, "sides that were established", 0, established)
+	}
 }
 
 // join drives a connection until each side that took part has its outcome, and returns how many were established.

@@ -2,6 +2,7 @@ package disconnect
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -15,6 +16,9 @@ func init() {
 			Rule: "Each side gets one event, though the peer has answered before dat_ep_disconnect returns."},
 		suite.Case{Name: "disconnect/at-each-moment", Basis: basis, Run: atEachMoment, Env: stage.PatientUCM(),
 			Rule: "A disconnect succeeds, and brings no second event, however far the provider has come with the peer's."},
+		suite.Case{Name: "disconnect/meets-free", Basis: suite.Manual("dat_ep_free"), Run: freeMeetsDisconnect,
+			Only: suite.Only{Kinds: []harness.Kind{harness.SCM}, Because: "only scm's free waits for its thread"},
+			Rule: "An endpoint can be freed while the provider is answering its peer's disconnect."},
 	)
 }
 
@@ -30,7 +34,17 @@ func overtaken(t *suite.T) {
 	}
 }
 
-// atEachMoment stops the provider's thread at one place after another where it holds no lock.
+func freeMeetsDisconnect(t *suite.T) {
+	client, server := fixture.Pair(t)
+	fixture.AwaitRest(t)
+	hold := fixture.HoldProvider(t, "send")
+	t.Must(server.Disconnect(dapl.Graceful))
+	t.Must(hold.MoveTo(ledger.Point{Function: ledger.Unlocked}).Overtake("dat_ep_free", client.Close))
+	server.Expect(dapl.EventDisconnected)
+	stage.Settle(server.Adapter)
+}
+
+// atEachMoment holds the provider's thread at one place after another where it has no lock.
 func atEachMoment(t *suite.T) {
 	a, listener := stage.Listening(t)
 	transfers := a.Queue(2, dapl.StreamDTO)

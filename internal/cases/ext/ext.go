@@ -20,6 +20,9 @@ func init() {
 		suite.Case{Name: "ext/no-atomics", Basis: suite.Header("dat_ib_extensions.h"), Run: noAtomics, Profile: "no-atomics",
 			Rule: "On a device without atomics the provider announces none, " +
 				"and one that is posted anyway fails and changes nothing."},
+		suite.Case{Name: "ext/no-datagrams", Basis: suite.Header("dat_ib_extensions.h"), Run: noDatagrams,
+			Only: suite.Only{Kinds: []harness.Kind{harness.CMA}, Because: "this provider has datagram endpoints"},
+			Rule: "A provider that announces no datagram endpoints makes none."},
 		suite.Case{Name: "ext/port-attributes", Basis: suite.Header("dat_ib_extensions.h"), Run: portAttributes,
 			Rule: "The named attributes are unique and have values, and those about the port agree with the device."},
 		suite.Case{Name: "ext/open-query", Basis: suite.Header("dat_ib_extensions.h"), Run: openQuery,
@@ -154,4 +157,13 @@ func announcesAtomics(t *suite.T, a *fixture.Adapter) {
 	for _, name := range []string{dapl.AttrFetchAndAdd, dapl.AttrCmpAndSwap} {
 		suite.Equal(t, name, a.Offered().Owes(offer.Feature(name)), a.Provider.Specific.True(name))
 	}
+}
+
+func noDatagrams(t *suite.T) {
+	a := fixture.Open(t)
+	if a.Provider.Specific.True(dapl.AttrUD) {
+		t.Fatalf("datagram endpoints", "they are announced")
+	}
+	_, err := a.TryEndpoint(func(s *fixture.EndpointSpec) { s.Attr.Service, s.Attr.MaxMessageSize = dapl.ServiceUD, 8 })
+	t.ErrorIs("a datagram endpoint", err, dapl.ErrInvalidParameter, dapl.ErrModelNotSupported)
 }

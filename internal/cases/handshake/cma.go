@@ -93,7 +93,11 @@ func terms(t *suite.T) {
 	t.Must(cr.Accept(server.EP, stage.PrivateData(longestReply)))
 	stage.Carries(t, stage.PrivateData(longestReply), stage.Established(client, server).Connection.PrivateData)
 	fixture.Same(t, "the server's local_port_qual", listener.Target.Qualifier, fixture.Get(server.Query())(t).LocalQualifier)
-	refused := a.Endpoint()
+	beside := listener.Target
+	beside.Address[7]++ // The next address of loopback, which nothing listens on.
+	stray, refused := a.Endpoint(), a.Endpoint()
+	stray.Dial(beside, nil)
+	stray.Expect(append(stage.Refusals(), dapl.EventUnreachable)...)
 	stage.Reject(stage.Ask(listener, refused, nil), refused)
 
 	cm := ledger.RequestedByCM()

@@ -165,6 +165,12 @@ func foreignSocketClient(t *suite.T) {
 	server.Expect(failures...)
 	server.InState("ep_state", dapl.StateDisconnected)
 	p.hungUp()
+
+	t.Step("a datagram endpoint's request")
+	ours.Source.Service = serviceUD
+	dial().send(ours, nil)
+	t.ErrorIs("accept with a connected endpoint", listener.DatagramRequest().Accept(a.Endpoint().EP, nil),
+		dapl.ErrInvalidHandle)
 }
 
 func foreignSocketServer(t *suite.T) {
@@ -188,6 +194,12 @@ func foreignSocketServer(t *suite.T) {
 		client.InState("ep_state", dapl.StateDisconnected)
 		p.hungUp()
 	})
+	t.Step("a malformed reply to a datagram endpoint")
+	active, tooLong := a.Datagram(), offer(a, versionMTU, cmtrace.REP)
+	tooLong.Source.Service, tooLong.PrivateSize = serviceUD, mostPrivate+1
+	active.Dial(target, nil)
+	nextPeer(t, front).send(tooLong, nil)
+	active.Expect(dapl.EventUDError)
 	for _, version := range versions {
 		t.Step(fmt.Sprint("version ", version))
 		p, client := asked()

@@ -23,8 +23,10 @@ func init() {
 			Rule: "The named attributes give each byte of the GID, and whatever state the port is in."},
 		{Name: "ia/open-on-inactive-port", Basis: suite.Manual("dat_ia_open"), Run: openOnInactivePort, Only: datagramCM,
 			Rule: "A provider whose address is the port's LID does not open while the port is not active."},
-		{Name: "ia/other-drivers", Basis: query, Run: otherDrivers,
-			Rule: "A port that names no link layer is taken for InfiniBand, and iWARP gets inline data if it has it."},
+		{Name: "ia/no-link-layer", Basis: suite.Robustness, Run: noLinkLayer,
+			Rule: "A port that names no link layer, as with old drivers, is taken for InfiniBand."},
+		{Name: "ia/iwarp-with-inline", Basis: settings, Run: iWARPWithInline,
+			Rule: "An iWARP device that has inline data is asked for it, and for no partition key or service level."},
 		{Name: "ia/setting-defaults", Basis: settings, Run: settingDefaults, Only: ownQPSetUp,
 			Rule: "Routed connections have the whole hop limit and no traffic class, no timer is shorter than the device " +
 				"allows, an MTU that does not exist changes nothing, and the connection manager's queues hold 500."},
@@ -67,20 +69,20 @@ func openOnInactivePort(t *suite.T) {
 	fixture.Ping(fixture.Pair(t))
 }
 
-func otherDrivers(t *suite.T) {
-	for _, name := range []string{"DAPL_GLOBAL_ROUTING", "DAPL_MAX_INLINE"} {
-		fixture.Setenv(t, name, "")
-	}
-	device := fixture.OwnDevice(t)
-	device.HideLinkLayer()
-	a := fixture.Open(t)
-	fixture.Ping(a.Pair())
-	suite.Equal(t, "is_global", false, fixture.Snapshot(t).Requested.RC.Path.Global)
-	a.Close()
-	t.Step("iWARP")
-	device.CallIWARP()
-	fixture.Open(t).Endpoint()
-	stage.AtLeast(t, "max_inline_data", 64, fixture.Snapshot(t).Requested.RC.Inline)
+func noLinkLayer(t *suite.T) {
+	fixture.Setenv(t, "DAPL_GLOBAL_ROUTING", "")
+	fixture.OwnDevice(t).HideLinkLayer()
+	suite.Equal(t, "is_global", false, connectedQP(t).Path.Global)
+}
+
+func iWARPWithInline(t *suite.T) {
+	fixture.Setenv(t, "DAPL_MAX_INLINE", "")
+	fixture.Setenv(t, "DAPL_IB_PKEY", "0x8102")
+	fixture.Setenv(t, "DAPL_IB_SL", "3")
+	fixture.OwnDevice(t).CallIWARP()
+	qp := connectedQP(t)
+	stage.AtLeast(t, "max_inline_data", 64, qp.Inline)
+	suite.Equal(t, "pkey_index and sl", [2]int{}, [2]int{qp.PKeyIndex, qp.Path.SL})
 }
 
 func settingDefaults(t *suite.T) {

@@ -123,6 +123,7 @@ func freezeAbrupt(s *scene) {
 	}
 	s.T.Barrier("both are disconnected")
 	s.ended()
+	stage.CloseGracefully(s.Adapter)
 }
 
 func freezeGraceful(s *scene) {

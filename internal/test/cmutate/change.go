@@ -28,6 +28,8 @@ type Change struct {
 	Line     int
 	From, To int
 	Text     string
+	// Word is the one token that Text replaces. It is empty if a whole site is deleted or negated.
+	Word string
 }
 
 var (
@@ -42,18 +44,18 @@ func (s Site) Changes(constants Constants) []Change {
 	from, to := s.Span()
 	switch s.form {
 	case statement:
-		changes = append(changes, Change{Delete, s.Line(), from, to, ";"})
+		changes = append(changes, Change{Delete, s.Line(), from, to, ";", ""})
 	case condition:
 		var words []string
 		for _, t := range s.tokens {
 			words = append(words, t.text)
 		}
-		changes = append(changes, Change{Negate, s.Line(), from, to, "!(" + strings.Join(words, " ") + ")"})
+		changes = append(changes, Change{Negate, s.Line(), from, to, "!(" + strings.Join(words, " ") + ")", ""})
 	}
 	for _, t := range slices.Concat(s.tokens, s.beside) {
 		replace := func(kind Kind, texts ...string) {
 			for _, text := range slices.DeleteFunc(texts, func(text string) bool { return text == "" }) {
-				changes = append(changes, Change{kind, t.line, t.offset, t.end(), text})
+				changes = append(changes, Change{kind, t.line, t.offset, t.end(), text, t.text})
 			}
 		}
 		replace(Negate, negations[t.text])

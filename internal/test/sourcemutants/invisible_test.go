@@ -27,6 +27,7 @@ type invisible struct {
 	Kinds     []cmutate.Kind
 	// At holds places. Each is a pattern of files below dapl/, and then any of: a line, FIRST-LAST, a
 	// function, and NAME() for the calls of NAME. A pattern alone stands for the whole files.
+	// =WORD after any of them, or alone, narrows it to the changes of that word.
 	At []string
 }
 
@@ -42,7 +43,7 @@ func (entry invisible) allows(change cmutate.Change) bool {
 }
 
 var (
-	placeSyntax = regexp.MustCompile(`^[a-z_/*]+\.[ch*]( ([0-9]+(-[0-9]+)?|[A-Za-z_]\w*(\(\))?))*$`)
+	placeSyntax = regexp.MustCompile(`^[a-z_/*]+\.[ch*]( ([0-9]+(-[0-9]+)?|[A-Za-z_]\w*(\(\))?)?(=\S+)?)*$`)
 	lineRange   = regexp.MustCompile(`^([0-9]+)(?:-([0-9]+))?$`)
 )
 
@@ -64,7 +65,7 @@ func loadInvisibles(t *testing.T) invisibles {
 func (all invisibles) find(provider string, at *site, change cmutate.Change) *invisible {
 	for i, entry := range all {
 		names := func(place string) bool { // A statement is dead as a whole, however many lines it has.
-			return holds(place, at, change.Line) || entry.Dead && holds(place, at, at.Line())
+			return holds(place, at, change.Line, change.Word) || entry.Dead && holds(place, at, at.Line(), "")
 		}
 		if (entry.Providers == nil || slices.Contains(entry.Providers, provider)) &&
 			entry.allows(change) && slices.ContainsFunc(entry.At, names) {
@@ -79,17 +80,21 @@ func (all invisibles) reason(provider string, at *site, change cmutate.Change) s
 	return cmp.Or(all.find(provider, at, change), &invisible{}).Reason
 }
 
-func holds(place string, at *site, line int) bool {
+func holds(place string, at *site, line int, changed string) bool {
 	words := strings.Fields(place)
 	if inFile, _ := path.Match("dapl/"+words[0], at.file); !inFile {
 		return false
 	}
 	return len(words) == 1 || slices.ContainsFunc(words[1:], func(word string) bool {
+		word, only, narrowed := strings.Cut(word, "=")
+		if narrowed && only != changed {
+			return false
+		}
 		if match := lineRange.FindStringSubmatch(word); match != nil {
 			first, _ := strconv.Atoi(match[1])
 			last, _ := strconv.Atoi(cmp.Or(match[2], match[1]))
 			return first <= line && line <= last
 		}
-		return word == at.Function || word == at.Start()+"()"
+		return word == "" || word == at.Function || word == at.Start()+"()"
 	})
 }
