@@ -21,7 +21,8 @@ func findingsFile(t *testing.T, text string) string {
 
 // claimed is a finding, named gone, that the installed providers do not have.
 func claimed(t *testing.T, terms string) string {
-	return findingsFile(t, "id = 'gone'\ntitle = 't'\nreason = 'r'\nproviders = ['ucm', 'scm']\nsignature = 'a: b'\n"+terms)
+	const head = "id = 'gone'\ntitle = 't'\nreason = 'r'\nproviders = ['ucm', 'scm']\nsignature = 'a: b'\n"
+	return findingsFile(t, head+terms)
 }
 
 func TestAFindingThatIsStillThereIsExit1(t *testing.T) {

@@ -133,7 +133,7 @@ func (b *Build) incomplete() error {
 	case len(b.Providers) > 0:
 		return nil
 	}
-	return fmt.Errorf("the build in %s has no %s: name the top folder of a tree in which make has finished", b.Dir, missing)
+	return fmt.Errorf("the build in %s has no %s: name the top of a tree in which make has finished", b.Dir, missing)
 }
 
 func whyNone(dir string) string {

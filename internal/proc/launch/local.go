@@ -48,7 +48,8 @@ func (Local) Start(order Order, live io.Writer) (Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &localProcess{dir: dir, audited: order.Audit, wrapper: order.Wrapper, release: func() {}, output: capture{live: live}}
+	p := &localProcess{dir: dir, audited: order.Audit, output: capture{live: live}}
+	p.wrapper, p.release = order.Wrapper, func() {}
 	env, err := p.prepare(&order)
 	if err == nil {
 		err = p.start(env, order.Request.Rank)

@@ -100,8 +100,8 @@ func (f *Finding) showsIn(c result.Case) bool {
 // may have stopped it ahead of them.
 func Conclusive(c result.Case) bool {
 	early := func(f result.Failure) bool {
-		return !inPassing(f) && (strings.Contains(f.Signature, "Sanitizer") ||
-			slices.ContainsFunc(c.Findings, func(noted result.Finding) bool { return noted.ID == f.Finding && noted.Intermittent }))
+		race := func(noted result.Finding) bool { return noted.ID == f.Finding && noted.Intermittent }
+		return !inPassing(f) && (strings.Contains(f.Signature, "Sanitizer") || slices.ContainsFunc(c.Findings, race))
 	}
 	return c.Verdict != result.Skip && (c.Verdict != result.Known || !slices.ContainsFunc(c.Failures, early))
 }

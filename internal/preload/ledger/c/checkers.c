@@ -61,11 +61,11 @@ static void copy_text(char *to, size_t size, const char *text)
 		memcpy(to, text, strnlen(text, size - 1));
 }
 
-/* It takes no lock: the report may be about a call that the ledger made while it held its own. */
+/* Once there is a record it takes no lock: the report may be about a call that the ledger made while it held
+ * its own. */
 static struct alarm *raise_alarm(enum sanitizer sanitizer, const char *kind, const void *address)
 {
-	if (!LOAD(record))
-		return NULL;
+	activate(); /* libdat2 reads dat.conf ahead of any DAT call */
 	uint32_t index = ADD(record->alarms_used, 1) - 1;
 
 	if (index >= MAX_ALARMS) {
