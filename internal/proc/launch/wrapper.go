@@ -38,8 +38,9 @@ func (w Wrap) of(rank, ranks int) Wrapper {
 }
 
 var (
+	gdbs = []string{"gdb", "gdb-multiarch"}
 	// inTerminal are the debuggers that take over the terminal.
-	inTerminal = []string{"gdb", "gdb-multiarch", "cgdb", "lldb"}
+	inTerminal = append([]string{"cgdb", "lldb"}, gdbs...)
 	// elsewhere are those that are driven from another window.
 	elsewhere = []string{"gdbserver", "lldb-server", "ddd"}
 	// windows give a debugger a terminal of its own.
@@ -81,7 +82,7 @@ func (w Wrapper) words(rank int) []string {
 	for i, word := range words {
 		words[i] = strings.ReplaceAll(word, "{rank}", strconv.Itoa(rank))
 	}
-	if at := w.find("gdb", "gdb-multiarch"); at >= 0 {
+	if at := w.find(gdbs...); at >= 0 {
 		// The provider is loaded only later, and writes to sockets whose peer may have gone.
 		words = slices.Insert(words, at+1, "-iex", "set breakpoint pending on", "-iex", "handle SIGPIPE nostop noprint")
 		if !slices.Contains(w, "--args") && !slices.Contains(w, "-args") {
@@ -118,6 +119,12 @@ func (w Wrapper) wrap(cmd *exec.Cmd, rank int) (undo func(), err error) {
 		return nil, err
 	}
 	cmd.Args = append(w.words(rank), self, worker.Command)
+	isPreload := func(assignment string) bool { return strings.HasPrefix(assignment, preloadVariable+"=") }
+	if at, set := w.find(gdbs...), slices.IndexFunc(cmd.Env, isPreload); at >= 0 && set >= 0 {
+		// gdb itself deadlocks as it starts, if AddressSanitizer is preloaded into it.
+		cmd.Args = slices.Insert(cmd.Args, at+1, "-iex", "set environment "+cmd.Env[set])
+		cmd.Env = slices.Delete(cmd.Env, set, set+1)
+	}
 	if cmd.Path, err = exec.LookPath(cmd.Args[0]); err != nil {
 		return nil, fmt.Errorf("--wrap: %w", err)
 	}

@@ -91,3 +91,24 @@ func TestAMatchMayNeedABuild(t *testing.T) {
 	_, err := Load(saved(t, "version = 2\n[[finding]]\nid = 'a'\nbuild = 'counter'"))
 	assert.ErrorContains(t, err, `"counter" is no trait of a build`)
 }
+
+func TestAMatchOfAnySizeLeavesAKnownBlockToItsOwnFinding(t *testing.T) {
+	set := loaded(t, Off, saved(t, sizedFindings+`
+[[finding]]
+id = "counted"
+case = "ep/loose"
+signature = "heap blocks made in dat_ep_create outlive the adapter"
+ceiling = 8`))
+	c := judged(set, ucm, "ep/loose", blocks(1, 8, "dat_ep_create"), blocks(1, 32, "dat_ep_create"))
+	assert.Equal(t, result.Known, c.Verdict)
+	assert.Len(t, c.Excused, 1)
+}
+
+func TestBuiltInLeaksNameTheirSize(t *testing.T) {
+	for _, finding := range loaded(t).Findings() {
+		for _, match := range finding.Matches {
+			assert.NotContains(t, match.Signature, "heap blocks made in",
+				`%s: write "heap blocks of N bytes made in", as the failure's first line has it`, finding.ID)
+		}
+	}
+}

@@ -31,9 +31,14 @@ func (s *Set) Judge(provider harness.Provider, c *result.Case) {
 		noted.Intermittent = noted.Intermittent || l.Race != nil
 	}
 	c.Excuse(func(failure result.Failure) string {
-		own := slices.ContainsFunc(listed, func(l listing) bool { return l.signs(failure) })
 		at := slices.IndexFunc(everywhere, func(l listing) bool { return l.covers(failure) })
-		if own || at < 0 || !inPassing(failure) {
+		if at < 0 || !inPassing(failure) {
+			return ""
+		}
+		// A match that lists the case decides, unless only the other names the size of the blocks.
+		sized := func(l listing) bool { return !l.fits(failure.Signature) }
+		own := func(l listing) bool { return l.signs(failure) && (sized(l) || !sized(everywhere[at])) }
+		if slices.ContainsFunc(listed, own) {
 			return ""
 		}
 		return everywhere[at].finding.ID

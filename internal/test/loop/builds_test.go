@@ -34,6 +34,7 @@ func TestSanitizers(t *testing.T) {
 	judgedAsTheRelease(t, d, harness.ASan|harness.UBSan)
 	d.must(t, "dtestx audit --sim --build . -- %s %s /usr/bin/dtestx /usr/bin/dtestx -P soft-ucm",
 		testenv.ListenFirst(t), testenv.TwoSides(t))
+	d.check(t, 0, "--run", zoneCase, "--wrap", "gdb -batch -ex run")
 	for _, bug := range []struct{ code, signature string }{
 		{"{ volatile char *p = dapl_os_alloc(9); p[9]; }", "AddressSanitizer: heap-buffer-overflow in dat_pz_create"},
 		{"{ char a[4]; volatile int n = 5; memset(a, 0, n); }", "AddressSanitizer: stack-buffer-overflow in dat_pz_create"},
@@ -54,7 +55,7 @@ func TestCoverage(t *testing.T) {
 	d := newTree(t).configure(t, "--disable-cma --disable-ucm", "--coverage").make(t, "daploscm")
 	judgedAsTheRelease(t, d, harness.Coverage)
 	for _, unit := range []string{"dapl_pz_create", "dat_api"} {
-		d.must(t, `gcov -n "$(find . -name '*%s.gcda')" | grep -q 'Lines executed:[1-9]'`, unit)
+		d.must(t, `gcov -n "$(find . -name '*-%s.gcda')" | grep -q 'Lines executed:[1-9]'`, unit)
 	}
 }
 
