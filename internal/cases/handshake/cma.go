@@ -92,7 +92,8 @@ func terms(t *suite.T) {
 	stage.Carries(t, make([]byte, len(question)), fixture.Get(cr.Query())(t).PrivateData)
 	t.Must(cr.Accept(server.EP, stage.PrivateData(longestReply)))
 	stage.Carries(t, stage.PrivateData(longestReply), stage.Established(client, server).Connection.PrivateData)
-	fixture.Same(t, "the server's local_port_qual", listener.Target.Qualifier, fixture.Get(server.Query())(t).LocalQualifier)
+	bound := fixture.Get(server.Query())(t).LocalQualifier
+	fixture.Same(t, "the server's local_port_qual", listener.Target.Qualifier, bound)
 	beside := listener.Target
 	beside.Address[7]++ // The next address of loopback, which nothing listens on.
 	stray, refused := a.Endpoint(), a.Endpoint()
@@ -121,11 +122,14 @@ func freeMeetsEvent(t *suite.T) {
 		client, hold := a.Endpoint(), fixture.HoldAt(t, point)
 		client.Dial(listener.Target, nil)
 		hold.Await()
+		// The id cannot be destroyed between the reading of an event and its acknowledgement.
+		destroy := fixture.HoldAt(t, ledger.Point{Function: "rdma_destroy_id", After: !point.After})
 		free := fixture.Start(t, client.Close)
-		if free.Stuck() && point.Function == "rdma_resolve_route" {
-			hold.MoveTo(ledger.Point{Function: "pthread_mutex_lock"}).Await() // It has acknowledged the event.
-			free.Stuck()
+		if destroy.Catches(free) && point.Function == "rdma_resolve_route" {
+			hold.MoveTo(ledger.Point{Function: "pthread_mutex_lock"}).Await()
+			destroy.MoveTo(ledger.Point{Function: "pthread_mutex_lock", Nth: 3}).Catches(free)
 		}
+		destroy.Release()
 		hold.Release()
 		t.Must(free.Result("dat_ep_free"))
 		fixture.AwaitRest(t)

@@ -25,7 +25,7 @@ func init() {
 				"hangs up; the earlier tries leave nothing."},
 		suite.Case{Name: "ia/listens-only-where-it-must", Basis: suite.Robustness, Run: listensOnlyWhereItMust,
 			Needs: suite.Software,
-			Rule:  "A socket that a provider listens on for itself is on loopback, and a service point's on the adapter's address."},
+			Rule:  "A provider listens for itself only on loopback, and for a service point on the adapter's address."},
 	)
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
@@ -88,8 +89,12 @@ func (p *datagramPeer) catchUp() (sent []header) {
 	}
 }
 
-// dawdle lets the timers that a case has shortened expire. None of them belongs to the state that e is in.
-func dawdle(e *fixture.Endpoint) { e.Conn.Quiet("an event", 2*rig.ShortTimer) }
+// dawdle lets a time pass that ucm's timers measure, and its thread notice. Nothing may happen to e meanwhile.
+func dawdle(e *fixture.Endpoint, d time.Duration) {
+	time.Sleep(d + rig.ShortTimer)
+	fixture.AwaitRest(e.Adapter.T)
+	e.Conn.Empty("an event")
+}
 
 // receive awaits the next message, which must be of that type, and on its way to the sender of ours. It passes
 // over those of the stale types.
@@ -263,7 +268,7 @@ func (p *datagramPeer) accepted(listener *fixture.Listener, ours header) {
 	fixture.Same(t, "destination id", ours.SourceID, reply.DestID)
 	suite.Equal(t, "the source id is set", true, reply.SourceID != 0)
 
-	dawdle(server)
+	dawdle(server, rig.ShortTimer)
 	ours.Retries = 1
 	p.send(ours, question)
 	again, _ := p.receive(cmtrace.REP, ours)
@@ -295,7 +300,7 @@ func foreignDatagramServer(t *suite.T) {
 		suite.Equal(t, "the source id is set", true, request.SourceID != 0)
 		suite.Equal(t, "the server's queue pair, before it is known", 0, request.Dest.QPN)
 		ours = ours.answering(request)
-		dawdle(client)
+		dawdle(client, rig.ShortTimer)
 		p.strays(ours.as(cmtrace.UserREJ))
 		p.answered(client, ours)
 	}

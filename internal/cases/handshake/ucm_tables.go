@@ -131,7 +131,7 @@ func givesIDs(t *suite.T) {
 	for range ids {
 		t.Must(a.ListenOn(t.Qualifier(), requests).Close())
 	}
-	const low = ids - 3
+	const low = ids - 2 // The last id, from which a search must wrap round.
 	listener, waiting := a.ListenOn(low, requests), endpoint()
 	kept, _ := ask(waiting)
 	taken[low] = true

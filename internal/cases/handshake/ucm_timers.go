@@ -2,6 +2,7 @@ package handshake
 
 import (
 	"fmt"
+	"math/bits"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -13,7 +14,7 @@ import (
 )
 
 // timeWait is the value of DAPL_UCM_WAIT_TIME that a case outwaits.
-const timeWait = 50 * time.Millisecond
+const timeWait = 120 * time.Millisecond
 
 func init() {
 	waiting := rig.Impatient()
@@ -29,7 +30,7 @@ func init() {
 		suite.Case{Name: "connect/ucm-default-timers", Basis: protocol, Run: defaultTimers, Only: onlyUCM,
 			Profile: "default", Env: map[string]string{"DAPL_UCM_TIMER": "2"},
 			Rule: "With no settings, in a small job or a large one, nothing is sent again or forgotten within a " +
-				"twentieth of a second, and a disconnect is sent twice."},
+				"tenth of a second, and a disconnect is sent twice."},
 	)
 }
 
@@ -57,7 +58,7 @@ func backsOff(t *suite.T) {
 	repeats(cmtrace.REP, 6, ours, func() { t.Must(cr.Accept(server.EP, nil)) })
 	p.send(ours.as(cmtrace.RTU), nil)
 	server.Expect(dapl.EventEstablished)
-	repeats(cmtrace.DREQ, 4, ours, func() { t.Must(server.Disconnect(dapl.Graceful)) }, cmtrace.REP)
+	repeats(cmtrace.DREQ, 6, ours, func() { t.Must(server.Disconnect(dapl.Graceful)) }, cmtrace.REP)
 	p.send(ours.as(cmtrace.DREP), nil)
 	server.Expect(dapl.EventDisconnected)
 
@@ -69,7 +70,6 @@ func backsOff(t *suite.T) {
 
 func waitsItsTime(t *suite.T) {
 	p := newDatagramPeer(t)
-	age := func(e *fixture.Endpoint) { e.Conn.Quiet("an event", timeWait+2*rig.ShortTimer) }
 	// outwait repeats a message for as long as it is answered.
 	outwait := func(ours header, end func()) {
 		started := time.Now()
@@ -88,7 +88,7 @@ func waitsItsTime(t *suite.T) {
 	client, ours := p.connected()
 	t.Must(client.Disconnect(dapl.Graceful))
 	p.receive(cmtrace.DREQ, ours)
-	age(client)
+	dawdle(client, timeWait)
 	outwait(ours.as(cmtrace.DREQ), func() {
 		p.send(ours.as(cmtrace.DREP), nil)
 		client.Expect(dapl.EventDisconnected)
@@ -100,12 +100,13 @@ func waitsItsTime(t *suite.T) {
 	p.send(ours, nil)
 	p.receive(cmtrace.RTU, ours)
 	route := active.Resolved()
-	age(active)
+	dawdle(active, timeWait)
 	outwait(ours, func() { t.Must(active.FreeCM(route.Event.Extension.CM)) })
 }
 
 func defaultTimers(t *suite.T) {
-	const calm = 100 * time.Millisecond
+	const calm = 100 * time.Millisecond // Less than any of the timers.
+	least := map[cmtrace.Op]time.Duration{cmtrace.REQ: 8 * calm, cmtrace.REP: 4 * calm, cmtrace.DREQ: 2 * calm}
 	for _, name := range []string{rig.REQTimer, rig.REPTimer, rig.DREQTimer, "DAPL_UCM_WAIT_TIME", "DAPL_UCM_RETRY",
 		"DAPL_UCM_DREQ_RETRY"} {
 		fixture.Setenv(t, name, "")
@@ -125,16 +126,16 @@ func defaultTimers(t *suite.T) {
 		client.Dial(p.target(), nil)
 		p.send(toEnded.as(cmtrace.DREQ), nil)
 		ended.Expect(dapl.EventDisconnected)
-		ended.Conn.Quiet("a further event", calm/2)
+		dawdle(ended, calm)
 		p.send(toEnded.as(cmtrace.DREQ), nil)
 		sent := map[cmtrace.Op]int{}
 		for _, h := range p.catchUp() {
 			sent[h.Op]++
 		}
 		suite.Equal(t, "disconnects that were answered", 2, sent[cmtrace.DREP])
-		if time.Since(started) < calm {
-			suite.Equal(t, "requests, replies and disconnects", [3]int{1, 1, 1},
-				[3]int{sent[cmtrace.REQ], sent[cmtrace.REP], sent[cmtrace.DREQ]})
+		for op, timer := range least {
+			due := 1 + bits.Len(uint(time.Since(started)/timer)) // Each wait is twice as long.
+			suite.Equal(t, fmt.Sprint(op, " is sent again early"), false, sent[op] > due)
 		}
 		p.send(toLeaving.as(cmtrace.DREP), nil)
 		leaving.Expect(dapl.EventDisconnected)

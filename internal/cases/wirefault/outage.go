@@ -54,7 +54,7 @@ func init() {
 			"A datagram is lost while "+o.while+", and its address handle works afterwards.", datagramLost)
 		register("connect", rig.RC, onlyUCM, rig.Impatient(rig.REQTimer),
 			"A connect that starts while "+o.while+" succeeds once that ends.", connectWaits)
-		register("unreachable", rig.RC, stage.OnlyOn(harness.CMA, "only cma's messages cross the fabric, and time out at once"),
+		register("unreachable", rig.RC, stage.OnlyOn(harness.CMA, "only rdmacm times out at once in an outage"),
 			nil, "A connect or an accept fails once if "+o.while+", and the next connection works.", unreachable)
 		register("disconnect", rig.RC, suite.Only{}, hasty,
 			"A disconnect ends in one event, and flushes, though "+o.while+".", disconnectCutOff)

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/judge/balance"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/test/testenv"
@@ -45,4 +46,22 @@ func TestMisusesOfTheHeap(t *testing.T) {
 			assert.Contains(t, findings[0].Text, "100 bytes, made in dat_ia_open, at ")
 		})
 	}
+}
+
+func TestStrayCloseAndLeakedList(t *testing.T) {
+	library := testenv.CC(t, "testdata/planted.c", "-shared", "-fPIC", "-pthread", "-ldl")
+	run := func(bug string) []ledger.Record {
+		cmd, dir := child(t, "soft-scm", "PLANTED="+bug, "LD_PRELOAD="+os.Getenv("LD_PRELOAD")+":"+library)
+		ran := testenv.Run(t, cmd)
+		require.Zero(t, ran.Status, ran)
+		records, err := ledger.ReadDir(dir)
+		require.NoError(t, err)
+		return records
+	}
+	findings := balance.Of(run("stray-close")).Findings
+	require.Len(t, findings, 1)
+	assert.Equal(t, "descriptor closed in dat_pz_create that was not the provider's", findings[0].Signature)
+	assert.EqualValues(t, 1, findings[0].Count)
+
+	assert.EqualValues(t, 1, run("lists")[0].Counts[harness.HeapBlocks].Live)
 }

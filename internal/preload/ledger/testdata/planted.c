@@ -1,6 +1,7 @@
 /* Plants the bug that $PLANTED names in a real provider's dat_pz_create. */
 #include <dat2/udat.h>
 #include <dlfcn.h>
+#include <ifaddrs.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -58,6 +59,22 @@ DAT_RETURN dat_pz_create(DAT_IA_HANDLE ia, DAT_PZ_HANDLE *pz)
 		fall_over();
 	if (planted("call-abort"))
 		abort();
+	if (planted("stray-close")) {
+		int fd = dup(STDOUT_FILENO);
+
+		close(fd);
+		close(fd);
+		close(-1); /* harmless */
+		return real(ia, pz);
+	}
+	if (planted("lists")) {
+		struct ifaddrs *freed, *leaked;
+
+		if (getifaddrs(&freed) || getifaddrs(&leaked))
+			abort();
+		freeifaddrs(freed);
+		return real(ia, pz);
+	}
 	pthread_create(&thread, NULL, worker, NULL);
 	if (!planted("leaks"))
 		pthread_join(thread, NULL);
