@@ -15,22 +15,14 @@ import (
 )
 
 func TestScenarios(t *testing.T) {
-	for _, c := range []struct {
-		name     string
-		argument int
-	}{
+	playAll(t, "default", []step{
 		{"one_sided", 0}, {"without_cross_memory_calls", 0},
 		{"dead_peer", 0}, {"stopped_peer", 0}, {"datagrams_to_stopped_peer", 0},
 		{"sender_leaves", 0}, {"sender_leaves", 1}, {"sender_leaves", 2},
 		{"threads", 0}, {"rings_shrink", 0}, {"close_leaves_nothing", 0},
 		{"dead_handles", 0}, {"missing_verbs", 0}, {"xrc", 0},
 		{"keys_swapped", 0}, {"keys_swapped", 1}, {"undefined_fields", 0}, {"undefined_fields", 1},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			play(t, newFabric(t, softib.Options{}).Env(), c.name, c.argument)
-		})
-	}
+	})
 }
 
 func TestForkWithTheDeviceOpen(t *testing.T) {

@@ -33,6 +33,7 @@ func Profiles() []Profile {
 		{"iwarp", "calls itself iWARP, has no inline data, and serves more reads than it starts", func(d *device) {
 			d.iwarp, d.max_inline = true, 0
 		}},
+		{"efa", "Amazon's EFA: only UD and SRD, whose messages arrive out of order", likeEFA},
 		{"short-gid", "a GID that prints as short as fe80::2", func(d *device) { d.short_gid = true }},
 		{"port-down", "the port is down", func(d *device) { d.port_mode = C.SIB_PORT_DOWN }},
 		{"no-sm", "no subnet manager: the port stays in INIT with no LID", func(d *device) {
@@ -63,6 +64,14 @@ func deviceFor(name string) (C.struct_sib_profile, error) {
 		names = append(names, profile.Name)
 	}
 	return device, fmt.Errorf("unknown device profile %q; use %s", name, strings.Join(names, ", "))
+}
+
+// likeEFA has the PCI ids of the first EFA, by which perftest knows to use the ibv_wr_ calls.
+func likeEFA(d *C.struct_sib_profile) {
+	d.efa, d.ethernet, d.atomics = true, true, false
+	d.vendor_id, d.part_id = 0x1d0f, 0xefa0
+	d.max_qp_wr, d.max_sge, d.max_inline, d.max_message = 4096, 2, 32, d.mtu_bytes
+	d.max_rd_atomic, d.max_srq, d.max_srq_wr = 0, 0, 0
 }
 
 // shrink keeps just enough for the providers' defaults: ucm's queues of 500 and scm's 200 inline bytes.

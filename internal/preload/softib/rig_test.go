@@ -71,7 +71,7 @@ func buildProgram(name, pattern string) (string, error) {
 	}
 	path := filepath.Join(buildDir, name)
 	_, err = compile(slices.Concat([]string{"-std=gnu11", "-O1", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-o", path},
-		strictFlags(), sources, []string{"-libverbs", "-lrdmacm"})...)
+		strictFlags(), sources, []string{"-libverbs", "-lrdmacm", "-lefa"})...)
 	return path, err
 }
 
@@ -127,6 +127,23 @@ func scenario(t *testing.T, env []string, name string, argument int) *exec.Cmd {
 	made, err := build()
 	require.NoError(t, err)
 	return preloaded(t, env, made.scenarios, name, strconv.Itoa(argument))
+}
+
+// step is a scenario and its argument.
+type step struct {
+	name     string
+	argument int
+}
+
+// playAll gives each step a fabric of its own.
+func playAll(t *testing.T, profile string, steps []step) {
+	t.Helper()
+	for _, each := range steps {
+		t.Run(each.name, func(t *testing.T) {
+			t.Parallel()
+			play(t, newFabric(t, softib.Options{Profile: profile}).Env(), each.name, each.argument)
+		})
+	}
 }
 
 // play runs a scenario, which must succeed in silence, and returns what it printed.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/test/testenv"
 )
 
@@ -68,7 +69,30 @@ func stockTools() []tool {
 			tools = append(tools, byAddress("ib_"+operation+"_"+measure+" -n 200", `(?m)^ *\d+ +200 +\d+\.\d+`))
 		}
 	}
-	return tools
+	return append(tools, otherTransports()...)
+}
+
+// otherTransports runs perftest on UC, XRC and SRD. No UC send outnumbers the receives posted at the start.
+func otherTransports() (tools []tool) {
+	const figures = `(?m)^ *\d+ +100 +\d+\.\d+`
+	for _, line := range []string{
+		"ib_send_bw -c UC", "ib_send_lat -c UC", "ib_write_bw -c UC",
+		"ib_send_bw -c XRC -b", "ib_send_lat -c XRC", "ib_write_bw -c XRC -b", "ib_write_lat -c XRC",
+		"ib_read_lat -c XRC", "ib_atomic_bw -c XRC",
+		"ib_send_bw -c SRD", "ib_send_lat -c SRD", "ib_send_bw -c SRD -b -r 8", "ib_send_lat -c SRD -s 4096",
+	} {
+		tools = append(tools, byAddress(line+" -n 100", figures))
+	}
+	return append(tools, byAddress("ibv_uc_pingpong -c -n 200", `200 iters in`),
+		byAddress("ib_write_bw -c XRC -q 2 -n 50", figures))
+}
+
+// profile is the device that has the tool's transport.
+func (each tool) profile() string {
+	if strings.Contains(each.name, "-c SRD") {
+		return "efa"
+	}
+	return softib.DefaultProfile
 }
 
 // sides is a tool whose server and client differ in their flags. The client must print pattern.
@@ -146,7 +170,7 @@ func TestStockToolsRunUnmodified(t *testing.T) {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	only := "-test.run=^" + regexp.QuoteMeta(t.Name()) + "$"
-	again := []string{"sim", "--", testenv.ListenFirst(t), self, "-test.v", only}
+	listenFirst := testenv.ListenFirst(t)
 	var running sync.WaitGroup
 	turns := make(chan struct{}, toolsAtOnce)
 	for _, each := range stockTools() {
@@ -154,6 +178,7 @@ func TestStockToolsRunUnmodified(t *testing.T) {
 		running.Go(func() {
 			defer func() { <-turns }()
 			t.Run(each.name, func(t *testing.T) {
+				again := []string{"sim", "--profile", each.profile(), "--", listenFirst, self, "-test.v", only}
 				cmd := testenv.Netns(testenv.Command(t, testenv.Binary(t), again...))
 				cmd.Env = append(os.Environ(), toolVariable+"="+each.name)
 				startCommand(t, cmd).passes("--- PASS")

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define SIB_MAGIC 0x62697473u
-#define SIB_VERSION 1
+#define SIB_VERSION 2
 
 #define SIB_ENV_FABRIC "DTESTX_FABRIC"
 #define SIB_ENV_RANK "DTESTX_FABRIC_RANK"
@@ -58,8 +58,9 @@ struct sib_profile {
 	uint32_t max_qp, max_qp_wr, max_sge, max_inline, max_rd_atomic;
 	uint32_t max_cq, max_cqe, max_mr, max_pd, max_ah, max_srq, max_srq_wr;
 	uint32_t max_message, mtu_bytes, port_mode;
+	uint32_t vendor_id, part_id;
 	uint64_t max_mr_size;
-	bool atomics, ethernet, short_gid, iwarp, no_sender_flags;
+	bool atomics, ethernet, short_gid, iwarp, no_sender_flags, efa;
 };
 
 enum sib_action {

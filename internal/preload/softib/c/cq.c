@@ -43,6 +43,8 @@ SIB_EXPORT int ibv_resize_cq(struct ibv_cq *handle, int size)
 {
 	sib_lock();
 	struct cq *cq = cq_of(handle);
+	if (cq && sib.profile.efa)
+		return sib_unlock_with(EOPNOTSUPP);
 	if (!cq || check_cq(cq->object.context, size, NULL, 0) || (uint32_t)size < cq->count)
 		return sib_unlock_with(EINVAL);
 	cq->limit = cq->verbs.cqe = size;

@@ -130,15 +130,21 @@ static struct packet header_of(const struct qp *qp, const struct wqe *wqe)
 	return header;
 }
 
+enum ibv_wc_status datagram_gather(const struct qp *qp, const struct wqe *wqe, void *payload)
+{
+	if (wqe->length > sib.profile.mtu_bytes)
+		return IBV_WC_LOC_LEN_ERR;
+	return wqe_gather(qp, wqe, 0, payload, wqe->length) ? IBV_WC_SUCCESS : IBV_WC_LOC_PROT_ERR;
+}
+
 /* route has no link if the address leads nowhere. */
 static enum ibv_wc_status transmit(struct qp *qp, const struct wqe *wqe, const struct route *route)
 {
 	unsigned char payload[MAX_MTU];
+	enum ibv_wc_status status = datagram_gather(qp, wqe, payload);
 
-	if (wqe->length > sib.profile.mtu_bytes)
-		return IBV_WC_LOC_LEN_ERR;
-	if (!wqe_gather(qp, wqe, 0, payload, wqe->length))
-		return IBV_WC_LOC_PROT_ERR;
+	if (status)
+		return status;
 	struct packet header = header_of(qp, wqe);
 	enum sib_traffic traffic = classify(qp, &header, payload);
 	const struct sib_fault *fault = fault_pick(traffic, route->rank);
@@ -175,11 +181,8 @@ void datagram_run(struct qp *qp)
 		}
 		enum ibv_wc_status status = wqe->status ? wqe->status : transmit(qp, wqe, &route);
 		send_complete(qp, status);
-		if (status) {
-			/* Only the send queue stops. The QP goes on receiving. */
-			qp_set_state(qp, IBV_QPS_SQE);
-			send_flush(qp);
-		}
+		if (status)
+			send_stop(qp);
 	}
 }
 
@@ -226,12 +229,21 @@ static void trace_no_receive(const struct link *link, const struct packet *packe
 	trace_datagram(&record, packet, packet->payload);
 }
 
-void datagram_receive(struct link *link, const struct packet *packet)
+struct qp *datagram_destination(const struct packet *packet, enum ibv_qp_type type)
 {
 	struct qp *qp = object_if(number_find(packet->dest_qpn), KIND_QP);
 
-	if (!qp || qp->type != IBV_QPT_UD || !qp_can_receive(qp) || packet->key != qp->attr.qkey ||
+	if (!qp || qp->type != type || !qp_can_receive(qp) || packet->key != qp->attr.qkey ||
 	    packet->pkey_index != qp->attr.pkey_index)
+		return NULL;
+	return qp;
+}
+
+void datagram_receive(struct link *link, const struct packet *packet)
+{
+	struct qp *qp = datagram_destination(packet, IBV_QPT_UD);
+
+	if (!qp)
 		return;
 	struct receive_queue *queue = receives_of(qp);
 	struct rqe *rqe = receive_take(queue);

@@ -79,6 +79,8 @@ static int new_context(struct context **made)
 	for (int kind = 0; kind < KIND_CONTEXT; kind++)
 		list_init(&context->objects[kind]);
 	context->verbs = operations;
+	if (sib.profile.efa)
+		efa_install(&context->verbs);
 	context->verbs.context.abi_compat = __VERBS_ABI_IS_EXTENDED;
 	context->verbs.context.async_fd = context->events.fd;
 	*made = context;

@@ -11,6 +11,11 @@ static uint64_t mix(uint64_t value)
 	return value ^ value >> 31;
 }
 
+uint64_t seeded_draw(uint32_t stream, uint64_t place)
+{
+	return mix(mix(sib.control->seed + stream) + place);
+}
+
 static bool matches(const struct sib_fault *fault, enum sib_traffic traffic, int rank)
 {
 	return sib_load(&fault->armed) && sib_load(&fault->traffic) & 1 << traffic &&
@@ -24,7 +29,7 @@ static bool matches(const struct sib_fault *fault, enum sib_traffic traffic, int
 static bool picks(const struct sib_fault *fault, uint32_t index, uint64_t match)
 {
 	return match >= fault->first && match <= fault->last &&
-	       mix(mix(sib.control->seed + index + 1) + match) >> 32 < fault->share;
+	       seeded_draw(index + 1, match) >> 32 < fault->share;
 }
 
 static void fire(struct sib_fault *fault, int rank)

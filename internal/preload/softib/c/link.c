@@ -192,8 +192,10 @@ static void deliver(struct link *link, const struct packet *packet)
 		datagram_receive(link, packet);
 	else if (packet->kind < PACKET_ACK)
 		responder_receive(link, packet);
-	else
+	else if (packet->kind < PACKET_SRD)
 		requester_receive(packet);
+	else
+		srd_receive(link, packet);
 }
 
 static bool drain(uint32_t slot, int64_t budget, uint32_t packet_cost)

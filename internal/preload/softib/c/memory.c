@@ -12,6 +12,7 @@
 #define KNOWN_ACCESS                                                                                         \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | REMOTE_CHANGES | IBV_ACCESS_MW_BIND |             \
 	 IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE)
+#define EFA_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_OPTIONAL_RANGE)
 
 /* A key is a place in the table, then a byte that changes with each use of the place. */
 #define TAG_BITS 8
@@ -155,7 +156,7 @@ static bool is_usable(uintptr_t start, size_t length, bool writable)
 
 static int check_region(uintptr_t start, size_t length, uint64_t iova, unsigned int access)
 {
-	if (access & IBV_ACCESS_ON_DEMAND)
+	if (access & IBV_ACCESS_ON_DEMAND || (sib.profile.efa && access & ~EFA_ACCESS))
 		return EOPNOTSUPP;
 	if (access & ~KNOWN_ACCESS || (access & REMOTE_CHANGES && !(access & IBV_ACCESS_LOCAL_WRITE)))
 		return EINVAL;

@@ -12,6 +12,8 @@
 #define RESPONDER_LIMITS (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
 #define REQUESTER_LIMITS (IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY)
 
+#define RELIABILITY (RESPONDER_LIMITS | REQUESTER_LIMITS | IBV_QP_TIMEOUT)
+
 #define RC_INIT (IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS)
 #define RC_RTR (IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | RESPONDER_LIMITS)
 #define RC_RTS (IBV_QP_TIMEOUT | IBV_QP_SQ_PSN | REQUESTER_LIMITS)
@@ -44,13 +46,26 @@ static const struct move {
 	{IBV_QPS_RTS, IBV_QPS_SQD, {0, IBV_QP_EN_SQD_ASYNC_NOTIFY}, {0, IBV_QP_EN_SQD_ASYNC_NOTIFY}},
 	{IBV_QPS_SQD, IBV_QPS_SQD, {0, RC_DRAINED}, {0, UD_KEYS}},
 	{IBV_QPS_SQD, IBV_QPS_RTS, {0, RC_LIVE}, {0, UD_LIVE}},
-	{IBV_QPS_SQE, IBV_QPS_RTS, {0, 0}, {0, UD_LIVE}},
+	{IBV_QPS_SQE, IBV_QPS_RTS, {0, IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS}, {0, UD_LIVE}},
 };
 
 /* Each half of XRC ignores the other half's attributes. */
 static int ignored_by(enum ibv_qp_type type)
 {
 	return type == IBV_QPT_XRC_SEND ? RESPONDER_LIMITS : type == IBV_QPT_XRC_RECV ? REQUESTER_LIMITS : 0;
+}
+
+static struct masks masks_for(const struct move *move, enum ibv_qp_type type)
+{
+	struct masks masks = is_datagram(type) ? move->datagram : move->connected;
+
+	if (type == IBV_QPT_UC) {
+		masks.required &= ~RELIABILITY;
+		masks.optional &= ~RELIABILITY;
+	}
+	if (type == QPT_SRD && move->from == IBV_QPS_RTR)
+		masks.optional |= IBV_QP_RNR_RETRY;
+	return masks;
 }
 
 static bool move_is_legal(const struct qp *qp, enum ibv_qp_state to, int mask)
@@ -61,10 +76,10 @@ static bool move_is_legal(const struct qp *qp, enum ibv_qp_state to, int mask)
 	if (to == IBV_QPS_RESET || to == IBV_QPS_ERR)
 		return !mask && (to == IBV_QPS_RESET || from != IBV_QPS_RESET);
 	for (const struct move *move = moves; move < moves + sizeof(moves) / sizeof(*moves); move++) {
-		const struct masks *masks = qp->type == IBV_QPT_UD ? &move->datagram : &move->connected;
+		struct masks masks = masks_for(move, qp->type);
 
 		if (move->from == from && move->to == to)
-			return (mask & ~masks->optional) == (masks->required & ~ignored_by(qp->type));
+			return (mask & ~masks.optional) == (masks.required & ~ignored_by(qp->type));
 	}
 	return false;
 }
@@ -135,6 +150,8 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
 		return EINVAL;
 	if (mask & IBV_QP_ALT_PATH)
 		return EOPNOTSUPP;
+	if (qp->type == QPT_SRD && qp->attr.qp_state == IBV_QPS_RESET)
+		qp->attr.rnr_retry = RNR_RETRY_FOREVER;
 	qp->address = address;
 	copy_values(&qp->attr, attr, mask);
 	enter(qp, state);

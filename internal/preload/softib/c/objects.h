@@ -7,7 +7,7 @@
 #include "link.h"
 
 #define PORT_NUMBER 1
-#define PKEYS 3
+#define PKEYS (sib.profile.efa ? 1 : 3)
 
 /* In the order in which a closing context destroys what was left. */
 enum kind {
@@ -211,6 +211,8 @@ int query_device_ex(struct ibv_context *context, const struct ibv_query_device_e
 		    struct ibv_device_attr_ex *attr, size_t size);
 int query_port_ex(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr, size_t size);
 enum ibv_mtu port_mtu(void);
+/* The caller's header may know a shorter or a longer struct than ours. */
+void copy_out(void *to, size_t size, const void *from, size_t known);
 
 static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
 {
@@ -254,6 +256,7 @@ void cq_purge(struct cq *cq, uint32_t qp_number);
 int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad);
 struct rqe *receive_take(struct receive_queue *queue);
+void receive_put_back(struct receive_queue *queue, struct rqe *rqe);
 /* The successful completion of the receive that a message fills. */
 struct ibv_wc wc_of(const struct packet *packet);
 /* Takes back the receive. wc needs no wr_id and no qp_num. */
@@ -273,6 +276,8 @@ bool xrcd_same(const struct xrcd *a, const struct xrcd *b);
 
 /* fault.c */
 
+/* Random bits that depend on the fabric's seed, a stream and a place in it, and on nothing else. */
+uint64_t seeded_draw(uint32_t stream, uint64_t place);
 /* The fault that acts on a message to that rank, or NULL. It has begun any outage. */
 const struct sib_fault *fault_pick(enum sib_traffic traffic, int rank);
 /* sib_unlock_with, for a post. */

@@ -19,6 +19,9 @@ enum packet_kind {
 	PACKET_ACK,
 	PACKET_DATA, /* answers a read or an atomic */
 	PACKET_NAK,
+	/* SRD */
+	PACKET_SRD,
+	PACKET_SRD_STATUS,
 };
 
 enum packet_flag {
@@ -27,6 +30,7 @@ enum packet_flag {
 	PACKET_GRH = 4,
 	PACKET_XRC = 8,
 	PACKET_CM = 16,
+	PACKET_UC = 32, /* gets no response */
 };
 
 /*
@@ -57,7 +61,7 @@ struct packet {
 	uint32_t dest_qpn, source_qpn, psn;
 	uint32_t length, offset; /* of the message, and of this packet in it */
 	uint32_t immediate;
-	uint32_t key; /* the R_Key or Q_Key; in an RNR NAK, the timer code */
+	uint32_t key; /* the R_Key or Q_Key; in an RNR NAK, the timer code; or the status of an SRD send */
 	uint32_t srq_number;
 	union {
 		uint64_t address;

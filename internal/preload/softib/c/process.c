@@ -185,6 +185,7 @@ static int start(void)
 	port_start();
 	datagrams_start();
 	requesters_start();
+	srd_start();
 	error = progress_start();
 	if (error)
 		member_leave();

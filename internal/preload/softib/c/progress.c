@@ -41,6 +41,8 @@ static void set_rest(enum rest rest)
 void progress_note_sleep(void)
 {
 	sib_store(&progress.polls, 0);
+	if (srd_holds_any())
+		srd_release_all();
 	if ((sib_load(&sib.member->rest) & REST_MASK) != REST_NAPPING)
 		return;
 	set_rest(REST_ASLEEP);

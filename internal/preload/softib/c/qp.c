@@ -5,13 +5,32 @@
 	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS |                       \
 	 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
 
-static int check_support(const struct ibv_qp_init_attr_ex *attr)
+static int check_type(enum ibv_qp_type type, bool by_libefa)
+{
+	switch (type) {
+	case IBV_QPT_UD:
+		return 0;
+	case IBV_QPT_RC:
+	case IBV_QPT_UC:
+	case IBV_QPT_XRC_SEND:
+	case IBV_QPT_XRC_RECV:
+		return sib.profile.efa ? EOPNOTSUPP : 0;
+	case QPT_SRD:
+		return by_libefa ? 0 : EOPNOTSUPP;
+	case IBV_QPT_RAW_PACKET:
+		return EOPNOTSUPP;
+	default:
+		return EINVAL;
+	}
+}
+
+static int check_support(const struct ibv_qp_init_attr_ex *attr, bool by_libefa)
 {
 	enum ibv_qp_type type = attr->qp_type;
+	int error = check_type(type, by_libefa);
 
-	if (type != IBV_QPT_RC && type != IBV_QPT_UD && type != IBV_QPT_XRC_SEND && type != IBV_QPT_XRC_RECV)
-		return type == IBV_QPT_UC || type == IBV_QPT_RAW_PACKET || type == IBV_QPT_DRIVER ? EOPNOTSUPP
-												  : EINVAL;
+	if (error)
+		return error;
 	if (attr->comp_mask & ~KNOWN_ATTRIBUTES ||
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
 		return EOPNOTSUPP;
@@ -89,16 +108,19 @@ static void set_up(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
 		qp->first_ud = !qp->object.context->has_made_ud_qp;
 		qp->object.context->has_made_ud_qp = true;
 	}
+	list_init(&qp->srd.held);
+	list_init(&qp->srd.waiting);
+	list_init(&qp->srd.flying);
 	count_uses(qp, 1);
 }
 
-struct ibv_qp *create_qp_ex(struct ibv_context *handle, struct ibv_qp_init_attr_ex *attr)
+struct ibv_qp *qp_create(struct ibv_context *handle, struct ibv_qp_init_attr_ex *attr, bool by_libefa)
 {
 	struct qp plan = {0};
 
 	sib_lock();
 	struct context *context = context_of(handle);
-	int error = check_support(attr);
+	int error = check_support(attr, by_libefa);
 	if (error || (error = plan_qp(&plan, context, attr)))
 		return sib_unlock_made(NULL, error);
 	struct qp *qp = object_new(KIND_QP, sizeof(*qp), context);
@@ -114,7 +136,7 @@ struct ibv_qp *create_qp_ex(struct ibv_context *handle, struct ibv_qp_init_attr_
 	return sib_unlock_made(&qp->verbs.qp_base, 0);
 }
 
-SIB_EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+struct ibv_qp *qp_create_plain(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, bool by_libefa)
 {
 	struct ibv_qp_init_attr_ex extended = {
 		.qp_context = attr->qp_context,
@@ -127,10 +149,20 @@ SIB_EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_at
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
 		.pd = pd,
 	};
-	struct ibv_qp *qp = create_qp_ex(pd ? pd->context : NULL, &extended);
+	struct ibv_qp *qp = qp_create(pd ? pd->context : NULL, &extended, by_libefa);
 
 	attr->cap = extended.cap;
 	return qp;
+}
+
+struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
+	return qp_create(context, attr, false);
+}
+
+SIB_EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+{
+	return qp_create_plain(pd, attr, false);
 }
 
 SIB_EXPORT struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *handle)

@@ -2,6 +2,11 @@
 #ifndef SOFTIB_QP_H
 #define SOFTIB_QP_H
 
+/* The only driver's QP here. */
+#define QPT_SRD IBV_QPT_DRIVER
+
+#define RNR_RETRY_FOREVER 7
+
 /* A posted send. */
 struct wqe {
 	struct wqe *next;
@@ -10,12 +15,15 @@ struct wqe {
 	enum ibv_wc_status status; /* a failure, which completes in its turn */
 	uint32_t flags, length, psn, immediate;
 	uint32_t key;	 /* the R_Key or Q_Key */
-	uint32_t number; /* of the destination QP for UD, and of its SRQ for XRC */
+	uint32_t number; /* of the destination QP for a datagram, and of its SRQ for XRC */
 	uint64_t remote_address;
 	struct operands operands;
-	struct address address; /* UD */
+	struct address address; /* UD and SRD */
+	struct list node;	/* SRD: in a list of struct srd */
+	uint64_t due;		/* SRD: when it is tried again */
 	uint64_t silent_since;
 	uint8_t retries, rnr_retries;
+	uint8_t overtakers; /* SRD: how many more may pass it */
 	bool past_faults;
 	int sge_count;
 	struct ibv_sge sges[]; /* or the inline data */
@@ -50,6 +58,16 @@ struct responder {
 	bool established;
 };
 
+/* The sends that SRD has taken from the send queue. */
+struct srd {
+	struct list held;    /* to be overtaken */
+	struct list waiting; /* for their time */
+	struct list flying;  /* for their answer */
+	struct list holder_node;
+	uint32_t count; /* in the three lists */
+	uint32_t taken; /* so far */
+};
+
 /* Work requests between ibv_wr_start and ibv_wr_complete. */
 struct batch {
 	struct wqe *first, *last;
@@ -78,6 +96,7 @@ struct qp {
 	struct requester requester;
 	struct responder responder;
 	struct batch batch;
+	struct srd srd;
 };
 
 static inline struct receive_queue *receives_of(struct qp *qp)
@@ -88,6 +107,11 @@ static inline struct receive_queue *receives_of(struct qp *qp)
 static inline bool qp_can_receive(const struct qp *qp)
 {
 	return qp->attr.qp_state >= IBV_QPS_RTR && qp->attr.qp_state <= IBV_QPS_SQE;
+}
+
+static inline bool is_datagram(enum ibv_qp_type type)
+{
+	return type == IBV_QPT_UD || type == QPT_SRD;
 }
 
 static inline bool is_atomic(enum ibv_wr_opcode opcode)
@@ -114,6 +138,9 @@ static inline uint32_t psn_after(uint32_t psn, uint32_t length, enum ibv_mtu mtu
 /* qp.c: the first is a verb */
 
 struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
+/* The two ways to make a QP. Only libefa's calls may ask for a driver's QP. */
+struct ibv_qp *qp_create(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr, bool by_libefa);
+struct ibv_qp *qp_create_plain(struct ibv_pd *pd, struct ibv_qp_init_attr *attr, bool by_libefa);
 void qp_set_state(struct qp *qp, enum ibv_qp_state state);
 /* Moves to the error state, and flushes both queues. */
 void qp_fail(struct qp *qp);
@@ -139,6 +166,12 @@ void send_enqueue(struct qp *qp, struct wqe *wqe);
 void send_run(struct qp *qp);
 /* Completes the first send. */
 void send_complete(struct qp *qp, enum ibv_wc_status status);
+/* Completes a send that has left the queue. */
+void send_finish(struct qp *qp, struct wqe *wqe, enum ibv_wc_status status);
+/* Ends the draining of the send queue, if nothing is under way. */
+void send_note_drained(struct qp *qp);
+/* After a local error on UC, UD or SRD: only the send queue stops, and the QP goes on receiving. */
+void send_stop(struct qp *qp);
 void send_flush(struct qp *qp);
 void send_clear(struct qp *qp);
 
@@ -168,6 +201,8 @@ void requester_watch(struct qp *qp);
 void requester_pause(struct qp *qp, uint64_t nanoseconds);
 /* The message got no answer. If the silence may end, the QP's whole timeout applies. */
 void retry_after_silence(struct qp *qp, struct wqe *wqe, bool may_end);
+/* Counts a retry. */
+bool rnr_may_retry(const struct qp *qp, struct wqe *wqe);
 void retry_after_rnr(struct qp *qp, struct wqe *wqe, uint32_t timer);
 
 /* responder.c */
@@ -183,15 +218,38 @@ void respond_ack(struct link *link, const struct packet *request);
 void respond_flush(void);
 void respond_nak(struct link *link, const struct packet *request, enum nak nak, uint32_t rnr_timer);
 void respond_atomic(struct link *link, const struct packet *request, uint64_t before);
+void respond_status(struct link *link, const struct packet *srd, enum ibv_wc_status status);
 void respond_read(struct link *link, const struct packet *request, const struct pd *pd);
 
 /* datagram.c */
 
 void datagrams_start(void);
+/* Checks a send, and copies out its at most MAX_MTU bytes. */
+enum ibv_wc_status datagram_gather(const struct qp *qp, const struct wqe *wqe, void *payload);
+/* The QP of that type that takes the packet, or NULL. */
+struct qp *datagram_destination(const struct packet *packet, enum ibv_qp_type type);
 void datagram_run(struct qp *qp);
 void datagram_receive(struct link *link, const struct packet *packet);
 void datagrams_run_timers(uint64_t now);
 /* Sends those that a fault holds back. */
 void datagrams_release_all(void);
+
+/* srd.c */
+
+void srd_start(void);
+void srd_run(struct qp *qp);
+void srd_receive(struct link *link, const struct packet *packet);
+void srd_run_timers(struct qp *qp, uint64_t now);
+/* Puts all sends back in the send queue, to be flushed or dropped. */
+void srd_recall(struct qp *qp);
+/* Needs no lock. It may err towards true. */
+bool srd_holds_any(void);
+/* The program has stopped posting, so nothing will overtake what is held back. */
+void srd_release_all(void);
+
+/* efa.c */
+
+void efa_install(struct verbs_context *verbs);
+bool efa_takes_send(const struct qp *qp, uint32_t flags);
 
 #endif

@@ -14,7 +14,7 @@
 int ibv_query_gid_type(struct ibv_context *context, uint8_t port, unsigned int index, int *type);
 
 /* No partition reads the same in both byte orders, apart from the default one. */
-static const uint16_t pkeys[PKEYS] = {0xffff, 0x8102, 0x8201};
+static const uint16_t pkeys[] = {0xffff, 0x8102, 0x8201};
 
 enum ibv_mtu port_mtu(void)
 {
@@ -32,6 +32,9 @@ static int check(struct ibv_context *context, uint32_t port, uint32_t index)
 static struct ibv_device_attr device_attr(void)
 {
 	const struct sib_profile *p = &sib.profile;
+	const unsigned int capabilities = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT |
+					  IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
+					  IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_XRC;
 
 	return (struct ibv_device_attr){
 		.fw_ver = "1.0.0",
@@ -39,12 +42,12 @@ static struct ibv_device_attr device_attr(void)
 		.sys_image_guid = guid_of(sib.lid),
 		.max_mr_size = p->max_mr_size,
 		.page_size_cap = ~UINT64_C(0xfff),
+		.vendor_id = p->vendor_id,
+		.vendor_part_id = p->part_id,
 		.hw_ver = 1,
 		.max_qp = p->max_qp,
 		.max_qp_wr = p->max_qp_wr,
-		.device_cap_flags = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT |
-				    IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
-				    IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_XRC,
+		.device_cap_flags = p->efa ? 0 : capabilities,
 		.max_sge = p->max_sge,
 		.max_sge_rd = p->max_sge,
 		.max_cq = p->max_cq,
@@ -65,8 +68,7 @@ static struct ibv_device_attr device_attr(void)
 	};
 }
 
-/* The caller's header may know a shorter or a longer struct than ours. */
-static void copy_out(void *to, size_t size, const void *from, size_t known)
+void copy_out(void *to, size_t size, const void *from, size_t known)
 {
 	memset(to, 0, size);
 	memcpy(to, from, MIN(size, known));

@@ -42,8 +42,10 @@ int post_recv(struct ibv_qp *handle, struct ibv_recv_wr *wr, struct ibv_recv_wr 
 	struct qp *qp = qp_of(handle);
 	if (!qp || !qp->recv_cq || qp->srq || qp->attr.qp_state == IBV_QPS_RESET)
 		return finish_post(add_all(NULL, wr, bad));
-	/* A datagram that came before any receive is lost, however late the device looks at it. */
-	if (qp->type == IBV_QPT_UD && !qp->receives.count)
+	if (sib.profile.efa && qp->attr.qp_state == IBV_QPS_ERR)
+		return finish_post(add_all(NULL, wr, bad));
+	/* A message that came before any receive has found none, however late the device looks at it. */
+	if (qp->type != IBV_QPT_RC && !qp->receives.count)
 		links_settle();
 	int error = add_all(&qp->receives, wr, bad);
 	if (qp->attr.qp_state == IBV_QPS_ERR)
@@ -72,6 +74,14 @@ struct rqe *receive_take(struct receive_queue *queue)
 		raise_event(&srq->object, IBV_EVENT_SRQ_LIMIT_REACHED);
 	}
 	return rqe;
+}
+
+void receive_put_back(struct receive_queue *queue, struct rqe *rqe)
+{
+	rqe->next = queue->first;
+	queue->first = rqe;
+	if (!queue->count++)
+		queue->last = rqe;
 }
 
 struct ibv_wc wc_of(const struct packet *packet)

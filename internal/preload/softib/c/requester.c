@@ -1,4 +1,4 @@
-/* The sending half of RC and XRC: turns work requests into packets, and responses into completions. */
+/* The sending half of RC, XRC and UC: turns work requests into packets, and responses into completions. */
 #include "objects.h"
 
 /* How much a link keeps of messages whose QP or memory is gone. */
@@ -12,6 +12,8 @@ void requester_rewind(struct qp *qp)
 	struct requester *requester = &qp->requester;
 
 	list_remove(&requester->waiter.node);
+	if (qp->type == QPT_SRD)
+		srd_recall(qp);
 	qp->sends.unsent = qp->sends.first;
 	requester->offset = requester->reads = 0;
 	requester->started = false;
@@ -24,7 +26,7 @@ static void complete_failure(struct qp *qp)
 	if (!qp->sends.first || !qp->sends.first->status)
 		return;
 	send_complete(qp, qp->sends.first->status);
-	qp_fail(qp);
+	(qp->type == IBV_QPT_UC ? send_stop : qp_fail)(qp);
 }
 
 void requester_fail(struct qp *qp, struct wqe *wqe, enum ibv_wc_status status)
@@ -43,6 +45,21 @@ static enum ibv_wc_status check_locally(const struct qp *qp, const struct wqe *w
 	return IBV_WC_SUCCESS;
 }
 
+/* UC waits for no answer: its message is done once it has left, whatever becomes of it. */
+static void forget_message(struct qp *qp)
+{
+	send_complete(qp, IBV_WC_SUCCESS);
+	send_note_drained(qp);
+}
+
+static void lost(struct qp *qp, struct wqe *wqe, bool may_end)
+{
+	if (qp->type == IBV_QPT_UC)
+		forget_message(qp);
+	else
+		retry_after_silence(qp, wqe, may_end);
+}
+
 /* A message meets the faults once, and again only after one has dropped it. */
 static bool passes_faults(struct qp *qp, struct wqe *wqe)
 {
@@ -53,7 +70,7 @@ static bool passes_faults(struct qp *qp, struct wqe *wqe)
 	switch (fault ? fault->action : SIB_PASS) {
 	case SIB_DROP:
 		wqe->past_faults = false;
-		retry_after_silence(qp, wqe, false);
+		lost(qp, wqe, false);
 		return false;
 	case SIB_DELAY:
 		requester_pause(qp, fault->nanoseconds);
@@ -92,13 +109,13 @@ static bool start(struct qp *qp, struct wqe *wqe)
 		return false;
 	}
 	if (!qp->requester.route.link) {
-		retry_after_silence(qp, wqe, false);
+		lost(qp, wqe, false);
 		return false;
 	}
 	if (!passes_faults(qp, wqe))
 		return false;
 	if (outage_separates(qp->requester.route.rank)) {
-		retry_after_silence(qp, wqe, true);
+		lost(qp, wqe, true);
 		return false;
 	}
 	return qp->requester.started = true;
@@ -108,7 +125,7 @@ static struct packet header_of(const struct qp *qp, const struct wqe *wqe)
 {
 	struct packet header = wqe_header(qp, wqe);
 
-	header.flags |= qp->type == IBV_QPT_XRC_SEND ? PACKET_XRC : 0;
+	header.flags |= qp->type == IBV_QPT_XRC_SEND ? PACKET_XRC : qp->type == IBV_QPT_UC ? PACKET_UC : 0;
 	header.epoch = qp->requester.epoch;
 	header.mtu = qp->attr.path_mtu;
 	header.sl = qp->address.sl;
@@ -148,14 +165,20 @@ static void advance(struct qp *qp, struct wqe *wqe, uint32_t size)
 	requester->started = false;
 	requester->reads += brings_data_back(wqe->opcode);
 	qp->sends.unsent = wqe->next;
+	if (qp->type == IBV_QPT_UC)
+		forget_message(qp);
 }
 
 /* The message of which a packet may go now, or NULL. */
 static struct wqe *next_message(struct qp *qp)
 {
-	struct wqe *wqe = qp->sends.unsent;
-
-	return wqe && !wqe->status && (qp->requester.started || start(qp, wqe)) ? wqe : NULL;
+	for (struct wqe *wqe; (wqe = qp->sends.unsent) && !wqe->status;) {
+		if (qp->requester.started || start(qp, wqe))
+			return wqe;
+		if (qp->sends.unsent == wqe) /* Otherwise UC has lost it, and goes on to the next. */
+			break;
+	}
+	return NULL;
 }
 
 static bool transmit(struct link *link, struct waiter *waiter)

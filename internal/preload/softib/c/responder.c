@@ -1,4 +1,4 @@
-/* The receiving half of RC and XRC: checks each request, carries it out, and answers. */
+/* The receiving half of RC, XRC and UC: checks each request, carries it out, and answers all but UC's. */
 #include "objects.h"
 
 /* One packet of a request, with the QP and the receive queue that it is for. */
@@ -39,6 +39,8 @@ void responder_abandon(struct qp *qp, bool flush)
 /* Fails the QP over an error that no receive can report. Returns false, as each step does that refuses. */
 static bool violation(const struct request *request, enum nak nak)
 {
+	if (request->qp->type == IBV_QPT_UC)
+		return false; /* UC only drops the message. */
 	respond_nak(request->link, request->packet, nak, 0);
 	raise_event(&request->qp->object, nak == NAK_ACCESS ? IBV_EVENT_QP_ACCESS_ERR : IBV_EVENT_QP_REQ_ERR);
 	qp_fail(request->qp);
@@ -192,13 +194,31 @@ static void serve(const struct request *request)
 	qp->attr.rq_psn = psn_after(packet->psn, packet->length, packet->mtu);
 }
 
-static bool is_expected(const struct qp *qp, const struct packet *packet)
+static bool is_from_peer(const struct qp *qp, const struct packet *packet)
 {
-	return qp_can_receive(qp) &&
-	       qp->type == (packet->flags & PACKET_XRC ? IBV_QPT_XRC_RECV : IBV_QPT_RC) &&
-	       packet->source_qpn == qp->attr.dest_qp_num && packet->source_lid == qp->address.lid &&
-	       packet->pkey_index == qp->attr.pkey_index && packet->psn == qp->attr.rq_psn &&
-	       packet->offset == qp->responder.offset;
+	enum ibv_qp_type type = packet->flags & PACKET_XRC  ? IBV_QPT_XRC_RECV
+				: packet->flags & PACKET_UC ? IBV_QPT_UC
+							    : IBV_QPT_RC;
+
+	return qp_can_receive(qp) && qp->type == type && packet->source_qpn == qp->attr.dest_qp_num &&
+	       packet->source_lid == qp->address.lid && packet->pkey_index == qp->attr.pkey_index;
+}
+
+/* UC takes the start of any message as the next one, and reuses the receive of one that broke off. */
+static void resynchronise(struct qp *qp, const struct packet *packet)
+{
+	if (qp->responder.rqe)
+		receive_put_back(receives_of(qp), qp->responder.rqe);
+	qp->responder.rqe = NULL;
+	qp->responder.offset = 0;
+	qp->attr.rq_psn = packet->psn;
+}
+
+static bool comes_next(struct qp *qp, const struct packet *packet)
+{
+	if (qp->type == IBV_QPT_UC && packet->offset == 0)
+		resynchronise(qp, packet);
+	return packet->psn == qp->attr.rq_psn && packet->offset == qp->responder.offset;
 }
 
 /* The two ends must cut a message into the same packets. */
@@ -212,7 +232,7 @@ void responder_receive(struct link *link, const struct packet *packet)
 {
 	struct qp *qp = object_if(number_find(packet->dest_qpn), KIND_QP);
 
-	if (!qp || !is_expected(qp, packet)) {
+	if (!qp || !is_from_peer(qp, packet) || !comes_next(qp, packet)) {
 		/* The last packet gets an answer too, for a QP that went away in mid-message. */
 		if (packet->offset == 0 || packet->offset + packet->size == packet->length)
 			respond_nak(link, packet,

@@ -41,6 +41,8 @@ void respond_flush(void)
 
 void respond_ack(struct link *link, const struct packet *request)
 {
+	if (request->flags & PACKET_UC)
+		return;
 	if (ack.dest_qpn != request->source_qpn || ack.epoch != request->epoch)
 		respond_flush();
 	ack_link = link;
@@ -51,6 +53,8 @@ void respond_nak(struct link *link, const struct packet *request, enum nak nak, 
 {
 	struct packet header = response_to(request, PACKET_NAK);
 
+	if (request->flags & PACKET_UC)
+		return;
 	header.nak = nak;
 	header.key = rnr_timer;
 	respond_flush();
@@ -64,6 +68,14 @@ void respond_atomic(struct link *link, const struct packet *request, uint64_t be
 	header.size = sizeof(before);
 	respond_flush();
 	need_memory(link_send(link, &header, &before));
+}
+
+void respond_status(struct link *link, const struct packet *srd, enum ibv_wc_status status)
+{
+	struct packet header = response_to(srd, PACKET_SRD_STATUS);
+
+	header.key = status;
+	need_memory(link_send(link, &header, NULL));
 }
 
 static bool send_read(struct link *link, struct waiter *waiter)

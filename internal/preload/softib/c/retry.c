@@ -1,8 +1,6 @@
 /* The timers of send queues: retries, pauses, and the watch for dead peers. */
 #include "objects.h"
 
-#define RNR_RETRY_FOREVER 7
-
 /* Loss is known at once, so a retry need not wait out a timeout of seconds. */
 #define LONGEST_RETRY_WAIT (50 * MILLISECOND)
 /* How often a message is tried during a silence that may end. */
@@ -65,13 +63,29 @@ static uint64_t rnr_delay(uint32_t code)
 	return (2 + code % 2) * unit << (code / 2 - 1);
 }
 
+bool rnr_may_retry(const struct qp *qp, struct wqe *wqe)
+{
+	return qp->attr.rnr_retry == RNR_RETRY_FOREVER || wqe->rnr_retries++ < qp->attr.rnr_retry;
+}
+
 void retry_after_rnr(struct qp *qp, struct wqe *wqe, uint32_t timer)
 {
 	wqe->silent_since = 0;
-	if (qp->attr.rnr_retry != RNR_RETRY_FOREVER && wqe->rnr_retries++ >= qp->attr.rnr_retry)
+	if (!rnr_may_retry(qp, wqe))
 		requester_fail(qp, wqe, IBV_WC_RNR_RETRY_EXC_ERR);
 	else
 		requester_pause(qp, rnr_delay(timer));
+}
+
+/* UC never learns of a death. What waits for room in the dead peer's ring is lost. */
+static void lose_blocked(struct qp *qp)
+{
+	if (!list_linked(&qp->requester.waiter.node))
+		return;
+	requester_rewind(qp);
+	while (qp->sends.first)
+		send_complete(qp, IBV_WC_SUCCESS);
+	send_note_drained(qp);
 }
 
 static void check_peer(struct qp *qp, uint64_t now)
@@ -79,7 +93,9 @@ static void check_peer(struct qp *qp, uint64_t now)
 	if (!qp->sends.first || !qp->requester.route.link || route_is_alive(&qp->requester.route, now))
 		return;
 	links_settle(); /* Its last responses still count. */
-	if (qp->sends.first)
+	if (qp->type == IBV_QPT_UC)
+		lose_blocked(qp);
+	else if (qp->sends.first)
 		requester_fail(qp, qp->sends.first, IBV_WC_RETRY_EXC_ERR);
 }
 
@@ -91,7 +107,7 @@ static void run_timers(struct qp *qp, uint64_t now)
 		raise_event(&qp->object, IBV_EVENT_QP_FATAL);
 		qp_fail(qp);
 	}
-	check_peer(qp, now);
+	(qp->type == QPT_SRD ? srd_run_timers : check_peer)(qp, now);
 	if (requester->resume_at && requester->resume_at <= now) {
 		requester->resume_at = 0;
 		send_run(qp);

@@ -20,11 +20,14 @@ static const struct {
 uint64_t opcodes_of(enum ibv_qp_type type)
 {
 	const uint64_t sends = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
-	const uint64_t rdma =
-		IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | IBV_QP_EX_WITH_RDMA_READ;
+	const uint64_t writes = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
 	const uint64_t atomics = IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
 
-	return type == IBV_QPT_UD ? sends : sends | rdma | (sib.profile.atomics ? atomics : 0);
+	if (is_datagram(type))
+		return sends;
+	if (type == IBV_QPT_UC)
+		return sends | writes;
+	return sends | writes | IBV_QP_EX_WITH_RDMA_READ | (sib.profile.atomics ? atomics : 0);
 }
 
 int wqe_new(struct qp *qp, enum ibv_wr_opcode opcode, uint32_t earlier, struct wqe **made)
@@ -86,7 +89,7 @@ int wqe_set_destination(struct qp *qp, struct wqe *wqe, struct ibv_ah *handle, u
 {
 	struct ah *ah = ah_of(handle);
 
-	if (!ah)
+	if (!ah || (sib.profile.efa && !efa_takes_send(qp, wqe->flags)))
 		return EINVAL;
 	if (ah->pd != qp->pd)
 		wqe->status = IBV_WC_LOC_QP_OP_ERR;
@@ -119,7 +122,7 @@ static int fill(struct qp *qp, struct wqe *wqe, const struct ibv_send_wr *wr)
 		return EINVAL;
 	if (has_immediate(wr->opcode))
 		wqe->immediate = wr->imm_data;
-	if (qp->type == IBV_QPT_UD)
+	if (is_datagram(qp->type))
 		return wqe_set_destination(qp, wqe, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
 					   wr->wr.ud.remote_qkey);
 	if (qp->type == IBV_QPT_XRC_SEND)
@@ -142,7 +145,7 @@ void send_enqueue(struct qp *qp, struct wqe *wqe)
 	wqe->next = NULL;
 	wqe->psn = qp->attr.sq_psn;
 	qp->attr.sq_psn =
-		psn_after(wqe->psn, wqe->length, qp->type == IBV_QPT_UD ? IBV_MTU_4096 : qp->attr.path_mtu);
+		psn_after(wqe->psn, wqe->length, is_datagram(qp->type) ? IBV_MTU_4096 : qp->attr.path_mtu);
 	*(queue->first ? &queue->last->next : &queue->first) = wqe;
 	queue->last = wqe;
 	if (!queue->unsent)
@@ -182,8 +185,14 @@ void send_run(struct qp *qp)
 	if (qp->attr.qp_state == IBV_QPS_ERR || qp->attr.qp_state == IBV_QPS_SQE)
 		send_flush(qp);
 	else if (qp->sends.unsent)
-		(qp->type == IBV_QPT_UD ? datagram_run : requester_run)(qp);
-	if (qp->attr.sq_draining && qp->sends.first == qp->sends.unsent && !qp->requester.started) {
+		(qp->type == IBV_QPT_UD ? datagram_run : qp->type == QPT_SRD ? srd_run : requester_run)(qp);
+	send_note_drained(qp);
+}
+
+void send_note_drained(struct qp *qp)
+{
+	if (qp->attr.sq_draining && qp->sends.first == qp->sends.unsent && !qp->requester.started &&
+	    !qp->srd.count) {
 		qp->attr.sq_draining = 0;
 		if (qp->attr.en_sqd_async_notify)
 			raise_event(&qp->object, IBV_EVENT_SQ_DRAINED);
@@ -222,6 +231,13 @@ void send_complete(struct qp *qp, enum ibv_wc_status status)
 	queue->first = wqe->next;
 	if (queue->unsent == wqe)
 		queue->unsent = wqe->next;
+	send_finish(qp, wqe, status);
+}
+
+void send_finish(struct qp *qp, struct wqe *wqe, enum ibv_wc_status status)
+{
+	struct send_queue *queue = &qp->sends;
+
 	queue->done++;
 	if (status || qp->signal_all || wqe->flags & IBV_SEND_SIGNALED) {
 		struct cqe cqe = {
@@ -240,6 +256,13 @@ void send_complete(struct qp *qp, enum ibv_wc_status status)
 		cq_add(qp->send_cq, qp, &cqe, false);
 	}
 	wqe_free(qp, wqe);
+}
+
+void send_stop(struct qp *qp)
+{
+	qp_set_state(qp, IBV_QPS_SQE);
+	requester_rewind(qp);
+	send_flush(qp);
 }
 
 void send_flush(struct qp *qp)

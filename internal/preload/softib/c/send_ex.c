@@ -15,8 +15,9 @@ static void note(struct qp *qp, int error)
 static void check_last_is_whole(struct qp *qp)
 {
 	const struct batch *batch = &qp->batch;
+	bool needs_destination = is_datagram(qp->type) || qp->type == IBV_QPT_XRC_SEND;
 
-	if (batch->last && (!batch->has_data || (qp->type != IBV_QPT_RC && !batch->has_destination)))
+	if (batch->last && (!batch->has_data || (needs_destination && !batch->has_destination)))
 		note(qp, EINVAL);
 }
 
@@ -134,7 +135,7 @@ static void wr_set_ud_addr(struct ibv_qp_ex *verbs, struct ibv_ah *ah, uint32_t 
 {
 	struct qp *qp = qp_behind(verbs);
 
-	if (!may_set(qp, &qp->batch.has_destination, qp->type == IBV_QPT_UD))
+	if (!may_set(qp, &qp->batch.has_destination, is_datagram(qp->type)))
 		return;
 	sib_lock();
 	note(qp, wqe_set_destination(qp, qp->batch.last, ah, number, qkey));

@@ -10,7 +10,8 @@ static bool is_xrc(const struct ibv_srq_init_attr_ex *attr)
 
 static int check(struct context *context, const struct ibv_srq_init_attr_ex *attr)
 {
-	if (attr->comp_mask & ~(IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | XRC_ATTRIBUTES) ||
+	if (!sib.profile.max_srq ||
+	    attr->comp_mask & ~(IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD | XRC_ATTRIBUTES) ||
 	    (attr->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && attr->srq_type > IBV_SRQT_XRC))
 		return EOPNOTSUPP;
 	if (!(attr->comp_mask & IBV_SRQ_INIT_ATTR_PD) || !belongs(pd_of(attr->pd), context))

@@ -27,7 +27,7 @@ struct ibv_wc wc_poisoned(const struct ibv_wc *wc, enum ibv_qp_type type)
 		told.byte_len = wc->byte_len;
 	if (receive && wc->wc_flags & IBV_WC_WITH_IMM)
 		told.imm_data = wc->imm_data;
-	if (receive && type == IBV_QPT_UD) {
+	if (receive && is_datagram(type)) {
 		told.src_qp = wc->src_qp;
 		told.slid = wc->slid;
 		told.sl = wc->sl;

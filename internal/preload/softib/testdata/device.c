@@ -57,9 +57,10 @@ SCENARIO(dead_handles)
 SCENARIO(missing_verbs)
 {
 	struct end end = loop_back(node_open(8));
-	struct ibv_qp_init_attr uc = {.send_cq = end.node.cq, .recv_cq = end.node.cq, .qp_type = IBV_QPT_UC};
+	struct ibv_qp_init_attr raw = {
+		.send_cq = end.node.cq, .recv_cq = end.node.cq, .qp_type = IBV_QPT_RAW_PACKET};
 
-	expect(!ibv_create_qp(end.node.pd, &uc) && errno == EOPNOTSUPP);
+	expect(!ibv_create_qp(end.node.pd, &raw) && errno == EOPNOTSUPP);
 	expect(ibv_attach_mcast(end.qp, &end.remote.gid, 0xc001) == EOPNOTSUPP);
 	expect(!ibv_alloc_mw(end.node.pd, IBV_MW_TYPE_1) && errno == EOPNOTSUPP);
 	expect(!ibv_create_cq_ex(end.node.context, &(struct ibv_cq_init_attr_ex){.cqe = 1}) &&

@@ -51,6 +51,11 @@ SCENARIO(ud_numbers)
 	send_numbers(IBV_QPT_UD, argument);
 }
 
+SCENARIO(uc_numbers)
+{
+	send_numbers(IBV_QPT_UC, argument);
+}
+
 SCENARIO(rc_numbers)
 {
 	send_numbers(IBV_QPT_RC, argument);

@@ -12,7 +12,7 @@
 static struct {
 	const char *name;
 	void (*run)(int);
-} scenarios[64];
+} scenarios[128];
 static int scenario_count;
 
 void add_scenario(const char *name, void (*run)(int))

@@ -4,6 +4,7 @@
 #include "rig.h"
 
 uint8_t ack_timeout = 22;
+int region_access = ALL_ACCESS;
 
 struct node node_open(size_t bytes)
 {
@@ -15,7 +16,7 @@ struct node node_open(size_t bytes)
 	expect(node.pd = ibv_alloc_pd(node.context));
 	expect(node.channel = ibv_create_comp_channel(node.context));
 	expect(node.cq = ibv_create_cq(node.context, 4000, NULL, node.channel, 0));
-	expect(node.mr = ibv_reg_mr(node.pd, node.memory, bytes, ALL_ACCESS));
+	expect(node.mr = ibv_reg_mr(node.pd, node.memory, bytes, region_access));
 	return node;
 }
 
@@ -65,10 +66,10 @@ struct ibv_ah_attr path_to(const struct card *card)
 
 void qp_connect(struct ibv_qp *qp, const struct card *remote)
 {
+	bool datagram = qp->qp_type == IBV_QPT_UD, reliable = !datagram && qp->qp_type != IBV_QPT_UC;
 	const int to_receive = IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			       IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+			       (reliable ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
 	const int to_send = IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC;
-	bool datagram = qp->qp_type == IBV_QPT_UD;
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_RTR,
 		.ah_attr = path_to(remote),
@@ -86,7 +87,7 @@ void qp_connect(struct ibv_qp *qp, const struct card *remote)
 
 	expect(ibv_modify_qp(qp, &attr, IBV_QP_STATE | (datagram ? 0 : to_receive)) == 0);
 	attr.qp_state = IBV_QPS_RTS;
-	expect(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN | (datagram ? 0 : to_send)) == 0);
+	expect(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN | (reliable ? to_send : 0)) == 0);
 }
 
 struct end end_join(struct node node, enum ibv_qp_type type, struct peer peer)

@@ -62,6 +62,8 @@ struct end {
 
 /* The code of the RC timeout that qp_connect sets. */
 extern uint8_t ack_timeout;
+/* The rights of the region that node_open registers. */
+extern int region_access;
 
 void add_scenario(const char *name, void (*run)(int));
 void give_up(const char *file, int line, const char *condition) __attribute__((noreturn));
