@@ -143,6 +143,7 @@ func enabledAgainForCompletions(t *suite.T) {
 	t.Must(stream.q.Disable())
 	stream.send()
 	fixture.Eventually(t, "the completion", stream.take)
+	fixture.Idle(t)
 	silent(t, "while disabled", cno)
 	t.Must(stream.q.Enable())
 	stream.sendThrough(cno)

@@ -48,6 +48,9 @@ func acceptDestroysRequest(t *suite.T) {
 	t.ErrorIs("query", fixture.Err(stale.Query()), dapl.ErrInvalidHandle)
 	t.ErrorIs("accept", stale.Accept(p.Adapter.Endpoint().EP, nil), dapl.ErrInvalidHandle)
 	t.ErrorIs("reject", stale.Reject(nil), dapl.ErrInvalidHandle)
+	t.ErrorIs("its type", fixture.Err(stale.HandleType()), dapl.ErrInvalidHandle)
+	t.ErrorIs("its context", fixture.Err(stale.ConsumerContext()), dapl.ErrInvalidHandle)
+	t.ErrorIs("a new context", stale.SetConsumerContext(1), dapl.ErrInvalidHandle)
 	stage.Works(p.Client, p.Server)
 }
 

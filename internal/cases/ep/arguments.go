@@ -2,6 +2,7 @@ package ep
 
 import (
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -156,6 +157,9 @@ func modifyEachArgument(t *suite.T) {
 		err := e.Modify(field|dapl.EPFieldRequestCompletionFlags, param)
 		if t.ErrorIs(what, err, dapl.ErrInvalidParameter, dapl.ErrInvalidHandle) {
 			t.ErrorIs(what, err, dapl.SubInvalidArg3, dapl.SubNone)
+		}
+		if field == dapl.EPFieldPZ && t.Provider.Kind != harness.Unknown { // With none, it was verbs that refused.
+			t.ErrorIs(what, err, dapl.SubInvalidArg3)
 		}
 	}
 	for _, l := range limitedAttributes {

@@ -97,6 +97,9 @@ func resizeWhenFull(t *suite.T) {
 	resize(t, q, 64)
 	post(t, q, before, lengthOf(t, q)-before)
 	t.ErrorIs("one event too many", q.PostSoftware(0), dapl.ErrQueueFull)
+	if err := q.Resize(32); err != nil {
+		t.ErrorIs("a resize below them", err, dapl.ErrInvalidState)
+	}
 	t.Must(q.Close()) // To take the events is for evd/resize-keeps-events.
 }
 

@@ -131,6 +131,7 @@ func populated(t *suite.T) *fixture.Adapter {
 	a.Listen()
 	stage.PostReceives(a.Endpoint(fixture.WithZone(a.Zone())), 1)
 	stage.Reserve(a)
+	stage.Reserve(a)
 	return a
 }
 

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/datconf"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -20,7 +22,10 @@ func init() {
 			"an entry that names no device fails alone."},
 		suite.Case{Name: "registry/odd-entries", Basis: suite.Manual("dat_ia_open"), Needs: suite.Software,
 			Run: oddEntries, LeavesOpen: true,
-			Rule: "A long name works, parameters without a port fail alone, and a dispatcher serves only its own entry."})
+			Rule: "A long name works, parameters without a port fail alone, and a dispatcher serves only its own entry."},
+		suite.Case{Name: "registry/entry-without-memory", Basis: suite.Robustness, Needs: suite.Software,
+			Run: entryWithoutMemory, LeavesOpen: true,
+			Rule: "If a loaded provider has no memory to take on another entry, that open fails and no other is harmed."})
 }
 
 // register gives libdat2, which is not loaded yet, further entries for the provider's library: name, then ia_params.
@@ -90,4 +95,23 @@ func oddEntries(t *suite.T) {
 		stage.RefusedAs(t, "the dispatcher of another entry", fixture.Err(dapl.OpenWith(long, options)),
 			dapl.ErrInvalidHandle, dapl.SubInvalidHandleEVDAsync)
 	}
+}
+
+func entryWithoutMemory(t *suite.T) {
+	const allocations = 4 // the entry, its parameters, the device's record and its name
+	entries := map[string]string{}
+	for nth := 1; nth <= allocations; nth++ {
+		entries[fmt.Sprint("entry-", nth)] = t.Provider.Device
+	}
+	register(t, entries)
+	first := fixture.Get(dapl.Open(t.Provider.Name))(t)
+	fixture.Idle(t)
+	for nth := 1; nth <= allocations; nth++ {
+		var err error
+		open := func() { _, err = dapl.Open(fmt.Sprint("entry-", nth)) }
+		if stage.Failing(t, ledger.Fault{Function: ledger.Alloc, Nth: nth}, open) {
+			t.ErrorIs("the open", err, dapl.ErrProviderNotFound, dapl.ErrInsufficientResources)
+		}
+	}
+	t.NoError("the first adapter", fixture.Err(first.CreatePZ()))
 }

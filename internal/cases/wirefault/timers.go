@@ -176,6 +176,9 @@ func unconfirmedAccept(s *side, spec string) {
 		s.Begin()
 		if !s.IsClient() {
 			s.givesUp(started, lastWait, dapl.EventAcceptCompletionError, dapl.EventBroken, dapl.EventUDError)
+			if s.EP.Attr.Service == dapl.ServiceRC {
+				s.EP.InState("the state", dapl.StateDisconnected)
+			}
 		} else if spec == "drop:rtu" {
 			s.Established()
 		}
