@@ -51,6 +51,11 @@ func (o *object) Closed() bool {
 
 // HandleType asks the provider what the object is (dat_get_handle_type).
 func (o *object) HandleType() (HandleType, error) {
+	if o.standIn {
+		var kind HandleType
+		err := o.relayInto([]any{&kind}, "HandleType")
+		return kind, err
+	}
 	kind := ^C.DAT_HANDLE_TYPE(0)
 	err := o.call("dat_get_handle_type", func() C.DAT_RETURN { return C.handle_type(o.h, &kind) })
 	return HandleType(kind), err
@@ -58,11 +63,19 @@ func (o *object) HandleType() (HandleType, error) {
 
 // SetConsumerContext stores a value with the object (dat_set_consumer_context).
 func (o *object) SetConsumerContext(value uint64) error {
+	if o.standIn {
+		return o.relay("SetConsumerContext", value)
+	}
 	return o.call("dat_set_consumer_context", func() C.DAT_RETURN { return C.set_context(o.h, C.uint64_t(value)) })
 }
 
 // ConsumerContext returns the value stored with the object (dat_get_consumer_context).
 func (o *object) ConsumerContext() (uint64, error) {
+	if o.standIn {
+		var value uint64
+		err := o.relayInto([]any{&value}, "ConsumerContext")
+		return value, err
+	}
 	var value C.uint64_t
 	err := o.call("dat_get_consumer_context", func() C.DAT_RETURN { return C.get_context(o.h, &value) })
 	return uint64(value), err

@@ -70,7 +70,6 @@ type Nothing struct{}
 
 var (
 	farAtRest = AtFarEnd("rest", func(*T, Nothing) bool { return threads.AtRestAfter(200 * time.Microsecond) })
-	farUsed   = AtFarEnd("used", func(*T, Nothing) time.Duration { return threads.UsedByAll() })
 	farFinish = TellFarEnd("finish", func(t *T, completed bool) { t.finished <- completed })
 )
 
@@ -95,7 +94,7 @@ func ExecuteSplit(c Case, host Host, provider harness.Provider, settings Setting
 	t.host, t.relay = nearHost{host}, split.Start(host.Line(), t.NeedsOneProcess)
 	threads.Include(threads.Process{
 		AtRest: func() bool { return farAtRest(t, Nothing{}) || t.relay.Gone() },
-		Used:   func() time.Duration { return farUsed(t, Nothing{}) },
+		Used:   t.relay.FarUsed,
 	})
 	completed, err = t.execute(c)
 	farFinish(t, completed)

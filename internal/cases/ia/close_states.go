@@ -101,8 +101,7 @@ func closeAt(a, other *fixture.Adapter, at moment) {
 	state := e.State()
 	t.ErrorIs("a graceful close", a.IA.CloseWith(dapl.Graceful), dapl.ErrInvalidState)
 	e.InState("the state after the refusal", state)
-	t.NeedsOneProcess("it closes an adapter, which has a part in each process, ahead of one thread")
-	t.Must(stage.AheadOfThread(other, nil, harness.UCM, "dat_ia_close", a.IA.Close))
+	t.Must(stage.AheadOfThread(other, harness.UCM, "dat_ia_close", a.IA.Close))
 	switch {
 	case at.reach == connected:
 		peer.Expect(dapl.EventDisconnected, dapl.EventBroken)

@@ -30,6 +30,7 @@ func undeliverableRequest(t *suite.T) {
 	first, second := a.Datagram(), a.Datagram()
 	t.Step("no memory")
 	// The allocations are the client's connection, the server's, and then the request.
+	t.NeedsOneProcess("it counts the allocations of both ends together")
 	disarm := fixture.Arm(t, ledger.Fault{Function: ledger.Alloc, Nth: 3})
 	first.Dial(listener.Target, nil)
 	first.Expect(datagramRefusals...)

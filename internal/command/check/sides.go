@@ -62,45 +62,47 @@ type crossing struct {
 
 // cross makes the runs, and returns why none was between the sides, if none was.
 func (x *crossing) cross() (whyNot string) {
-	obstacle := x.obstacle()
-	if x.c.Ranks > 1 && obstacle == nil && x.subject.judgedAlike() {
-		return x.across(false)
+	obstacle, alike := x.obstacle(), x.subject.judgedAlike()
+	if x.c.Ranks > 1 && obstacle == nil && alike {
+		return x.across(nil)
 	}
-	// Each side alone shows whether the case has two ends, and checks what only one process can. It is also held to
-	// its own known findings there.
+	// A run on the first side alone shows whether the case has two ends, and checks what only one process can.
 	first := x.count(x.run(0), true)
-	if first.TwoEnds && obstacle != nil && first.Verdict != result.Skip {
+	switch {
+	case first.Verdict == result.Skip:
+		return skipped
+	case first.TwoEnds && obstacle != nil:
 		x.worst = blocked(first, *obstacle)
 		return cannotMeet
+	case x.c.Ranks == 1 && !first.TwoEnds:
+		whyNot = oneEnd
+	case x.c.Ranks == 1 && x.plan.WholeCases:
+		whyNot = noSplits
+	default:
+		whyNot = x.across(&first)
 	}
-	second := x.count(x.run(1), false)
-	x.blame(first, second)
-	switch {
-	case first.Verdict == result.Skip || second.Verdict == result.Skip:
-		return skipped
-	case x.c.Ranks > 1:
-	case !first.TwoEnds && !second.TwoEnds:
-		return oneEnd
-	case x.plan.WholeCases:
-		return noSplits
+	// Between the sides, the known findings of either excuse a failure. Alone, each is held to its own.
+	if x.worst.AtFault == "" && (whyNot != "" || !alike) {
+		x.blame(first, x.count(x.run(1), false))
 	}
-	return x.across(true)
+	return whyNot
 }
 
-// across runs the case between the sides, both ways. A split run that is skipped says why it cannot be one.
-func (x *crossing) across(ranAlone bool) (whyNot string) {
-	blamed := ranAlone && x.failed()
+// across runs the case between the sides, both ways. first is its run on the first side alone, if there was one.
+func (x *crossing) across(first *result.Case) (whyNot string) {
 	for _, active := range []int{0, 1} {
 		outcome := x.run(active, 1-active)
 		if outcome.Verdict == result.Skip && x.c.Ranks == 1 {
-			return outcome.Reason
+			return outcome.Reason // It says why the case cannot be split.
 		}
-		x.count(outcome, !ranAlone)
+		x.count(outcome, first == nil)
 	}
-	if x.worst.Verdict == result.Skip {
+	switch {
+	case x.worst.Verdict == result.Skip:
 		return skipped
-	}
-	if x.failed() && !blamed {
+	case first != nil && first.Verdict.Fails(false):
+		x.blame(*first, x.run(1))
+	case x.failed():
 		x.blame(x.run(0, 0), x.run(1, 1))
 	}
 	return ""

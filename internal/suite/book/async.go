@@ -41,7 +41,7 @@ func (b *Book) checkAsync(d *dispatcher, event *dapl.Event) {
 		a.struck = true
 	case dapl.EventAsyncEPBroken:
 		if e := b.endpoints[event.Async.Handle]; e != nil {
-			e.told = e.told || e.pool == nil || b.causes.Failure
+			e.told, e.warned = e.told || e.pool == nil || b.causes.Failure, true
 		}
 	}
 	subject, known := a.kinds[event.Async.Handle]

@@ -40,7 +40,7 @@ func (b *Book) Connecting(ep dapl.Handle, timed bool, data []byte) func(succeede
 }
 
 func (b *Book) begin(e *endpoint, a *attempt, sent note) (withdraw func()) {
-	e.attempts, e.told = append(e.attempts, a), false
+	e.attempts, e.told, e.warned = append(e.attempts, a), false, false
 	if e.datagram {
 		b.sentPorts[port{Active: a.active, Place: placeOf(e.adapter.address), QPN: e.qpn}] = true
 	}

@@ -53,6 +53,8 @@ type endpoint struct {
 	last     dapl.EventNumber
 	// told is true once the consumer has learnt of a failure by another event than the one that it is owed.
 	told, freed bool
+	// warned is true after an asynchronous error, which tells of a failure if another rank has seen one.
+	warned bool
 }
 
 // Opened is told of a new adapter.

@@ -227,7 +227,7 @@ func (b *Book) owedTo(e *endpoint, state dapl.EPState) string {
 	a, over := e.attempts[0], !e.datagram && state == dapl.StateDisconnected
 	answered := sure && !b.causes.Unattended && (!a.active || b.unheard > 0)
 	switch {
-	case e.told:
+	case e.told, e.warned && slices.ContainsFunc(b.others, func(o account) bool { return o.Causes.Failure }):
 	case a.established && (over || sure && state == dapl.StateDisconnectPending):
 		return "the end of a connection"
 	case !a.established && (over || answered || !e.datagram && state == dapl.StateConnected):

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/suite/threads"
 )
 
 // The topics of this package's own questions.
@@ -134,10 +135,10 @@ func Serve(stream io.ReadWriter, provider string, other func(topic string, body 
 			l.memory.remove(near)
 			_ = mapped[near].Close()
 			delete(mapped, near)
-			fallthrough
+			return // Nobody waits for this.
 		case topicSync:
 			answer = func() []byte { return nil }
 		}
-		go func() { l.send(message{ID: m.ID, Body: answer()}) }()
+		go func() { l.send(message{ID: m.ID, Body: answer(), Used: threads.UsedByAll()}) }()
 	})
 }

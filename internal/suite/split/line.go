@@ -4,6 +4,7 @@ import (
 	"encoding/gob"
 	"io"
 	"sync"
+	"time"
 )
 
 // message is a question from the near process, or the answer that has its ID.
@@ -13,6 +14,8 @@ type message struct {
 	Body  []byte
 	// Changes are those to the sender's memory since its last message.
 	Changes []change
+	// Used is the processor time that the sender has used.
+	Used time.Duration
 }
 
 // line is one process's end of the stream between the two.
@@ -67,6 +70,7 @@ type caller struct {
 	mu sync.Mutex
 	// answered is the latest question that the far process is known to have read.
 	answered uint64
+	used     time.Duration
 	waiting  map[uint64]chan []byte
 }
 
@@ -82,7 +86,7 @@ func newCaller(stream io.ReadWriter, memory *mirror) *caller {
 func (c *caller) deliver(answer message) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.answered = max(c.answered, answer.ID)
+	c.answered, c.used = max(c.answered, answer.ID), max(c.used, answer.Used)
 	if asker := c.waiting[answer.ID]; asker != nil {
 		asker <- answer.Body
 		delete(c.waiting, answer.ID)

@@ -31,7 +31,7 @@ func (r *Relay) Unmapping(memory []byte) {
 		return
 	}
 	r.caller.memory.remove(mapped.Near)
-	<-r.caller.ask(topicUnmap, Encode(mapped.Near))
+	r.caller.ask(topicUnmap, Encode(mapped.Near))
 	defer r.lock()()
 	delete(r.memory, mapped.Near)
 }

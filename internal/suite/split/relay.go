@@ -4,6 +4,7 @@ import (
 	"io"
 	"reflect"
 	"sync"
+	"time"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/base/callhook"
@@ -78,6 +79,13 @@ func (r *Relay) Ask(topic string, body []byte) (answer []byte, answered bool) {
 	case <-r.caller.gone:
 		return nil, false
 	}
+}
+
+// FarUsed is the processor time that the far process had used at its latest answer.
+func (r *Relay) FarUsed() time.Duration {
+	r.caller.mu.Lock()
+	defer r.caller.mu.Unlock()
+	return r.caller.used
 }
 
 // Gone reports whether the far process has ended.
