@@ -123,6 +123,9 @@ func (ia *IA) Query() (Attributes, error) { return ia.QueryMask(AllIAFields, All
 // QueryMask returns at least the selected attributes. With a zero mask, it passes no struct for that
 // half (dat_ia_query).
 func (ia *IA) QueryMask(iaMask, providerMask uint64) (Attributes, error) {
+	if ia.standIn {
+		return relayed[Attributes](ia, "QueryMask", iaMask, providerMask)
+	}
 	var evd C.handle
 	attributes, err := queryAttributes(iaMask, providerMask, func(a *C.DAT_IA_ATTR, p *C.DAT_PROVIDER_ATTR) error {
 		return ia.call("dat_ia_query", func() C.DAT_RETURN {

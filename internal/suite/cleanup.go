@@ -103,9 +103,10 @@ func (t *T) cameBack() bool {
 func (t *T) hang(call string) {
 	if callHere() == "" && farCall(t, Nothing{}) != "" {
 		farHang(t, call)
-	} else {
-		t.host.Hang(call)
+		return
 	}
+	farAbandon(t, Nothing{}) // This process may never come to say that it has finished.
+	t.host.Hang(call)
 }
 
 var (

@@ -70,6 +70,10 @@ type Nothing struct{}
 
 var (
 	farAtRest = AtFarEnd("rest", func(*T, Nothing) bool { return threads.AtRestAfter(200 * time.Microsecond) })
+	// farAbandon ends the far process as soon as the near one has failed the group.
+	farAbandon = TellFarEnd("abandon", func(t *T, _ Nothing) {
+		context.AfterFunc(t.host.Context(), func() { t.finished <- false })
+	})
 	farFinish = TellFarEnd("finish", func(t *T, completed bool) { t.finished <- completed })
 )
 
@@ -103,7 +107,7 @@ func ExecuteSplit(c Case, host Host, provider harness.Provider, settings Setting
 
 // serve answers the near process, and says whether that has run the case to its end.
 func (t *T) serve() bool {
-	t.finished = make(chan bool, 2)
+	t.finished = make(chan bool, 3)
 	go func() {
 		split.Serve(t.host.Line(), t.Provider.Name, func(name string, body []byte) []byte { return errands[name](t, body) })
 		t.finished <- false

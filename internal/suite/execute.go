@@ -73,6 +73,9 @@ func (t *T) execute(c Case) (completed bool, err error) {
 		for clean := t.nextCleanup(); clean != nil; clean = t.nextCleanup() {
 			clean()
 		}
+		if t.IsSplit() {
+			t.compareEvents() // The clean-up may have connected, which the other end has yet to hear.
+		}
 		t.book.Compare()
 	})
 	if _, byPeer := errors.AsType[*harness.RankError](cause); !byPeer && !errors.Is(cause, errStopped) {

@@ -29,6 +29,7 @@ func init() {
 }
 
 func requestWithoutMemory(t *suite.T) {
+	t.NeedsOneProcess("it counts the allocations of both ends together")
 	a := fixture.Open(t)
 	for _, datagram := range []bool{false, true} {
 		if datagram && !a.Offers(offer.UD) {
@@ -52,7 +53,7 @@ func requestWithoutMemory(t *suite.T) {
 				nth--
 			}
 			t.Step(fmt.Sprintf("datagram %v, flags %d", datagram, flags))
-			stage.Failing(t, ledger.Fault{Function: ledger.Alloc, Nth: nth}, func() {
+			fixture.WithFault(t, ledger.Fault{Function: ledger.Alloc, Nth: nth}, func() {
 				client.Dial(target, nil)
 				client.Expect(append(stage.Refusals(), dapl.EventUDError)...)
 			})

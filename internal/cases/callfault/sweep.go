@@ -56,7 +56,7 @@ func (trap *trap) startAtRest(call func() error) *fixture.Call {
 	if trap.fault.Function == "" || trap.fault.Function == ledger.Alloc { // Those threads allocate too.
 		return fixture.Start(trap.t, call)
 	}
-	hold := fixture.HoldAt(trap.t, ledger.Point{Function: trap.fault.Function, Nth: trap.fault.Nth})
+	hold := fixture.HoldAtFault(trap.t, trap.fault)
 	defer hold.Release()
 	running := fixture.Start(trap.t, call)
 	if hold.Catches(running) {

@@ -153,7 +153,7 @@ func modifyGivesAZone(t *suite.T) {
 	defer runtime.UnlockOSThread()
 	var err error
 	connect := func() { err = e.Connect(a.Address, listener.Target.Qualifier, dapl.Forever, nil) }
-	if stage.Failing(t, ledger.Fault{Function: "ibv_create_qp", Nth: 1}, connect) {
+	if fixture.WithFault(t, ledger.Fault{Function: "ibv_create_qp", Nth: 1}, connect).Fired > 0 {
 		stage.RefusedAs(t, "without a queue pair", err, dapl.ErrInsufficientResources, dapl.SubResourceMemory,
 			dapl.SubResourceTEP)
 		connect()

@@ -100,11 +100,12 @@ func cannotAskToBeWoken(t *suite.T) {
 	client, server := stage.ReceivingOn(a, a.QueueOn(cno, fixture.Depth, dapl.StreamDTO))
 	t.Must(server.PostRecv(1, 0))
 	fixture.Idle(t) // ucm's thread makes the same call for its own messages.
-	if stage.Failing(t, ledger.Fault{Function: "ibv_req_notify_cq", Nth: 1}, func() {
-		t.Must(client.PostSend(1, 0))
-		notifier := fixture.Get(cno.WaitRaw(t.Scale(10 * time.Second)))(t)
-		fixture.Same(t, "the notifying dispatcher", server.Recv.Handle(), notifier)
-	}) {
+	t.ArmsFaults()
+	disarm := fixture.ArmAt(t, server, ledger.Fault{Function: "ibv_req_notify_cq", Nth: 1})
+	t.Must(client.PostSend(1, 0))
+	notifier := fixture.Get(cno.WaitRaw(t.Scale(10 * time.Second)))(t)
+	fixture.Same(t, "the notifying dispatcher", server.Recv.Handle(), notifier)
+	if disarm().Fired > 0 {
 		a.Async.Expect(dapl.EventAsyncProviderInternalError)
 	}
 	client.Sent(1)

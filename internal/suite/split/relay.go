@@ -141,15 +141,10 @@ func (r *Relay) Open(name string, options dapl.OpenOptions, open func(string, da
 	if err := q.create(); err != nil {
 		return nil, err
 	}
-	for s := range q.made.address {
-		var attributes dapl.Attributes
-		query := &request{Relay: r, on: q.made, method: "Query", results: []any{&attributes}}
-		if err := query.at(side(s)); err != nil {
-			return nil, err
-		}
-		q.made.address[s] = attributes.IA.Address
-	}
-	return ia, nil
+	// The near address is left for the case to ask for, since it may have armed a fault for that call.
+	query := &request{Relay: r, on: q.made, method: "QueryMask", results: []any{new(dapl.Attributes)},
+		arguments: []any{dapl.AllIAFields, uint64(0)}}
+	return ia, query.at(far)
 }
 
 // Direct ends the case if a call that is not relayed would miss the object that it is meant for.
@@ -209,6 +204,7 @@ func (q *request) at(s side) error {
 		got = Decode[outcome](<-q.caller.ask(topicCall, Encode(c)))
 	}
 	q.decode(s, got.Results)
+	q.noteAddress(s)
 	return got.Failure.err()
 }
 

@@ -62,6 +62,16 @@ func (r *Relay) listenerAt(address dapl.Address) dapl.Address {
 	return address
 }
 
+// noteAddress keeps an adapter's address, if the call has told it.
+func (q *request) noteAddress(s side) {
+	defer q.lock()()
+	for _, result := range q.results {
+		if attributes, is := result.(*dapl.Attributes); is && attributes.IA.Address != (dapl.Address{}) {
+			q.on.address[s] = attributes.IA.Address
+		}
+	}
+}
+
 // decode stores what a call gave in one process, in the case's terms.
 func (q *request) decode(s side, results values) {
 	defer q.lock()()
