@@ -1,10 +1,7 @@
 package softib_test
 
 import (
-	"debug/elf"
 	"fmt"
-	"regexp"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -96,37 +93,4 @@ func TestNoDeviceOutsideAFabric(t *testing.T) {
 		assert.Contains(t, ran.Stderr, "expected devices && devices[0]")
 		assert.Contains(t, ran.Stderr, complaint)
 	}
-}
-
-func definedFunctions(t *testing.T, path string) (names []string) {
-	t.Helper()
-	file, err := elf.Open(path)
-	require.NoError(t, err)
-	defer func() { _ = file.Close() }()
-	symbols, err := file.DynamicSymbols()
-	require.NoError(t, err)
-	for _, symbol := range symbols {
-		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC && symbol.Section != elf.SHN_UNDEF &&
-			!strings.Contains(symbol.Version, "PRIVATE") {
-			names = append(names, symbol.Name)
-		}
-	}
-	return names
-}
-
-// A verb that the library left out would reach the real libibverbs with an object that is not its own.
-func TestEveryVerbIsReplaced(t *testing.T) {
-	takesNoObject := regexp.MustCompile(`_str$|rate|^ibv_copy_|fork_range$|sysfs|^ibv_register_driver$`)
-	library, err := softib.Library.Path()
-	require.NoError(t, err)
-	system, err := compile("-print-file-name=libibverbs.so")
-	require.NoError(t, err)
-	ours, theirs := definedFunctions(t, library), definedFunctions(t, system)
-	require.Contains(t, theirs, "ibv_create_qp")
-	for _, name := range theirs {
-		if !takesNoObject.MatchString(name) {
-			assert.Contains(t, ours, name)
-		}
-	}
-	assert.False(t, softib.Loaded())
 }

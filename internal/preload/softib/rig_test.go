@@ -71,7 +71,7 @@ func buildProgram(name, pattern string) (string, error) {
 	}
 	path := filepath.Join(buildDir, name)
 	_, err = compile(slices.Concat([]string{"-std=gnu11", "-O1", "-g", "-D_GNU_SOURCE", "-Wall", "-Wextra", "-o", path},
-		strictFlags(), sources, []string{"-libverbs", "-lrdmacm", "-lefa"})...)
+		strictFlags(), sources, []string{"-libverbs", "-lrdmacm", "-lefa", "-lmlx5"})...)
 	return path, err
 }
 

@@ -2,11 +2,15 @@
 #include "objects.h"
 #include "quirks.h"
 
-static struct ibv_device device = {
-	.node_type = IBV_NODE_CA,
-	.transport_type = IBV_TRANSPORT_IB,
-	.name = SIB_DEVICE_NAME,
-	.dev_name = SIB_DEVICE_NAME,
+static struct {
+	struct ibv_device verbs;
+	/* A driver's library, such as libmlx5, looks here to see whether the device is its own. */
+	void *of_no_driver[16];
+} device = {
+	.verbs.node_type = IBV_NODE_CA,
+	.verbs.transport_type = IBV_TRANSPORT_IB,
+	.verbs.name = SIB_DEVICE_NAME,
+	.verbs.dev_name = SIB_DEVICE_NAME,
 };
 
 SIB_EXPORT struct ibv_device **(ibv_get_device_list)(int *count)
@@ -15,9 +19,9 @@ SIB_EXPORT struct ibv_device **(ibv_get_device_list)(int *count)
 
 	sib_lock();
 	if (list && process_attach())
-		list[0] = &device;
+		list[0] = &device.verbs;
 	if (sib.profile.iwarp || sib_quirks.iwarp)
-		device.transport_type = IBV_TRANSPORT_IWARP;
+		device.verbs.transport_type = IBV_TRANSPORT_IWARP;
 	if (count)
 		*count = list && list[0];
 	return sib_unlock_made(list, list ? 0 : ENOMEM);
@@ -35,7 +39,7 @@ SIB_EXPORT const char *ibv_get_device_name(struct ibv_device *which)
 
 SIB_EXPORT __be64 ibv_get_device_guid(struct ibv_device *which)
 {
-	return which == &device ? guid_of(sib.lid) : 0;
+	return which == &device.verbs ? guid_of(sib.lid) : 0;
 }
 
 SIB_EXPORT int ibv_get_device_index(struct ibv_device *which)
@@ -54,7 +58,7 @@ static const struct verbs_context operations = {
 	.open_xrcd = open_xrcd,
 	.close_xrcd = close_xrcd,
 	.sz = sizeof(struct verbs_context),
-	.context.device = &device,
+	.context.device = &device.verbs,
 	.context.ops.poll_cq = poll_cq,
 	.context.ops.req_notify_cq = req_notify_cq,
 	.context.ops.post_srq_recv = post_srq_recv,
@@ -90,7 +94,7 @@ static int new_context(struct context **made)
 SIB_EXPORT struct ibv_context *ibv_open_device(struct ibv_device *which)
 {
 	struct context *context = NULL;
-	int error = which == &device ? process_join() : ENODEV;
+	int error = which == &device.verbs ? process_join() : ENODEV;
 
 	if (!error) {
 		sib_lock();
