@@ -84,7 +84,7 @@ func (l *Library) Build(ctx context.Context, dir string, edits []Edit, extra ...
 	for _, edit := range edits {
 		byFile[edit.File] = append(byFile[edit.File], edit)
 		if edit.Renumbers && filepath.Ext(edit.File) == ".h" { // It may change a type or a macro.
-			units = append(units, l.units...)
+			units = append(units, l.including(edit.File)...)
 		}
 	}
 	for file := range byFile {
@@ -106,6 +106,14 @@ func (l *Library) Build(ctx context.Context, dir string, edits []Edit, extra ...
 	return path, err
 }
 
+// including returns the units that include a header, by the lists that the compiler left beside their objects.
+func (l *Library) including(header string) []string {
+	return slices.DeleteFunc(slices.Clone(l.units), func(unit string) bool {
+		list, err := os.ReadFile(filepath.Join(filepath.Dir(l.Path), strings.ReplaceAll(unit, "/", "-")+".d"))
+		return err == nil && !strings.Contains(string(list), header)
+	})
+}
+
 // build compiles some units into dir, and links them there with the unchanged objects of the rest.
 func (l *Library) build(ctx context.Context, source, dir string, units, extra []string) error {
 	compile := func(args ...string) error {
@@ -123,7 +131,7 @@ func (l *Library) build(ctx context.Context, source, dir string, units, extra []
 		}
 		objects = append(objects, filepath.Join(dir, name))
 		compilers.Go(func() error {
-			return compile("-fdebug-prefix-map="+source+"=.", "-c", unit, "-o", filepath.Join(dir, name))
+			return compile("-fdebug-prefix-map="+source+"=.", "-MMD", "-c", unit, "-o", filepath.Join(dir, name))
 		})
 	}
 	if err := compilers.Wait(); err != nil {

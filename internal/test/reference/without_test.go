@@ -24,8 +24,8 @@ import (
 
 var repairsFlag = flag.String("repairs", "", "leave out only the repairs whose ids match")
 
-// TestEachRepairIsNeeded asks about each finding twice, on the first provider that has it: with all repairs, and
-// without its own and those that need it.
+// TestEachRepairIsNeeded leaves out a repair and those that need it, on the first provider that has its finding.
+// TestTheSuitePasses shows that the same cases pass with it.
 func TestEachRepairIsNeeded(t *testing.T) {
 	l := openLane(t)
 	repaired, err := l.files(l.repairs)
@@ -50,9 +50,6 @@ func TestEachRepairIsNeeded(t *testing.T) {
 			require.NoError(t, err)
 			kind := finding.Matches[usual].Providers[0]
 			ask := []string{"check", "--finding", finding.ID, "-P", "soft-" + kind}
-			with := dtestx(t, append(ask, "--build", l.dir, "--repeat", "1")...)
-			require.Zero(t, with.Status, "with the repair:\n%s", with)
-
 			undo := l.undo(t, repaired, left)
 			dat := filepath.Join(l.dir, "dat/udat/.libs", daplsource.DAT)
 			if slices.ContainsFunc(undo, func(e daplsource.Edit) bool { return strings.HasPrefix(e.File, "dat/") }) {
@@ -60,7 +57,7 @@ func TestEachRepairIsNeeded(t *testing.T) {
 			}
 			provider := buildEdited(t, tree, datconf.LibraryOf(harness.Kind(kind)), undo)
 			without := dtestx(t, append(ask, "--provider-lib", provider, "--dat-lib", dat, "--fail-fast")...)
-			require.Equal(t, 1, without.Status, "without the repair:\n%s", without)
+			require.Equal(t, 1, without.Status, "%s", without)
 			if !strings.Contains(without.Stdout, "is still there") {
 				t.Log("its cases fail without it, but not with the signatures of Debian's build")
 			}
