@@ -81,7 +81,7 @@ func (c *call) positive(name string) time.Duration {
 var rerunKeeps = []string{
 	"build", "provider-lib", "dat-lib", "thorough", "timeout-scale", "known", "strict", "v", "fault", "profile",
 	"ranks-per-node", "hosts", "launcher", "remote-binary", "peer-provider", "peer-provider-lib", "peer-dat-lib", "h",
-	"port", "wrap", "wrap-rank",
+	"port", "wrap", "wrap-rank", "keep-tuning",
 }
 
 // again spells a command for a shell, with those of rerunKeeps that were typed, but for one.

@@ -49,7 +49,7 @@ Examples:
 			toggle("fail-fast", "stop at the first failure"),
 			toggle("bisect", "exit as git bisect run expects: 125 when there is no verdict"),
 			toggle("v", "print every case, and leave the providers' logging on"),
-			traceFlag(), scaleFlag(),
+			traceFlag(), scaleFlag(), tuningFlag(),
 		}, judgeFlags(), libraryFlags(), reportFlags("json", "junit", "html", "write-known"), fabricFlags(),
 			wrapFlags(), hostFlags(), checkRoleFlags()),
 		Action: action(runCheck),
@@ -101,7 +101,7 @@ func (c *call) checkPlan(cases []suite.Case) *check.Plan {
 	plan := &check.Plan{
 		Cases: cases, FailFast: c.Bool("fail-fast"), Judge: c.judge(),
 		Settings:   suite.Settings{Seed: c.Uint64("seed"), Thorough: c.Bool("thorough"), TimeoutScale: c.timeoutScale()},
-		Conditions: check.Conditions{Verbose: c.Bool("v"), Trace: c.Bool("trace")},
+		Conditions: check.Conditions{Verbose: c.Bool("v"), Trace: c.Bool("trace"), KeepTuning: c.Bool("keep-tuning")},
 		Jobs:       c.within("jobs", 1, maxJobs), Repeat: c.within("repeat", 1, maxRepeat),
 		Rerun: func(subject *check.Subject, one suite.Case, seed uint64) string {
 			words := []string{"check", "-P", subject.Name, "--run", check.Exactly(one.Name)}

@@ -41,7 +41,7 @@ Examples:
 			number("repeat", 10, "play a replay `N` times"),
 			profileFlag(""),
 			toggle("v", "show each failure in full, and leave the providers' logging on"),
-			scaleFlag(),
+			scaleFlag(), tuningFlag(),
 		}, judgeFlags(), libraryFlags(), reportFlags("json"), hostFlags()),
 		Action: action(runExplore),
 	}
@@ -88,7 +88,8 @@ func (c *call) exploreView() explore.View {
 // stage makes sure that the provider opens. Flags win over provider and profile. If there will be
 // faults, otherwise tells a user of hardware how to do without them.
 func (c *call) stage(where remote.Hosts, provider, profile string, faults bool, otherwise string) explore.Stage {
-	plan := check.Plan{Conditions: check.Conditions{Verbose: c.Bool("v")}, Judge: c.judge()}
+	plan := check.Plan{Conditions: check.Conditions{Verbose: c.Bool("v"), KeepTuning: c.Bool("keep-tuning")}}
+	plan.Judge = c.judge()
 	plan.Conditions.Fabric.Profile = cmp.Or(c.profile(), profile)
 	stage := explore.Stage{Conditions: plan.Conditions, TimeoutScale: c.timeoutScale(), Judge: plan.Judge}
 	if targets := c.targets(where, cmp.Or(c.String("provider"), provider, "soft-ucm")); c.err == nil {

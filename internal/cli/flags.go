@@ -95,6 +95,10 @@ func traceFlag() cli.Flag {
 	return toggle("trace", "print ucm's connection messages as a ladder, with the injected faults marked")
 }
 
+func tuningFlag() cli.Flag {
+	return toggle("keep-tuning", "keep all your DAPL_* settings where a case sets no conditions of its own")
+}
+
 func scaleFlag() cli.Flag {
 	return &cli.Float64Flag{Name: "timeout-scale", Value: 1, Usage: "multiply every deadline by `FACTOR`"}
 }

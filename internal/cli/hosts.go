@@ -11,6 +11,7 @@ import (
 
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/host/hostlist"
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/remote"
 )
@@ -100,8 +101,8 @@ func (c *call) targets(s remote.Hosts, name string) []*launch.Target {
 // warned keeps two sides with one dat.conf from giving each warning twice.
 var warned = map[string]bool{}
 
-// resolve finds a provider on a host. It warns of repaired dat.conf lines, and of DAPL_* variables
-// that the providers would misread.
+// resolve finds a provider on a host. It refuses settings that would make it fail, and warns of other bad
+// ones and of repaired dat.conf lines.
 func (c *call) resolve(host *remote.Host, name string, libraries launch.Libraries) (target *launch.Target) {
 	switch {
 	case c.err != nil:
@@ -113,8 +114,12 @@ func (c *call) resolve(host *remote.Host, name string, libraries launch.Librarie
 	if c.err != nil {
 		return nil
 	}
+	objections := diagnose.Settings(setting.Of(os.Environ()), target.Kind)
+	if c.err = objections.Err(); c.err != nil {
+		return nil
+	}
 	warnings := slices.Clone(target.Warnings)
-	for _, finding := range diagnose.Settings(diagnose.SettingsOf(os.Environ())) {
+	for _, finding := range objections.Minor {
 		warnings = append(warnings, finding.Error())
 	}
 	for _, warning := range warnings {

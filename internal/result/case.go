@@ -33,6 +33,8 @@ type Case struct {
 	// Unchecked says what a failure kept from being checked.
 	Unchecked []string  `json:"unchecked,omitempty"`
 	Ranks     []RankLog `json:"ranks,omitempty"`
+	// Overridden are those of the caller's DAPL_* variables that the case ran without, or with other values.
+	Overridden map[string]string `json:"overridden,omitempty"`
 	// Rerun is a shell command that runs just this case again.
 	Rerun   string       `json:"rerun,omitempty"`
 	Figures Figures      `json:"figures,omitempty"`

@@ -8,6 +8,7 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
@@ -26,7 +27,7 @@ func (g Ground) ground() Ground { return g }
 
 // Ground describes this side.
 func (s *Session) Ground() Ground {
-	own := Ground{Kind: s.Provider.Kind, Settings: diagnose.SettingsOf(os.Environ())}
+	own := Ground{Kind: s.Provider.Kind, Settings: setting.Of(os.Environ())}
 	if s.Provider.Software {
 		host, _ := os.Hostname()
 		own.Fabric = host + ":" + os.Getenv(softib.Variable)

@@ -4,12 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/link"
 )
@@ -33,7 +37,8 @@ func (s *Session) Explain(err error, hint string) error {
 			err, unfit = fmt.Errorf("%w: %w", err, limit), true
 		}
 	}
-	if !unfit {
+	tight := diagnose.Tight(setting.Of(os.Environ()), s.Provider.Kind)
+	if unfit = unfit || starved(err, tight); !unfit {
 		if failure := s.peersFailure(); failure != nil {
 			return s.echo(failure, err)
 		}
@@ -50,7 +55,20 @@ func (s *Session) Explain(err error, hint string) error {
 	if s.Group != nil {
 		defer s.Group.Fail(told)
 	}
+	for _, finding := range tight {
+		hint += "\n" + finding.Error()
+	}
 	return s.stop(unfit, err.Error()+hint, signed)
+}
+
+// starved reports whether err is what comes of reaching a size that the user has lowered.
+func starved(err error, tight []*diagnose.Finding) bool {
+	refused := errors.Is(err, dapl.ErrInvalidParameter) || errors.Is(err, dapl.ErrInsufficientResources)
+	_, connecting := errors.AsType[*link.ConnectError](err)
+	return slices.ContainsFunc(tight, func(f *diagnose.Finding) bool {
+		return refused && (f.Where == setting.Depth || f.Where == setting.ArrayBits) ||
+			connecting && errors.Is(err, link.ErrTimeout) && f.Where == setting.QPSize
+	})
 }
 
 func (s *Session) stop(unfit bool, what, signed string) error {

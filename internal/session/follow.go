@@ -63,6 +63,7 @@ func (p Params) Names() []string {
 // their providers in env, and passes every note on to more.
 func (p Params) Follow(spec *launch.Spec, out io.Writer, env *result.Environment, more func(worker.Note)) {
 	spec.Ranks, spec.Verbose = max(len(p.Names()), 1), p.Verbose
+	warned := map[string]bool{}
 	spec.OnNote = func(rank int, note worker.Note) {
 		said, _ := worker.EventOf[remark](note)
 		log := logrus.WithFields(logrus.Fields{"pid": said.PID, "role": p.Role(rank).String()})
@@ -73,7 +74,8 @@ func (p Params) Follow(spec *launch.Spec, out io.Writer, env *result.Environment
 			fmt.Fprintf(out, "%v: %s\n", p.Role(rank), report.Line(said.Line))
 		case said.Line != "":
 			fmt.Fprintln(out, report.Line(said.Line))
-		case said.Warning != "":
+		case said.Warning != "" && !warned[said.Warning]:
+			warned[said.Warning] = true
 			log.Warn(report.Text(said.Warning))
 		case said.Detail != "":
 			log.Info(report.Line(said.Detail))

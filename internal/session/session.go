@@ -82,6 +82,9 @@ func (s *Session) Open(newLink func(*dapl.IA, ucm.Role, time.Duration, link.Obse
 	if s.IA, err = s.rank.Open(); err != nil {
 		return err
 	}
+	for _, warning := range s.rank.Warnings {
+		s.Warnf("%v", warning)
+	}
 	observer := link.Observer{Step: s.Step, Result: func(line string) { s.Printf("%s", line) }}
 	if s.Verbose {
 		observer.Detail = func(line string) { s.Detailf("%s", line) }

@@ -14,7 +14,7 @@ const manTail = `.SH ENVIRONMENT
 The registry file, in place of the system's dat.conf.
 .TP
 .B DAPL_*
-The providers' settings. They reach every worker.
+The providers' settings. One that is out of range is exit 2. In check and explore, a case's needs win over them.
 .TP
 .B XDG_CACHE_HOME
 Where the preloaded libraries are unpacked. The default is ~/.cache.

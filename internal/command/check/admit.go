@@ -36,7 +36,7 @@ func Admit(asked worker.Request) (launch.Order, error) {
 			return order, err
 		}
 		order.Request.Params, order.Request.Size = asked.Params, c.Ranks
-		order.Settings, order.CallFaults = c.Env, conditions.CallFaults
+		order.Settings, order.Keep, order.CallFaults = c.Env, conditions.keep, conditions.CallFaults
 	default:
 		return order, fmt.Errorf("a peer can select only built-in cases, not the job %.32q", asked.Job)
 	}

@@ -35,7 +35,7 @@ func (t trial) attempt(ctx context.Context) (*attempt, error) {
 		Audit:  true, CallFaults: t.conditions.CallFaults,
 		Timeout: time.Duration(float64(t.c.Timeout) * t.settings.TimeoutScale),
 	}
-	spec.Fabric.Seed, spec.Fabric.Trace = t.settings.Seed, true
+	spec.Fabric.Seed, spec.Fabric.Trace, spec.Keep = t.settings.Seed, true, t.conditions.keep
 	spec.Wrap, t.settings.Debugged = t.conditions.Wrap, t.conditions.Wrap.Debugs()
 	t.settings.Disturbed = disturbed(t.c.Env, t.conditions)
 	job := caseJob

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/launch"
@@ -20,6 +21,10 @@ type Conditions struct {
 	Verbose bool
 	// Trace keeps every connection message, also of cases that pass.
 	Trace bool
+	// KeepTuning lets all of the caller's DAPL_* settings reach a case that sets no conditions of its own.
+	KeepTuning bool
+
+	keep setting.Keep
 }
 
 // with adds a case's own conditions, which win.
@@ -27,6 +32,12 @@ func (c Conditions) with(declared suite.Case) (Conditions, error) {
 	plan, err := fault.Parse(declared.Fault)
 	if err != nil {
 		return c, fmt.Errorf("case %s: %w", declared.Name, err)
+	}
+	switch {
+	case declared.Profile != "" || declared.Fault != "" || len(declared.Env) > 0 || declared.Needs&suite.Software != 0:
+		c.keep = setting.KeepNone
+	case !c.KeepTuning && len(c.Fabric.Faults)+len(c.CallFaults) == 0: // With faults, the timers are the user's to choose.
+		c.keep = setting.KeepHarmless
 	}
 	c.Fabric.Faults = slices.Concat(plan.Wire, c.Fabric.Faults)
 	c.CallFaults = slices.Concat(plan.Calls, c.CallFaults)

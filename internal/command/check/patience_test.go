@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 )
@@ -24,4 +25,7 @@ func TestResendsLaterOnlyWhereNothingIsLostOrTuned(t *testing.T) {
 	check("a call fault", "", nil, soft, Conditions{CallFaults: make([]fault.Call, 1)})
 	t.Setenv(resendSetting, "100")
 	check("the caller's", "", nil, soft, Conditions{})
+	check("the caller's, overridden", patientResend, nil, soft, Conditions{keep: setting.KeepHarmless})
+	t.Setenv(resendSetting, "8000")
+	check("the caller's, which is later still", "", nil, soft, Conditions{keep: setting.KeepHarmless})
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sirupsen/logrus"
+
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/cases/abi"
@@ -47,8 +49,9 @@ type Subject struct {
 }
 
 type probeResult struct {
-	Unfit       string `json:"unfit"`
-	NoDatagrams string `json:"no_datagrams"`
+	Unfit       string              `json:"unfit"`
+	NoDatagrams string              `json:"no_datagrams"`
+	Warnings    []*diagnose.Finding `json:"warnings,omitempty"`
 }
 
 // probeJob only opens the provider. Whatever else may be wrong with it is for a case to find.
@@ -57,7 +60,7 @@ var probeJob = worker.Define("probe", func(_ context.Context, rank *worker.Rank,
 	if _, err := rank.Open(); err != nil {
 		return probeResult{}, err
 	}
-	found := probeResult{Unfit: exit.Message(diagnose.Ready(rank.Provider, false))}
+	found := probeResult{Unfit: exit.Message(diagnose.Ready(rank.Provider, false)), Warnings: rank.Warnings}
 	found.NoDatagrams, _, _ = strings.Cut(exit.Message(diagnose.Ready(rank.Provider, true)), "\n")
 	return found, nil
 })
@@ -82,6 +85,9 @@ func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions)
 	}
 	for rank, found := range outcome.Results {
 		subject.Info = append(subject.Info, *outcome.Ranks[rank].Provider)
+		for _, warning := range found.Warnings {
+			logrus.Warnf("%s: %v", subject.Name, warning)
+		}
 		subject.Unfit = cmp.Or(subject.Unfit, found.Unfit)
 		subject.noDatagrams = cmp.Or(subject.noDatagrams, found.NoDatagrams)
 	}

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/daplharness/dtestx/internal/judge"
@@ -35,6 +36,12 @@ func (t trial) sweep(ctx context.Context, outcome *result.Case) error {
 		}
 		failures := run.failures
 		outcome.TwoEnds = outcome.TwoEnds || run.connects
+		for _, rank := range run.Ranks {
+			if outcome.Overridden == nil && rank.Overridden != nil {
+				outcome.Overridden = map[string]string{}
+			}
+			maps.Copy(outcome.Overridden, rank.Overridden)
+		}
 		if !failed { // The logs are those of the first run that failed.
 			failed = !t.subject.judge.Excuses(t.subject.provider(), t.c.Name, failures)
 			outcome.Ranks, outcome.Faults = judge.Logs(run.Facts, t.conditions.Verbose || failed), run.Faults

@@ -87,7 +87,7 @@ func judgeLines(file *datconf.File, host diagnose.Host) []Entry {
 	chosen := map[string]int{} // the line that libdat2 opens for each name
 	for i, line := range file.Entries {
 		entries[i] = Entry{Provider: line.Provider(), Line: line.Line}
-		finding := diagnose.Entry(file, line)
+		finding := host.Entry(file, line)
 		if unfit := host.Unfit(line.Provider(), false); finding == nil && unfit != nil && unfit.Lacks != "" {
 			finding = unfit
 		}

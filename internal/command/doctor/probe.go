@@ -46,6 +46,10 @@ const featureUD = "UD"
 // open runs in the worker. An open that succeeds is not enough: the providers open ports that
 // can carry nothing, and announce UD on ports that cannot address a datagram.
 func open(rank *worker.Rank) probed {
+	objections := diagnose.OwnSettings(rank.Provider)
+	if len(objections.Fatal) > 0 {
+		return probed{Findings: objections.Fatal}
+	}
 	abilities, err := query(rank.Provider.Name)
 	host := diagnose.Survey()
 	if err != nil {
@@ -66,6 +70,7 @@ func open(rank *worker.Rank) probed {
 			result.Findings = []*diagnose.Finding{{Cause: finding.Cause}}
 		}
 	}
+	result.Findings = append(result.Findings, objections.Minor...)
 	return result
 }
 

@@ -22,16 +22,17 @@ func (r *Report) addProblems(file *datconf.File) {
 			Fix: "create it, or set " + datconf.OverrideVariable + " to your file"})
 	}
 	for _, problem := range file.Problems {
-		r.problem(diagnose.OfProblem(problem))
+		r.problem(r.OfProblem(file, problem))
 	}
 	r.problem(r.NoDevices())
 	for _, dev := range r.Devices {
-		r.addDevice(dev, file.Path)
+		r.addDevice(dev, file)
 	}
 	if len(r.Devices) > 0 && !r.Software {
 		r.problem(r.LowMemlock())
 	}
-	r.Problems = append(r.Problems, diagnose.Settings(r.Settings)...)
+	settings := diagnose.Settings(r.Settings, harness.UCM) // The other kinds add no rule of their own.
+	r.Problems = append(append(r.Problems, settings.Fatal...), settings.Minor...)
 	r.Notes = unreadRegistries(file)
 	r.addMPI(file, os.Getenv)
 }
@@ -43,7 +44,7 @@ func (r *Report) problem(finding *diagnose.Finding) {
 }
 
 // addDevice speaks of the ports that no entry names. The others come up in their entries' verdicts.
-func (r *Report) addDevice(dev device.Device, registry string) {
+func (r *Report) addDevice(dev device.Device, file *datconf.File) {
 	if dev.Error != "" {
 		r.problem(diagnose.Inaccessible(dev))
 		return
@@ -55,16 +56,27 @@ func (r *Report) addDevice(dev device.Device, registry string) {
 		})
 		inactive := diagnose.Inactive(dev, port)
 		switch {
-		case named, cmaWorks && port.LinkLayer == device.Ethernet:
+		case named, cmaWorks && (port.LinkLayer == device.Ethernet || dev.IWARP):
 		case inactive == nil:
 			r.problem(&diagnose.Finding{
 				Cause: fmt.Sprintf("%s port %d is active, but no entry names it", dev.Name, port.Number),
-				Fix:   fmt.Sprintf("add to %s:\n%s", registry, diagnose.Suggest(dev, port)),
+				Fix:   addition(file, r.Suggest(dev, port)),
 			})
 		case !r.Usable(): // Beside a working port, a spare one is no problem.
 			r.problem(inactive)
 		}
 	}
+}
+
+// addition offers a new line, under a name that the file does not use.
+func addition(file *datconf.File, line *datconf.Entry) string {
+	if line == nil {
+		return "give the adapter's network interface an IPv4 address, and run this again for the line to add"
+	}
+	for stem, n := line.Name, 2; len(file.Named(line.Name)) > 0; n++ {
+		line.Name = fmt.Sprintf("%s-%d", stem, n)
+	}
+	return fmt.Sprintf("add to %s:\n%s", file.Path, line)
 }
 
 // unreadRegistries finds the dat.conf files that somebody may be editing in vain.

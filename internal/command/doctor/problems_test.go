@@ -42,7 +42,8 @@ func TestAnActivePortWithNoEntryGetsItsLine(t *testing.T) {
 	dev.Ports = append(dev.Ports,
 		device.Port{Number: 2, State: device.Active, LinkLayer: device.Ethernet},
 		device.Port{Number: 3, State: device.Down, LinkLayer: device.InfiniBand})
-	report.addDevice(dev, "my.conf")
+	report.Devices[0], report.Interfaces = dev, nil
+	report.addDevice(dev, &datconf.File{Path: "my.conf"})
 	require.Len(t, report.Problems, 1, "port 1 has an entry, and port 3 is a spare")
 	assert.Equal(t, "add to my.conf:\n"+`ofa-v2-hca-2s u2.0 nonthreadsafe default libdaploscm.so.2 dapl.2.0 "hca 2" ""`,
 		report.Problems[0].Fix)

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/daplharness/dtestx/internal/result"
@@ -17,6 +18,8 @@ type Tally struct {
 	Faults int      `json:"faults"`
 	Fired  int      `json:"faults_fired"`
 	Groups []*Group `json:"signatures"`
+	// Overridden are those of the caller's DAPL_* variables that a scenario ran without, or with other values.
+	Overridden map[string]string `json:"overridden,omitempty"`
 }
 
 // Group is the failures that have one signature.
@@ -50,6 +53,10 @@ func (t *Tally) add(played scenario.Scenario, outcome result.Case) (fresh []*Gro
 	if cycles > 0 {
 		played.Cycles = cycles
 	}
+	if t.Overridden == nil && outcome.Overridden != nil {
+		t.Overridden = map[string]string{}
+	}
+	maps.Copy(t.Overridden, outcome.Overridden)
 	t.Scenarios++
 	t.Sessions += len(played.Sessions) * max(cycles, 1)
 	for _, fault := range outcome.Faults {

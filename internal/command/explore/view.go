@@ -49,6 +49,7 @@ func (s Stage) Replay(ctx context.Context, replay Replay, runs, jobs int, v View
 	if run.Finish(stopped); r.Failed != nil {
 		v.printf("%s\n", report.Detail(*r.Failed, v.Verbose))
 	}
+	v.overridden(r.Outcomes[0].Overridden)
 	v.printf("Reproduced in %d of %s: %s\n", r.Reproduced, report.Plural(len(r.Outcomes), "run"), report.Line(r.Signature))
 	return cmp.Or(errors.Join(stopped, v.Files.Write(report.ViewsOf(run))), exit.FailedIf(r.Failed != nil))
 }
@@ -66,6 +67,7 @@ func (v View) tally(tally *Tally, stopped bool) {
 	for _, finding := range slices.Sorted(maps.Keys(counts)) {
 		v.printf("KNOWN %s, %s\n", finding, report.Plural(counts[finding], "time"))
 	}
+	v.overridden(tally.Overridden)
 	failing := tally.Failing()
 	for _, group := range failing {
 		v.group(group)
@@ -82,6 +84,12 @@ func (v View) tally(tally *Tally, stopped bool) {
 	}
 	v.printf("%s: %s, %s; %s; %s\n", verdict, report.Plural(tally.Scenarios, "scenario"),
 		report.Plural(tally.Sessions, "session"), faults, report.Plural(len(failing), "failing signature"))
+}
+
+func (v View) overridden(settings map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		v.printf("overridden: %s\n", report.Line(name+"="+settings[name]))
+	}
 }
 
 func (v View) group(group *Group) {

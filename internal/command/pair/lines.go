@@ -79,6 +79,9 @@ func (s *side) printCounters() error {
 }
 
 var queryJob = worker.Define("open-query", func(_ context.Context, rank *worker.Rank, _ struct{}) ([]string, error) {
+	if err := diagnose.OwnSettings(rank.Provider).Err(); err != nil {
+		return nil, err
+	}
 	attributes, err := dapl.OpenQuery(rank.Provider.Name)
 	if err != nil {
 		return nil, diagnose.Open(rank.Provider, err)

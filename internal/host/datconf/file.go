@@ -45,8 +45,13 @@ func Parse(path string, content []byte) (*File, error) {
 	if len(lines) > MaxLines {
 		return nil, fmt.Errorf("%s has %d lines; the limit is %d", path, len(lines), MaxLines)
 	}
-	for i, line := range lines {
-		file.addLine(i+1, line)
+	for i := 0; i < len(lines); i++ {
+		if problem, isWrapped := unwrap(lines[i:]); isWrapped {
+			problem.Path, problem.Line, problem.Corrected.Line = path, i+1, i+1
+			file.Problems, i = append(file.Problems, problem), i+problem.Wrapped
+		} else {
+			file.addLine(i+1, lines[i])
+		}
 	}
 	return file, nil
 }
@@ -67,14 +72,14 @@ func (f *File) addLine(number int, line string) {
 	}
 	switch {
 	case r.cause != "":
-		problem.Cause, problem.Corrected = r.cause, guess(r.tokens)
+		if problem.Cause, problem.Corrected = r.cause, guess(r.tokens); problem.Corrected != nil {
+			problem.Corrected.Line = number
+		}
 	case len(repaired) == 0, r.entry == nil && problem.Effect == Skips:
 		return // A sound line, or a comment or blank line that does no harm.
 	default:
 		problem.Cause, problem.Repaired = "it has "+strings.Join(repaired, " and "), true
-		if r.entry != nil {
-			problem.Corrected = r.entry.String()
-		}
+		problem.Corrected = r.entry
 	}
 	f.Problems = append(f.Problems, problem)
 }

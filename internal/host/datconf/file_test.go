@@ -56,6 +56,7 @@ func TestFaultyLinesAreNamedAndLeftOut(t *testing.T) {
 		{head + `hca3 2 ""`, "9 fields", Skips},
 		{head + `'hca3 2' "" "x`, "9 fields", Stops},
 		{head + "“hca3 2”", "only 7", Skips},
+		{strings.Replace(sound, " default", "", 1), `default flag, is "libdaploucm.so.2"`, Skips},
 		{strings.Replace(sound, "u2.0", "2.0", 1), `API version, is "2.0"`, Skips},
 		{strings.Replace(sound, "u2.0", "u2", 1), `API version, is "u2"`, Overruns},
 		{strings.Replace(sound, "default", "Default", 1), `default flag, is "Default"`, Skips},
@@ -68,10 +69,27 @@ func TestFaultyLinesAreNamedAndLeftOut(t *testing.T) {
 			require.Len(t, file.Problems, 1)
 			problem := file.Problems[0]
 			assert.Contains(t, problem.Cause, test.cause)
-			assert.Equal(t, Problem{
-				Path: "my.conf", Line: 2, Name: "rack-u", Cause: problem.Cause, Effect: test.effect, Corrected: sound,
-			}, problem)
+			assert.Equal(t, "write the line as: "+sound, problem.Fix())
+			problem.Corrected = nil
+			assert.Equal(t,
+				Problem{Path: "my.conf", Line: 2, Name: "rack-u", Cause: problem.Cause, Effect: test.effect}, problem)
 		})
+	}
+}
+
+func TestAnEntryThatIsWrappedAnywhereIsJoined(t *testing.T) {
+	// If the break is in the name, the second line is an entry of its own.
+	for at := len("rack-u"); at < len(sound)-len(` ""`); at++ {
+		for _, end := range []string{"\n", "\r\n", "\n    ", "\\\n"} {
+			text := strings.TrimRight(sound[:at], " ") + end + strings.TrimLeft(sound[at:], " ")
+			file, err := Parse("my.conf", []byte(text+"\n"+sound))
+			require.NoError(t, err)
+			require.Len(t, file.Problems, 1, text)
+			assert.Contains(t, file.Problems[0].String(), "my.conf:1: the entry goes on in the next line", text)
+			assert.Equal(t, "join the lines, and write the line as: "+sound, file.Problems[0].Fix(), text)
+			require.Len(t, file.Entries, 1, text)
+			assert.Equal(t, 3, file.Entries[0].Line)
+		}
 	}
 }
 
@@ -114,7 +132,9 @@ func FuzzParse(f *testing.F) {
 			require.Equal(t, &entry, readLine(lines[i]).entry)
 		}
 		for _, problem := range file.Problems {
-			require.Empty(t, readLine(problem.Corrected).cause)
+			if problem.Corrected != nil {
+				require.Empty(t, readLine(problem.Corrected.String()).cause)
+			}
 		}
 	})
 }

@@ -1,6 +1,9 @@
 package datconf
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // Effect is what a faulty line does to programs that hand the file straight to libdat2.
 type Effect string
@@ -25,8 +28,10 @@ type Problem struct {
 	Effect Effect
 	// Repaired is true if the meaning is plain, and File.Entries holds it.
 	Repaired bool
-	// Corrected is the line to write instead, or "" if there is no telling.
-	Corrected string
+	// Corrected is the line as it was probably meant, or nil if there is no telling.
+	Corrected *Entry
+	// Wrapped counts the lines that follow, and are the rest of this one.
+	Wrapped int
 }
 
 // Where is the file and the line.
@@ -40,14 +45,18 @@ func (p Problem) Where() string {
 // Fix says what to do.
 func (p Problem) Fix() string {
 	switch {
-	case p.Corrected != "":
-		return "write the line as: " + p.Corrected
+	case p.Wrapped > 0 && p.Corrected != nil:
+		return "join the lines, and write the line as: " + p.Corrected.String()
+	case p.Wrapped > 0:
+		return "join the lines"
+	case p.Corrected != nil:
+		return "write the line as: " + p.Corrected.String()
 	case p.Line == 0:
 		return "save the file as plain UTF-8 with Unix line ends"
 	case p.Repaired:
-		return "save the file with Unix line ends and no byte order mark"
+		return "save the file with plain quotes and spaces, Unix line ends and no byte order mark"
 	}
-	return "start the line with #, or give it the form: " + New("NAME", "LIBRARY", "DEVICE PORT").String()
+	return "start the line with #, or give it these fields: " + strings.Join(fieldNames[:], ", ")
 }
 
 func (p Problem) String() string {

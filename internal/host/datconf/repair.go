@@ -1,6 +1,7 @@
 package datconf
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -56,18 +57,28 @@ func misread(line string, entry *Entry) bool {
 	})
 }
 
+var (
+	apiLike     = regexp.MustCompile(`^[uk]?\d+\.\d+$`)
+	versionLike = regexp.MustCompile(`(?i)^dapl|^([a-z]+\.)?\d+\.\d+$`)
+)
+
 // guess proposes a line for one that cannot be used. It is shown to the user and never run.
-func guess(t tokens) string {
+func guess(t tokens) *Entry {
 	fields := slices.Clone(t.fields)
 	if rest := strings.TrimSpace(strings.Trim(t.open, `"`)); rest != "" {
 		fields = append(fields, rest)
 	}
-	if len(fields) <= fieldParams || !strings.Contains(fields[fieldLibrary], ".so") {
-		return ""
+	library := slices.IndexFunc(fields, func(field string) bool { return strings.Contains(field, ".so") })
+	if library < fieldSafety || apiLike.MatchString(fields[fieldName]) {
+		return nil
 	}
-	params := fields[fieldParams]
-	if len(fields) > fieldPlatform && !strings.Contains(params, " ") {
-		params += " " + fields[fieldPlatform]
+	rest := fields[library+1:]
+	if len(rest) > 0 && versionLike.MatchString(rest[0]) {
+		rest = rest[1:]
 	}
-	return New(fields[fieldName], fields[fieldLibrary], strings.Trim(params, "' ")).String()
+	words := strings.Fields(strings.NewReplacer(`"`, " ", "'", " ").Replace(strings.Join(rest, " ")))
+	if len(words) == 0 {
+		return nil
+	}
+	return new(New(fields[fieldName], fields[library], strings.Join(words[:min(len(words), 2)], " ")))
 }

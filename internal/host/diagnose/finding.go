@@ -1,7 +1,8 @@
 // Package diagnose says why a provider does not work, and what to do about it. libdat2 itself
 // gives one error code for a wrong name, a wrong version, a missing library and bad parameters.
 //
-// Name and Library read only files. Open and Survey load libibverbs, and belong in a worker.
+// Name and Library read only files, and know no more than the zero Host does.
+// Open and Survey load libibverbs, and belong in a worker.
 package diagnose
 
 import (

@@ -9,6 +9,7 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 	"github.com/daplharness/dtestx/internal/host/device"
+	"github.com/daplharness/dtestx/internal/host/setting"
 )
 
 // Host is what the providers find on a machine.
@@ -18,8 +19,11 @@ type Host struct {
 	VerbsError string             `json:"verbs_error,omitempty"`
 	Interfaces []device.Interface `json:"interfaces"`
 	// Memlock is the limit on locked memory in bytes, or nil if there is none.
-	Memlock  *uint64           `json:"memlock_bytes"`
-	Settings map[string]string `json:"settings"`
+	Memlock  *uint64        `json:"memlock_bytes"`
+	Settings setting.Values `json:"settings"`
+
+	// vetting keeps the findings about a line that may be offered from offering lines in turn.
+	vetting bool
 }
 
 // Survey describes this process's host. Call it in a worker.
@@ -34,7 +38,7 @@ func Survey() Host {
 
 // SurveyWithoutDevices is the part of Survey that loads no library.
 func SurveyWithoutDevices() Host {
-	host := Host{Devices: []device.Device{}, Settings: SettingsOf(os.Environ())}
+	host := Host{Devices: []device.Device{}, Settings: setting.Of(os.Environ())}
 	host.Interfaces, _ = device.Interfaces() // Without them, nothing is said about addresses.
 	if limit := MemlockLimit(); limit != Unlimited {
 		host.Memlock = &limit
@@ -50,21 +54,20 @@ func Open(provider harness.Provider, cause error) error {
 // Connect adds what this host shows to cause, the error of a failed connection or address look-up.
 // datagrams says whether the test uses UD. Call it in the worker.
 func Connect(provider harness.Provider, datagrams bool, cause error) error {
-	host := Survey()
-	findings := Settings(host.Settings)
-	if finding := host.Unfit(provider, datagrams); finding != nil {
-		findings = append([]*Finding{finding}, findings...)
+	if unfit := Ready(provider, datagrams); unfit != nil {
+		return errors.Join(cause, unfit)
 	}
-	return explained(cause, findings)
+	return cause
 }
 
 // Ready is nil unless the provider's port cannot carry the test. A provider may open such a port
 // and then wait for minutes, so ask before connecting. Call it in the worker.
 func Ready(provider harness.Provider, datagrams bool) error {
-	if finding := Survey().Unfit(provider, datagrams); finding != nil {
-		return finding
+	finding := Survey().Unfit(provider, datagrams)
+	if finding == nil || provider.Kind == harness.CMA && finding.Lacks != "" {
+		return nil // It has opened, so it is a build that looks up more names than the stock one.
 	}
-	return nil
+	return finding
 }
 
 func explained(cause error, findings []*Finding) error {
@@ -85,7 +88,8 @@ func (h Host) WhyNotOpen(provider harness.Provider) []*Finding {
 	} else if h.Memlock != nil && *h.Memlock <= providerOverhead && !provider.Software {
 		findings = append(findings, h.LowMemlock())
 	}
-	return append(findings, Settings(h.Settings)...)
+	settings := Settings(h.Settings, provider.Kind)
+	return slices.Concat(findings, settings.Fatal, settings.Minor)
 }
 
 // lowMemlock is the limit below which the larger tests, and most MPI jobs, cannot register memory.
@@ -114,6 +118,10 @@ func (h Host) Unfit(provider harness.Provider, datagrams bool) *Finding {
 	switch {
 	case provider.Kind == harness.Unknown:
 		return nil // Its parameters may mean anything.
+	case provider.Kind != harness.CMA && i < 0 && h.interfaceAt(name) >= 0:
+		return h.needsDevice(provider, name)
+	case provider.Kind == harness.CMA && i >= 0 && h.interfaceAt(name) < 0:
+		return h.needsInterface(provider, name)
 	case name == softDevice && i < 0 && !provider.Software:
 		return &Finding{
 			Cause: fmt.Sprintf("%s needs %s, the software device, which only the soft providers and the sim command have",
@@ -123,13 +131,16 @@ func (h Host) Unfit(provider harness.Provider, datagrams bool) *Finding {
 	case len(h.Devices) == 0:
 		finding := h.NoDevices()
 		finding.Cause, finding.Lacks = fmt.Sprintf("%s needs %s, but %s", provider.Name, name, finding.Cause), name
+		if h.interfaceAt(name) >= 0 {
+			finding.Lacks = "RDMA device"
+		}
 		return finding
 	case provider.Kind == harness.CMA:
 		return h.cmaUnfit(provider, name, datagrams)
 	case i < 0:
 		return h.absentDevice(provider, name)
 	}
-	if finding := portUnfit(h.Devices[i], portNumber(port), provider.Kind, datagrams); finding != nil {
+	if finding := h.portUnfit(provider, h.Devices[i], portNumber(port), datagrams); finding != nil {
 		return finding
 	}
 	return h.networkUnfit(provider.Kind)

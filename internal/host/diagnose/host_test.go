@@ -2,6 +2,8 @@ package diagnose
 
 import (
 	"net/netip"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,6 +12,7 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 	"github.com/daplharness/dtestx/internal/host/device"
+	"github.com/daplharness/dtestx/internal/host/setting"
 )
 
 func testHost() Host {
@@ -60,7 +63,11 @@ func TestUnfit(t *testing.T) {
 		{harness.SCM, "locked 1", false, "/dev/infiniband/uverbs"},
 		{harness.CMA, "ib0 0", false, ""},
 		{harness.CMA, "192.0.2.5 0", false, ""},
-		{harness.CMA, "node7-ib 0", false, ""},
+		{harness.CMA, "mlx5_ib0 0", false, "needs interface mlx5_ib0"},
+		{harness.CMA, "ib0:1 0", false, ""},
+		{harness.CMA, "hca 1", false, "cma needs an interface or an address, and hca is an RDMA device"},
+		{harness.SCM, "ib0 1", false, "scm needs an RDMA device, and ib0 is a network interface"},
+		{harness.UCM, "192.0.2.5 1", false, `p u2.0 nonthreadsafe default libdaploucm.so.2 dapl.2.0 "hca 1" ""`},
 		{harness.CMA, "ib0 0", true, "no unreliable datagrams"},
 		{harness.CMA, "192.0.2.6 0", false, "192.0.2.6, which is not on this host"},
 		{harness.CMA, "ib1 0", false, "ib1 has no IPv4 address"},
@@ -78,9 +85,20 @@ func TestUnfit(t *testing.T) {
 	}
 }
 
+func TestADeviceAndItsInterfaceStandInForEachOther(t *testing.T) {
+	defer func(real string) { sysClass = real }(sysClass)
+	sysClass = t.TempDir()
+	for _, path := range []string{"hca/device/net/ib1", "roce/device/net/ib7", "roce/device/net/ib0"} {
+		require.NoError(t, os.MkdirAll(filepath.Join(sysClass, "infiniband", path), 0o700))
+	}
+	assert.Contains(t, testHost().Unfit(provider(harness.CMA, "roce 1"), false).Fix, `libdaplofa.so.2 dapl.2.0 "ib0 0"`)
+	assert.Contains(t, testHost().Unfit(provider(harness.UCM, "ib0 1"), false).Fix, `libdaploscm.so.2 dapl.2.0 "roce 1"`)
+	assert.NotContains(t, testHost().Unfit(provider(harness.CMA, "hca 1"), false).Fix, "u2.0", "ib1 has no address")
+}
+
 func TestWhatTheProvidersNeedOfIP(t *testing.T) {
 	host, scm := testHost(), provider(harness.SCM, "hca 1")
-	host.Settings = map[string]string{scmNetdev: "ib1"}
+	host.Settings = map[string]string{setting.Netdev: "ib1"}
 	assert.ErrorContains(t, host.Unfit(scm, false), "one of: lo (127.0.0.1), ib0 (192.0.2.5)")
 	host.Settings, host.Interfaces = nil, host.Interfaces[:1]
 	assert.ErrorContains(t, host.Unfit(scm, false), "none beside loopback")

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,7 +10,7 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/datconf"
-	"github.com/daplharness/dtestx/internal/host/solib"
+	"github.com/daplharness/dtestx/internal/host/setting"
 )
 
 // SoftNames are the built-in providers on the software fabric.
@@ -44,7 +45,10 @@ func Warnings(file *datconf.File, entry datconf.Entry) []string {
 }
 
 // OfProblem restates a faulty line as a finding.
-func OfProblem(problem datconf.Problem) *Finding {
+func (h Host) OfProblem(file *datconf.File, problem datconf.Problem) *Finding {
+	if problem.Corrected != nil {
+		problem.Corrected = h.mend(file, *problem.Corrected)
+	}
 	cause := fmt.Sprintf("%s; %s", problem.Cause, problem.Effect)
 	return &Finding{Where: problem.Where(), Cause: cause, Fix: problem.Fix()}
 }
@@ -55,7 +59,7 @@ func choose(file *datconf.File, name string, needLibrary bool) (datconf.Entry, e
 		if !entry.Openable() || needLibrary && Library(file, entry) != nil {
 			continue
 		}
-		if finding := params(file, entry); finding != nil {
+		if finding := (Host{}).params(file, entry); finding != nil {
 			return datconf.Entry{}, withAlternatives(file, name, finding)
 		}
 		return entry, nil
@@ -69,11 +73,11 @@ func whyNone(file *datconf.File, name string, entries []datconf.Entry) *Finding 
 	}
 	for _, problem := range file.Problems {
 		if problem.Name == name && !problem.Repaired {
-			return OfProblem(problem)
+			return Host{}.OfProblem(file, problem)
 		}
 	}
 	if len(entries) > 0 {
-		return Entry(file, entries[0])
+		return Host{}.Entry(file, entries[0])
 	}
 	finding := &Finding{Cause: fmt.Sprintf("no provider is named %.300q in %s", name, file.Path)}
 	if file.Missing {
@@ -93,7 +97,8 @@ func whyNone(file *datconf.File, name string, entries []datconf.Entry) *Finding 
 func withAlternatives(file *datconf.File, name string, finding *Finding) *Finding {
 	var names []string
 	for _, entry := range file.Entries {
-		if entry.Name != name && !slices.Contains(names, entry.Name) && devicePresent(entry) && Entry(file, entry) == nil {
+		another := entry.Name != name && !slices.Contains(names, entry.Name)
+		if another && devicePresent(entry) && (Host{}).Entry(file, entry) == nil {
 			names = append(names, entry.Name)
 		}
 	}
@@ -122,7 +127,7 @@ func devicePresent(entry datconf.Entry) bool {
 }
 
 // Entry says what is wrong with a well-formed line, as far as files can tell. It is nil if nothing is.
-func Entry(file *datconf.File, entry datconf.Entry) *Finding {
+func (h Host) Entry(file *datconf.File, entry datconf.Entry) *Finding {
 	var cause string
 	switch {
 	case len(entry.Name) > datconf.MaxName:
@@ -137,43 +142,26 @@ func Entry(file *datconf.File, entry datconf.Entry) *Finding {
 	case entry.ThreadSafe:
 		cause = entry.Name + " is marked threadsafe, but dat_ia_open asks for a nonthreadsafe entry"
 	default:
-		if finding := Library(file, entry); finding != nil {
-			return finding
-		}
-		return params(file, entry)
+		return cmp.Or(h.library(file, entry), h.params(file, entry))
 	}
-	corrected := datconf.New(entry.Name, entry.Library, entry.Params)
-	if successor, ok := successors[strings.SplitAfter(filepath.Base(entry.Library), ".so")[0]]; ok {
-		corrected.Library = datconf.LibraryOf(successor)
-	}
-	return rewrite(file, entry, cause, corrected)
-}
-
-// successors maps the DAT 1.2 provider libraries to the families that replace them.
-var successors = map[string]harness.Kind{
-	"libdaplcma.so": harness.CMA, "libdaplscm.so": harness.SCM, "libdapl.so": harness.CMA,
+	return h.rewrite(file, entry, cause, "declare it as u2.0, nonthreadsafe and default, with a DAT 2.0 library")
 }
 
 // Library is nil if the loader can find the entry's library.
-func Library(file *datconf.File, entry datconf.Entry) *Finding {
-	if _, found := solib.Find(entry.Library); found {
+func Library(file *datconf.File, entry datconf.Entry) *Finding { return Host{}.library(file, entry) }
+
+func (h Host) library(file *datconf.File, entry datconf.Entry) *Finding {
+	meant := installed(entry.Library)
+	if meant == entry.Library && meant != "" {
 		return nil
 	}
 	cause := fmt.Sprintf("the library of %s, %s, is not installed", entry.Name, entry.Library)
-	known := []string{datconf.LibraryOf(harness.UCM), datconf.LibraryOf(harness.SCM), datconf.LibraryOf(harness.CMA)}
-	base := filepath.Base(entry.Library)
-	near := base
-	if !slices.Contains(known, base) && base != mcmLibrary {
-		near = nearest(base, known)
-	}
-	if _, found := solib.Find(near); found {
-		corrected := entry
-		corrected.Library = near
-		return rewrite(file, entry, fmt.Sprintf("%s; did you mean %s?", cause, near), corrected)
+	if meant != "" {
+		return h.rewrite(file, entry, fmt.Sprintf("%s; did you mean %s?", cause, meant), "correct the library's name")
 	}
 	finding := &Finding{Where: where(file, entry), Cause: cause}
 	finding.Fix = "install it (Debian: libdapl2; Red Hat: dapl), add its folder to LD_LIBRARY_PATH, or write its full path"
-	if base == mcmLibrary {
+	if filepath.Base(entry.Library) == mcmLibrary {
 		finding.Fix = "it is the provider for Xeon Phi, which needs a DAPL built with --enable-mcm; use a ucm or scm entry"
 		finding.Lacks = "Xeon Phi"
 	}
@@ -183,33 +171,34 @@ func Library(file *datconf.File, entry datconf.Entry) *Finding {
 // mcmLibrary is in the stock dat.conf, but in few packages.
 const mcmLibrary = "libdaplomcm.so.2"
 
-func params(file *datconf.File, entry datconf.Entry) *Finding {
-	kind := datconf.KindOf(entry.Library)
-	name, port, ok := datconf.SplitParams(entry.Params)
-	if kind == harness.Unknown || ok && name != "" && (kind == harness.CMA || portNumber(port) > 0) {
+func (h Host) params(file *datconf.File, entry datconf.Entry) *Finding {
+	if wellFormed(entry) {
 		return nil
 	}
-	words := append(strings.Fields(entry.Params), "", "")
-	if words[0] == "" {
-		words[0] = "DEVICE"
+	first := "a device"
+	if datconf.KindOf(entry.Library) == harness.CMA {
+		first = "an interface or its address"
 	}
-	switch {
-	case kind == harness.CMA:
-		words[1] = "0"
-	case portNumber(words[1]) <= 0:
-		words[1] = "1"
-	}
-	corrected := entry
-	corrected.Params = words[0] + " " + words[1]
-	cause := fmt.Sprintf("the device parameters of %s are %q, but must be a device, one space and a port number",
-		entry.Name, entry.Params)
-	return rewrite(file, entry, cause, corrected)
+	cause := fmt.Sprintf("the device parameters of %s are %q, but must be %s, one space and a port number",
+		entry.Name, entry.Params, first)
+	return h.rewrite(file, entry, cause, "write them in that form; "+Command("doctor")+" lists this host's devices")
 }
 
-func portNumber(port string) int { return int(strtol(port)) }
+// wellFormed reports whether the provider can take the entry's parameters apart.
+func wellFormed(entry datconf.Entry) bool {
+	kind := datconf.KindOf(entry.Library)
+	name, port, ok := datconf.SplitParams(entry.Params)
+	return kind == harness.Unknown || ok && name != "" && (kind == harness.CMA || portNumber(port) > 0)
+}
 
-func rewrite(file *datconf.File, entry datconf.Entry, cause string, corrected datconf.Entry) *Finding {
-	return &Finding{Where: where(file, entry), Cause: cause, Fix: "write the line as: " + corrected.String()}
+func portNumber(port string) int { return int(setting.Strtol(port)) }
+
+// rewrite offers the mended line, or the advice if there is no line that would do.
+func (h Host) rewrite(file *datconf.File, entry datconf.Entry, cause, advice string) *Finding {
+	if mended := h.mend(file, entry); mended != nil {
+		advice = "write the line as: " + mended.String()
+	}
+	return &Finding{Where: where(file, entry), Cause: cause, Fix: advice}
 }
 
 func where(file *datconf.File, entry datconf.Entry) string {

@@ -3,15 +3,14 @@ package diagnose
 import (
 	"fmt"
 	"net/netip"
-	"regexp"
+	"os"
 	"slices"
+	"strings"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/device"
+	"github.com/daplharness/dtestx/internal/host/setting"
 )
-
-// interfaceLike matches the names that Linux gives to interfaces.
-var interfaceLike = regexp.MustCompile(`^(ib|eth|bond|en[opsP]|ib[opsP])[0-9][0-9a-z.]*$`)
 
 // networkUnfit checks what ucm and scm need of IP.
 func (h Host) networkUnfit(kind harness.Kind) *Finding {
@@ -25,7 +24,7 @@ func (h Host) networkUnfit(kind harness.Kind) *Finding {
 	if kind != harness.SCM {
 		return nil
 	}
-	name, chosen := h.Settings[scmNetdev]
+	name, chosen := h.Settings[setting.Netdev]
 	if slices.ContainsFunc(h.Interfaces, func(i device.Interface) bool {
 		return len(i.IPv4) > 0 && (chosen && i.Name == name || !chosen && !i.Loopback)
 	}) {
@@ -33,12 +32,12 @@ func (h Host) networkUnfit(kind harness.Kind) *Finding {
 	}
 	cause := "scm needs an IPv4 address, and this host has none beside loopback"
 	if chosen {
-		cause = fmt.Sprintf("%s is %q, but no interface of that name has an IPv4 address", scmNetdev, name)
+		cause = fmt.Sprintf("%s is %q, but no interface of that name has an IPv4 address", setting.Netdev, name)
 	}
-	return &Finding{Cause: cause, Fix: fmt.Sprintf("set %s to one of: %s", scmNetdev, h.addresses())}
+	return &Finding{Cause: cause, Fix: fmt.Sprintf("set %s to one of: %s", setting.Netdev, h.addresses())}
 }
 
-// cmaUnfit judges cma's device word, which is an interface, an address or a host name.
+// cmaUnfit judges cma's device word, which is an interface, an address or this host's own name.
 func (h Host) cmaUnfit(provider harness.Provider, word string, datagrams bool) *Finding {
 	if datagrams {
 		return &Finding{Cause: "the cma provider has no unreliable datagrams (UD)", Fix: "use ucm or scm, on InfiniBand"}
@@ -57,13 +56,21 @@ func (h Host) cmaUnfit(provider harness.Provider, word string, datagrams bool) *
 	return inactive
 }
 
-func (h Host) cmaAddress(provider harness.Provider, word string) *Finding {
+// interfaceAt returns the index of the interface that has word as its name or address, or -1.
+func (h Host) interfaceAt(word string) int {
 	address, _ := netip.ParseAddr(word)
-	at := slices.IndexFunc(h.Interfaces, func(i device.Interface) bool {
+	return slices.IndexFunc(h.Interfaces, func(i device.Interface) bool {
 		return i.Name == word || slices.Contains(i.IPv4, address) || i.Loopback && address.IsLoopback()
 	})
-	switch {
+}
+
+func (h Host) cmaAddress(provider harness.Provider, word string) *Finding {
+	address, _ := netip.ParseAddr(word)
+	ownName, _ := os.Hostname()
+	labelled, _, _ := strings.Cut(word, ":")
+	switch at := h.interfaceAt(word); {
 	case len(h.Interfaces) == 0:
+		return nil
 	case at >= 0:
 		return interfaceUnfit(h.Interfaces[at])
 	case address.Is4():
@@ -71,14 +78,14 @@ func (h Host) cmaAddress(provider harness.Provider, word string) *Finding {
 			Cause: fmt.Sprintf("%s names the address %s, which is not on this host", provider.Name, word),
 			Fix:   "write the adapter's interface in its place, which outlasts a change of address: " + h.addresses(),
 		}
-	case interfaceLike.MatchString(word):
-		return &Finding{
-			Cause: fmt.Sprintf("%s needs interface %s, which this host does not have", provider.Name, word),
-			Fix:   "name the adapter's interface (on InfiniBand, ib_ipoib provides it): " + h.addresses(),
-			Lacks: word,
-		}
+	case address.Is6(), word == ownName, h.interfaceAt(labelled) >= 0:
+		return nil // Only the provider looks these up.
 	}
-	return nil // Any other word is a host name, which only the provider looks up.
+	return &Finding{
+		Cause: fmt.Sprintf("%s needs interface %s, which this host does not have", provider.Name, word),
+		Fix:   "name the adapter's interface (on InfiniBand, ib_ipoib provides it): " + h.addresses(),
+		Lacks: word,
+	}
 }
 
 func interfaceUnfit(i device.Interface) *Finding {

@@ -15,8 +15,8 @@ func (h Host) absentDevice(provider harness.Provider, name string) *Finding {
 	for _, dev := range h.Devices {
 		names = append(names, dev.Name)
 		for _, port := range dev.Ports {
-			if port.State == device.Active {
-				lines = append(lines, Suggest(dev, port).String())
+			if line := h.Suggest(dev, port); line != nil {
+				lines = append(lines, line.String())
 			}
 		}
 	}
@@ -31,26 +31,13 @@ func (h Host) absentDevice(provider harness.Provider, name string) *Finding {
 	return finding
 }
 
-// Suggest returns a registry entry for a port, named as in the stock dat.conf.
-func Suggest(dev device.Device, port device.Port) datconf.Entry {
-	kind, suffix := harness.UCM, "u"
-	if port.LinkLayer != device.InfiniBand {
-		kind, suffix = harness.SCM, "s"
-	}
-	if dev.IWARP {
-		return datconf.New("ofa-v2-"+dev.Name, datconf.LibraryOf(harness.CMA), "INTERFACE 0")
-	}
-	name := fmt.Sprintf("ofa-v2-%s-%d%s", dev.Name, port.Number, suffix)
-	return datconf.New(name, datconf.LibraryOf(kind), fmt.Sprintf("%s %d", dev.Name, port.Number))
-}
-
 // NamesPort reports whether the provider's parameters are this device and port.
 func NamesPort(provider harness.Provider, deviceName string, number int) bool {
 	name, port, _ := datconf.SplitParams(provider.Device)
 	return name == deviceName && portNumber(port) == number
 }
 
-func portUnfit(dev device.Device, number int, kind harness.Kind, datagrams bool) *Finding {
+func (h Host) portUnfit(provider harness.Provider, dev device.Device, number int, datagrams bool) *Finding {
 	if dev.Error != "" {
 		return Inaccessible(dev)
 	}
@@ -62,11 +49,11 @@ func portUnfit(dev device.Device, number int, kind harness.Kind, datagrams bool)
 			Lacks: fmt.Sprintf("%s port %d", dev.Name, number),
 		}
 	}
-	port := dev.Ports[i]
+	port, kind := dev.Ports[i], provider.Kind
 	if dev.IWARP {
 		return &Finding{
 			Cause: dev.Name + " is an iWARP device, which connects only through the RDMA connection manager",
-			Fix:   "use cma, with the device's network interface: " + Suggest(dev, port).String(),
+			Fix:   h.offer(provider, "use cma, with the device's network interface"),
 		}
 	}
 	if port.LinkLayer == device.Ethernet && (kind == harness.UCM || datagrams) {
@@ -76,7 +63,7 @@ func portUnfit(dev device.Device, number int, kind harness.Kind, datagrams bool)
 		}
 		return &Finding{
 			Cause: fmt.Sprintf("%s port %d is Ethernet (RoCE), and %s InfiniBand LIDs", dev.Name, number, what),
-			Fix:   "scm and cma work on RoCE, for connected tests only: " + Suggest(dev, port).String(),
+			Fix:   h.offer(provider, "scm and cma work on RoCE, for connected tests only"),
 		}
 	}
 	return Inactive(dev, port)

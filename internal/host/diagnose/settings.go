@@ -1,111 +1,162 @@
 package diagnose
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
-	"regexp"
+	"math/bits"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/setting"
 )
 
-const scmNetdev = "DAPL_SCM_NETDEV"
-
-// sharedSettings are the numeric variables on which two sides should agree.
-var sharedSettings = strings.Fields(`DAPL_IB_MTU DAPL_IB_PKEY DAPL_IB_SL DAPL_GLOBAL_ROUTING DAPL_HOP_LIMIT DAPL_TCLASS
-	DAPL_ACK_TIMER DAPL_ACK_RETRY DAPL_RNR_TIMER DAPL_RNR_RETRY DAPL_MAX_INLINE DAPL_WR_MAX
-	DAPL_UCM_RETRY DAPL_UCM_REP_TIME DAPL_UCM_RTU_TIME DAPL_UCM_DREQ_RETRY DAPL_UCM_DREP_TIME DAPL_UCM_WAIT_TIME
-	DAPL_UCM_TIMER DAPL_UCM_QP_SIZE DAPL_UCM_CQ_SIZE DAPL_UCM_TX_BURST DAPL_UCM_ENTRY_BITS DAPL_UCM_ARRAY_BITS
-	DAPL_NETWORK_NODES DAPL_NETWORK_PPN DAPL_NETWORK_PROCESS_NUM DAPL_NETWORK_TRESHOLD
-	DAPL_CM_ARP_TIMEOUT_MS DAPL_CM_ARP_RETRY_COUNT DAPL_CM_ROUTE_TIMEOUT_MS DAPL_CM_ROUTE_RETRY_COUNT DAPL_CM_TOS
-	DAPL_MAX_CM_RESPONSE_TIME DAPL_MAX_CM_RETRIES`)
-
-// localSettings are the numeric variables that concern only the side that has them.
-var localSettings = []string{"DAPL_DBG_TYPE", "DAPL_DBG_DEST", "DAPL_DBG_LEVEL", "DAPL_DBG_SYS_MEM"}
-
-var (
-	numericSettings = slices.Concat(sharedSettings, localSettings)
-	knownSettings   = slices.Concat(numericSettings, []string{scmNetdev, "DAPL_LOOPBACK"})
-	mtus            = []int64{256, 512, 1024, 2048, 4096}
-)
-
-// SettingsOf picks the DAPL_* variables from an environment. Of two with one name, the last wins.
-func SettingsOf(environ []string) map[string]string {
-	settings := map[string]string{}
-	for _, variable := range environ {
-		if name, value, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "DAPL_") {
-			settings[name] = value
-		}
-	}
-	return settings
+// Objections are what is wrong with the settings for one provider.
+type Objections struct {
+	// Fatal ones would make a sound provider fail, so no test may run. Minor ones get a warning.
+	Fatal, Minor []*Finding
 }
 
-// Settings finds the DAPL_* variables that the providers would misread or ignore in silence.
-func Settings(settings map[string]string) []*Finding {
-	var findings []*Finding
-	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if finding := setting(name, settings[name]); finding != nil {
-			finding.Where = name
-			findings = append(findings, finding)
-		}
+// Err is nil unless there is a fatal objection.
+func (o Objections) Err() error {
+	var all []error
+	for _, finding := range o.Fatal {
+		all = append(all, finding)
 	}
-	return findings
+	return errors.Join(all...)
 }
 
-func setting(name, value string) *Finding {
-	if !slices.Contains(knownSettings, name) {
-		if near := nearest(name, knownSettings); near != "" && !strings.HasPrefix(name, "DAPL_MCM_") {
-			return &Finding{Cause: "the stock providers read no such variable", Fix: fmt.Sprintf("did you mean %s?", near)}
+func (o *Objections) add(finding *Finding, fatal bool) {
+	switch {
+	case finding == nil:
+	case fatal:
+		o.Fatal = append(o.Fatal, finding)
+	default:
+		o.Minor = append(o.Minor, finding)
+	}
+}
+
+// Settings finds the variables that a provider would misread, ignore in silence or fail on, whatever its
+// device. None is fatal to a kind that does not act on it.
+func Settings(values setting.Values, kind harness.Kind) (found Objections) {
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		variable, known := setting.Find(name)
+		if !known {
+			found.add(misspelt(name), false)
+			continue
 		}
+		// For an MTU that they do not know, the providers take the port's.
+		fatal := variable.Affects(kind) && variable.Role != setting.Local && name != setting.MTU
+		found.add(misread(variable, values[name]), fatal)
+	}
+	if len(found.Fatal) == 0 && kind == harness.UCM {
+		found.add(sendRing(values), true)
+	}
+	return found
+}
+
+func misspelt(name string) *Finding {
+	var names []string
+	for _, variable := range setting.Table {
+		names = append(names, variable.Name)
+	}
+	near := nearest(name, names)
+	if near == "" {
 		return nil // Another provider may know it.
 	}
-	number, digits := strtol(value), strings.TrimSpace(value)
-	switch {
-	case !slices.Contains(numericSettings, name):
+	return &Finding{Where: name, Cause: "the stock providers read no such variable", Fix: "did you mean " + near + "?"}
+}
+
+func misread(variable setting.Variable, value string) *Finding {
+	finding := &Finding{Where: variable.Name}
+	switch number, whole := setting.Parse(value); {
+	case !variable.Numeric():
 		return nil
-	case digits == "", leadingNumber.FindString(digits) != digits,
-		number != int64(int32(number)) && number != int64(uint32(number)):
+	case !whole:
+		finding.Cause = fmt.Sprintf("%.60q is not a 32-bit number, and the providers read it as %d", value, int32(number))
+		finding.Fix = fmt.Sprintf("unset it, or write a plain number with no unit: %v (0x starts a hexadecimal one, "+
+			"0 an octal one)", variable.Range)
+	case variable.Name == setting.MTU && (!variable.Range.Holds(number) || bits.OnesCount64(uint64(number)) != 1):
+		finding.Cause = fmt.Sprintf("%d is no InfiniBand MTU, and the providers use the port's own", number)
+		finding.Fix = "use 256, 512, 1024, 2048 or 4096"
+	case !variable.Range.Holds(number):
+		finding.Cause = fmt.Sprintf("%s is outside its range, which is %d to %d", strings.TrimSpace(value),
+			variable.Range.Least, variable.Range.Most)
+		finding.Fix = "unset it, or give it a value in that range"
+	default:
+		return nil
+	}
+	return finding
+}
+
+// sendRing holds ucm's queue sizes to each other. It reaps its sends only when their ring is full, and waits
+// for ever if none was signalled.
+func sendRing(values setting.Values) *Finding {
+	depth, burst, room := values.Number(setting.QPSize), values.Number(setting.Burst), values.Number(setting.CQSize)
+	firstSet := func(names ...string) string { return names[max(slices.IndexFunc(names, values.Has), 0)] }
+	// Every receive may complete at once, but sites raise the depth alone, and so many seldom do.
+	switch needed := max((depth+burst-1)/burst, min(depth, setting.Values{}.Number(setting.CQSize))); {
+	case burst >= depth:
 		return &Finding{
-			Cause: fmt.Sprintf("%.60q is not a 32-bit number, and the providers read it as %d", value, int32(number)),
-			Fix:   "unset it, or write a plain number with no unit (0x starts a hexadecimal one, 0 an octal one)",
+			Where: firstSet(setting.Burst, setting.QPSize),
+			Cause: fmt.Sprintf("ucm signals one send in %d, so its queue of %d would fill and never drain", burst, depth),
+			Fix:   fmt.Sprintf("keep %s below %s", setting.Burst, setting.QPSize),
 		}
-	case name == "DAPL_IB_MTU" && !slices.Contains(mtus, number):
-		return &Finding{Cause: fmt.Sprintf("%d is no InfiniBand MTU, and the providers use the port's own", number),
-			Fix: "use 256, 512, 1024, 2048 or 4096"}
+	case room < needed:
+		return &Finding{
+			Where: firstSet(setting.CQSize, setting.QPSize, setting.Burst),
+			Cause: fmt.Sprintf("with queues of %d, ucm's completion queues of %d would overflow", depth, room),
+			Fix:   fmt.Sprintf("make %s at least %d", setting.CQSize, needed),
+		}
 	}
 	return nil
 }
 
+// Tight finds the variables that are in range, but leave the provider less patience or room than it has by
+// default. They may be why a test failed.
+func Tight(values setting.Values, kind harness.Kind) (findings []*Finding) {
+	for _, variable := range setting.Table {
+		number := values.Number(variable.Name)
+		bears := variable.Role != setting.Local && variable.Role != setting.Path && variable.Affects(kind)
+		if !bears || !values.Has(variable.Name) || number >= variable.Default {
+			continue
+		}
+		finding := &Finding{Where: variable.Name, Fix: "if the test passes without it, raise it"}
+		finding.Cause = fmt.Sprintf("it is %d, and %d by default", number, variable.Default)
+		if variable.Name == setting.Depth {
+			finding.Cause = fmt.Sprintf("it keeps every queue to a depth of %d", number)
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
 // CompareSettings finds the variables on which two sides should agree, and do not.
-func CompareSettings(here, peer map[string]string) []*Finding {
+func CompareSettings(here, peer setting.Values) []*Finding {
 	var findings []*Finding
-	for _, name := range sharedSettings {
-		if ours, theirs := shown(here, name), shown(peer, name); ours != theirs {
+	for _, variable := range setting.Table {
+		ours, theirs := shown(here, variable.Name), shown(peer, variable.Name)
+		if ours != theirs && variable.Role != setting.Local {
 			findings = append(findings, &Finding{
-				Where: name,
+				Where: variable.Name,
 				Cause: fmt.Sprintf("it is %s here and %s on the peer", ours, theirs),
 				Fix:   "give both sides the same value",
 			})
 		}
 	}
+	slices.SortFunc(findings, func(a, b *Finding) int { return cmp.Compare(a.Where, b.Where) })
 	return findings
 }
 
-func shown(settings map[string]string, name string) string {
-	value, set := settings[name]
-	if !set {
+func shown(values setting.Values, name string) string {
+	if !values.Has(name) {
 		return "unset"
 	}
-	if value != "" && leadingNumber.FindString(value) == value {
-		return strconv.FormatInt(strtol(value), 10)
+	if number, whole := setting.Parse(values[name]); whole {
+		return strconv.FormatInt(number, 10)
 	}
-	return fmt.Sprintf("%.60q (read as %d)", value, int32(strtol(value)))
-}
-
-var leadingNumber = regexp.MustCompile(`^[-+]?(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*)`)
-
-// strtol is the C function with base 0, by which the providers read numbers.
-func strtol(text string) int64 {
-	number, _ := strconv.ParseInt(leadingNumber.FindString(strings.TrimSpace(text)), 0, 64)
-	return number
+	return fmt.Sprintf("%.60q (read as %d)", values[name], values.Number(name))
 }

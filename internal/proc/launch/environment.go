@@ -9,6 +9,8 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/native"
 )
 
@@ -41,8 +43,18 @@ func (e environment) byDefault(name, value string) {
 	}
 }
 
+// keep drops those of the caller's settings that must not reach the provider.
+func (e environment) keep(which setting.Keep, provider harness.Provider) {
+	callers := setting.Of(e.list())
+	for name := range callers {
+		if !which.Keeps(callers, name, provider) {
+			delete(e, name)
+		}
+	}
+}
+
 // stayOnLoopback keeps scm off the host's real network interface.
-func (e environment) stayOnLoopback() { e.byDefault("DAPL_SCM_NETDEV", "lo") }
+func (e environment) stayOnLoopback() { e.byDefault(setting.Netdev, "lo") }
 
 // silenceProviders avoids a race in ucm's logging, which can crash a UD test.
 func (e environment) silenceProviders() { e.byDefault("DAPL_DBG_TYPE", "0") }

@@ -4,6 +4,7 @@ import (
 	"io"
 	"syscall"
 
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/proc/worker"
@@ -23,7 +24,9 @@ type Order struct {
 	Entry string `json:"entry"`
 	// Settings win over the host's environment.
 	Settings map[string]string `json:"settings,omitempty"`
-	Verbose  bool              `json:"verbose,omitempty"`
+	// Keep says which of the host's own settings stay.
+	Keep    setting.Keep `json:"keep,omitempty"`
+	Verbose bool         `json:"verbose,omitempty"`
 	// Fabric holds the variables that join a software fabric. It is empty on hardware.
 	Fabric     []string     `json:"fabric,omitempty"`
 	Audit      bool         `json:"audit,omitempty"`
@@ -60,6 +63,8 @@ type Exit struct {
 	Output string `json:"output"`
 	// Settings are the DAPL_* variables with which it ran.
 	Settings map[string]string `json:"settings,omitempty"`
+	// Overridden are the host's own that it ran without, or with other values.
+	Overridden map[string]string `json:"overridden,omitempty"`
 	// Records are the ledger's, for the worker and its children. Problem says why there are none.
 	Records []ledger.Record `json:"records,omitempty"`
 	Problem string          `json:"problem,omitempty"`

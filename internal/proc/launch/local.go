@@ -16,8 +16,8 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/frame"
-	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/host/scratch"
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/host/solib"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/preload/softib"
@@ -34,6 +34,8 @@ type localProcess struct {
 	dir     *scratch.Dir
 	audited bool
 	wrapper Wrapper
+	// overridden becomes that of the Exit.
+	overridden setting.Values
 	// release gives back the terminal, if the wrapper has it.
 	release func()
 
@@ -65,7 +67,9 @@ func (Local) Start(order Order, live io.Writer) (Process, error) {
 // prepare makes the worker's environment, and notes in the request what it preloads.
 func (p *localProcess) prepare(order *Order) (environment, error) {
 	env := callersEnvironment()
+	env.keep(order.Keep, order.Request.Provider)
 	maps.Copy(env, order.Settings)
+	p.overridden = setting.Overridden(setting.Of(os.Environ()), setting.Values(env), order.Request.Provider.Kind)
 	if order.Request.Provider.Kind == harness.UCM && !order.Verbose {
 		env.silenceProviders()
 	}
@@ -180,8 +184,8 @@ func (p *localProcess) Wait() Exit {
 	_ = p.cmd.Wait() // The state below says it all.
 	p.release()
 
-	ended := Exit{PID: p.cmd.Process.Pid, Output: p.output.finish(), Settings: diagnose.SettingsOf(p.cmd.Env)}
-	ended.Command = commandLine(p.cmd.Env, p.cmd.Args)
+	ended := Exit{PID: p.cmd.Process.Pid, Output: p.output.finish(), Settings: setting.Of(p.cmd.Env)}
+	ended.Command, ended.Overridden = commandLine(p.cmd.Env, p.cmd.Args), p.overridden
 	ended.Host, _ = os.Hostname()
 	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		ended.Signal = status.Signal()

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/daplharness/dtestx/internal/host/scratch"
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/worker"
@@ -32,6 +33,8 @@ type Spec struct {
 	Ranks   int
 	// Env holds settings that win over the caller's environment.
 	Env map[string]string
+	// Keep says which of the caller's other settings reach the workers.
+	Keep setting.Keep
 	// Verbose turns on the workers' debug log, and leaves the providers' logging on.
 	Verbose bool
 	// Fabric matters to software targets only. Its wire faults are an error on hardware.
@@ -133,7 +136,7 @@ func (s Spec) order(rank int, job string, params json.RawMessage, fabric *softib
 			Provider: target.Provider, DATLibrary: target.Libraries.DAT, LogLevel: logrus.InfoLevel,
 			Beat: s.Silence / beatsInSilence,
 		},
-		Entry: target.Entry, Settings: s.Env, Verbose: s.Verbose,
+		Entry: target.Entry, Settings: s.Env, Keep: s.Keep, Verbose: s.Verbose,
 		Audit: s.Audit || len(s.CallFaults) > 0, CallFaults: s.CallFaults, Wrapper: s.Wrap.of(rank, s.Ranks),
 	}
 	if s.Verbose {

@@ -11,6 +11,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/group"
 	"github.com/daplharness/dtestx/internal/result"
@@ -24,6 +25,8 @@ type Rank struct {
 	Log *logrus.Entry
 	// LeavesOpen, if the job sets it, keeps an adapter that it never closes from being a finding.
 	LeavesOpen bool
+	// Warnings are what Open has to say of settings that do no harm to the test.
+	Warnings []*diagnose.Finding
 
 	member *group.Member
 	mapped atomic.Pointer[Mapped]
@@ -39,7 +42,7 @@ func (r *Rank) Describe() result.ProviderInfo {
 		mapped = *found
 	}
 	info := result.Describe(r.Provider, mapped.Provider, mapped.DATLibrary)
-	info.Settings = diagnose.SettingsOf(os.Environ())
+	info.Settings = setting.Of(os.Environ())
 	if fabric, onFabric := softib.Inherited(); onFabric {
 		if profile := fabric.Profile(); profile != softib.DefaultProfile {
 			info.Hardware = profile
@@ -51,6 +54,10 @@ func (r *Rank) Describe() result.ProviderInfo {
 
 // Open opens the provider under test, and tells the launcher which build that is.
 func (r *Rank) Open() (*dapl.IA, error) {
+	objections := diagnose.OwnSettings(r.Provider)
+	if r.Warnings = objections.Minor; objections.Err() != nil {
+		return nil, objections.Err()
+	}
 	ia, err := dapl.Open(r.Provider.Name)
 	if err != nil {
 		return nil, diagnose.Open(r.Provider, err)

@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -67,5 +68,20 @@ func summaryFacts(cases []result.Case) []Fact {
 		line = fmt.Sprintf("%d of %s with two ends, both ways; the others ran on each side alone",
 			crossed, Plural(twoEnds, "result"))
 	}
-	return append(knownFacts(cases), Fact{"crossed", line})
+	return append(append(knownFacts(cases), Fact{"crossed", line}), stated(Fact{"overridden", overridden(cases)})...)
+}
+
+// overridden lists the caller's settings that gave way to the cases' needs.
+func overridden(cases []result.Case) string {
+	counts := map[string]int{}
+	for _, c := range cases {
+		for name, value := range c.Overridden {
+			counts[name+"="+value]++
+		}
+	}
+	var parts []string
+	for _, assignment := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%s in %s", Line(assignment), Plural(counts[assignment], "result")))
+	}
+	return strings.Join(parts, ", ")
 }
