@@ -1,7 +1,6 @@
 package explore
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/daplharness/dtestx/internal/base/textfile"
+	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/suite/scenario"
 )
 
@@ -40,36 +40,54 @@ func (r Replay) write(w io.Writer) error {
 
 // ReadReplay reads a stored replay.
 func ReadReplay(path string) (Replay, error) {
-	var replay Replay
 	text, err := textfile.Read(path, maxReplaySize)
 	if err != nil {
-		return replay, err
+		return Replay{}, err
 	}
-	var header struct{ Version int }
-	if err = json.Unmarshal(text, &header); err == nil && header.Version == 0 {
-		err = errors.New("it has no version")
-	} else if err == nil && header.Version != ReplayVersion {
-		err = fmt.Errorf("it has version %d, and this dtestx reads version %d", header.Version, ReplayVersion)
-	}
-	if err == nil {
-		decoder := json.NewDecoder(bytes.NewReader(text))
-		decoder.DisallowUnknownFields() // A misspelt key would play another scenario in silence.
-		err = decoder.Decode(&replay)
-	}
-	if err == nil {
-		err = replay.Scenario.Validate()
-	}
+	replay, err := parseReplay(text)
 	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = fmt.Errorf("line %d: %s cannot be a JSON %s", textfile.Line(text, int(mistyped.Offset)),
+		err = fmt.Errorf("line %d: %s cannot be a JSON %.60s", textfile.Line(text, int(mistyped.Offset)),
 			cmp.Or(mistyped.Field, "the file"), mistyped.Value)
 	}
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		err = fmt.Errorf("line %d: %w", textfile.Line(text, int(syntax.Offset)), err)
 	}
 	if err != nil {
-		return replay, fmt.Errorf("%s is not a usable replay: %w", path, err)
+		return replay, fmt.Errorf("%s is not a usable replay: %.500s", path, err)
+	}
+	return replay, nil
+}
+
+func parseReplay(text []byte) (replay Replay, err error) {
+	var header struct{ Version int }
+	switch err := json.Unmarshal(text, &header); {
+	case err != nil:
+		return replay, err
+	case header.Version == 0:
+		return replay, errors.New("it has no version")
+	case header.Version != ReplayVersion:
+		return replay, fmt.Errorf("it has version %d, and this dtestx reads version %d", header.Version, ReplayVersion)
+	}
+	lines, err := placesIn(text)
+	if err == nil {
+		err = json.Unmarshal(text, &replay)
+	}
+	if err != nil {
+		return replay, err
 	}
 	// A page or a mail that the file was pasted from may have added blanks, or changed them.
-	replay.Signature = strings.TrimSpace(strings.ReplaceAll(replay.Signature, "\u00a0", " "))
+	for _, field := range []*string{&replay.Signature, &replay.Provider, &replay.Profile} {
+		*field = strings.TrimSpace(strings.ReplaceAll(*field, "\u00a0", " "))
+	}
+	if err := softib.CheckProfile(replay.Profile); err != nil {
+		return replay, fmt.Errorf("line %d: %w", lines["profile"], err)
+	}
+	if invalid, is := errors.AsType[scenario.Invalid](replay.Scenario.Validate()); is {
+		path := "scenario." + invalid.Path
+		for lines[path] == 0 { // A key that is missing has the line of what should hold it.
+			path = path[:max(strings.LastIndex(path, "."), 0)]
+		}
+		return replay, fmt.Errorf("line %d: %w", lines[path], invalid)
+	}
 	return replay, nil
 }

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"bytes"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,7 +56,21 @@ func TestABadReplayIsRefusedWithItsCause(t *testing.T) {
 		{`"version": 1`, `"version": 2`, "it has version 2"},
 		{`"version": 1,`, ``, "it has no version"},
 		{`"runs": 10,`, `"runs": 10`, "line 7"},
-		{`"hasty"`, `"hastey"`, `unknown field "hastey"`},
+		{`"hasty"`, `"hastey"`, `line 25: unknown field "hastey"`},
+		{`"private": 12,`, `"private": 12, "Private": 3,`, "private is given twice, first in line"},
+		{`"runs": 10,`, `"profile": "big",`, `line 6: unknown device profile "big"`},
+		{`"cycles": 1,`, ``, "line 7: cycles is 0"},
+		{`4097`, strings.Repeat("[", 5000) + strings.Repeat("]", 5000), "line 21: scenario.sessions.1.transfers.1.bytes"},
+		{`4097`, strings.Repeat("[", 500_000), "line 21: invalid character '[' exceeded max depth"},
+		{`"sessions": [`, `"sessions": [` + strings.Repeat("{},", 300_000), "line 13: scenario.sessions has more than 64"},
+		{`duplicate:req:1`, `drop:req`, "line 11: drop:req: a sound provider may give up"},
+		{`duplicate:req:1`, `drop:cm:5%`, "more than 4 messages are lost"},
+		{`duplicate:req:1`, `drop:req:1-3", "drop:rep:1-2`, "more than 4 messages are lost"},
+		{`duplicate:req:1`, `delay:data:1:for=1s`, "or data for 450ms"},
+		{`duplicate:req:1`, `delay:req:1:for=1h`, "held for more than 2s"},
+		{`duplicate:req:1`, `error:req:1`, "errors in data only"},
+		{`duplicate:req:1`, `port-down:req:1`, "would fail a sound provider too"},
+		{`duplicate:req:1`, `drop:req:1:from=3`, "there is no rank 3"},
 		{`4097`, `"4097"`, "line 21: scenario.sessions.transfers.bytes cannot be a JSON string"},
 		{`4097`, `65537`, "session 1: bytes is 65537; it must be from 1 to 65536"},
 		{`4097`, `2`, "segments is 3; it must be from 1 to 2"},
@@ -81,4 +96,26 @@ func TestABadReplayIsRefusedWithItsCause(t *testing.T) {
 		assert.ErrorContains(t, err, c.says)
 		assert.ErrorContains(t, err, path)
 	}
+}
+
+// FuzzReplay holds that any text is refused, or is a replay that can be stored and read again.
+func FuzzReplay(f *testing.F) {
+	stored, err := os.ReadFile(storedReplay)
+	require.NoError(f, err)
+	f.Add(stored)
+	f.Add([]byte(`{"version":1,"scenario":{"clients":1,"cycles":1,"faults":["drop:req:1-2,delay:data:3:for=5ms"],` +
+		`"sessions":[{"client":1,"ud":true,"transfers":[{"op":"send","bytes":1,"segments":1}]},null]}}`))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		replay, err := parseReplay(text)
+		if err != nil {
+			return
+		}
+		require.NoError(t, replay.Scenario.Validate())
+		var first, second bytes.Buffer
+		require.NoError(t, replay.write(&first))
+		again, err := parseReplay(first.Bytes())
+		require.NoError(t, err)
+		require.NoError(t, again.write(&second))
+		require.Equal(t, first.String(), second.String())
+	})
 }

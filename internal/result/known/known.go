@@ -170,12 +170,13 @@ func (s *Set) addLayer(entries []entry) error {
 		if file, twice := decidedIn[e.ID]; twice {
 			return e.errorf("the id is already used in %s; to add cases to that finding, leave out title and reason", file)
 		}
-		decidedIn[e.ID] = e.file
+		decidedIn[e.ID] = e.place
 		// Withdrawing what is not there is no error: a later dtestx may have dropped the finding.
 		displaced := func(f *Finding) bool { return f.ID == e.ID }
-		all := slices.Concat(s.findings, s.off)
-		if at := slices.IndexFunc(all, displaced); at >= 0 && e.Withdrawn {
-			s.withdrawn = slices.Insert(s.withdrawn, 0, all[at])
+		for _, lower := range [][]*Finding{s.findings, s.off} {
+			if at := slices.IndexFunc(lower, displaced); at >= 0 && e.Withdrawn {
+				s.withdrawn = slices.Insert(s.withdrawn, 0, lower[at])
+			}
 		}
 		s.findings, s.off = slices.DeleteFunc(s.findings, displaced), slices.DeleteFunc(s.off, displaced)
 		if e.Withdrawn {

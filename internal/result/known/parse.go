@@ -15,9 +15,8 @@ import (
 
 // contents are those of one file.
 type contents struct {
-	Version int          `toml:"version"`
-	Finding []entry      `toml:"finding"`
-	Offer   []offerTable `toml:"offer"`
+	Finding []entry
+	Offer   []offerTable
 }
 
 // entry is a [[finding]] table. Its own case and signature are short for a single match, and its
@@ -33,7 +32,8 @@ type entry struct {
 	terms
 	Match []terms `toml:"match"`
 
-	file    string
+	// place is its file and line.
+	place   string
 	version int
 }
 
@@ -45,6 +45,9 @@ func (l *list) UnmarshalTOML(value any) error {
 	items, isArray := value.([]any)
 	if !isArray {
 		items = []any{value}
+	}
+	if len(items) > maxList {
+		return fmt.Errorf("a list may have %d items, and this has %d", maxList, len(items))
 	}
 	for _, item := range items {
 		text, ok := item.(string)
@@ -59,9 +62,18 @@ func (l *list) UnmarshalTOML(value any) error {
 var slug = regexp.MustCompile(`^[a-z0-9]+([-_][a-z0-9]+)*$`)
 
 func parse(file string, text []byte) (*contents, error) {
+	where, err := outlineOf(file, string(text))
+	if err != nil {
+		return nil, err
+	}
 	// The version comes first and alone: in a later one any other key may have another type.
+	var whole toml.Primitive
+	meta, err := toml.Decode(string(text), &whole)
+	if err != nil {
+		return nil, explain(file, text, err)
+	}
 	var head struct{ Version *int }
-	if _, err := toml.Decode(string(text), &head); err != nil {
+	if err := meta.PrimitiveDecode(whole, &head); err != nil {
 		return nil, explain(file, text, err)
 	}
 	switch {
@@ -71,46 +83,78 @@ func parse(file string, text []byte) (*contents, error) {
 		return nil, fmt.Errorf("%s has version %d, and this dtestx reads up to %d: use a newer dtestx",
 			file, *head.Version, Version)
 	}
-	var document contents
-	meta, err := toml.Decode(string(text), &document)
-	if err != nil {
+	var tables struct{ Finding, Offer []toml.Primitive }
+	if err := meta.PrimitiveDecode(whole, &tables); err != nil {
 		return nil, explain(file, text, err)
 	}
-	if err := checkKeys(meta, document.Version); err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+	if count := len(tables.Finding); count > maxFindings {
+		return nil, fmt.Errorf("%s: it has more than %d findings", where.ofTable("finding", maxFindings, count), maxFindings)
 	}
-	for i := range document.Finding {
-		e := &document.Finding[i]
-		e.file, e.version = file, document.Version
+	var document contents
+	if document.Finding, err = decodeEach[entry](&meta, where, "finding", tables.Finding); err != nil {
+		return nil, err
+	}
+	if document.Offer, err = decodeEach[offerTable](&meta, where, "offer", tables.Offer); err != nil {
+		return nil, err
+	}
+	if err := checkKeys(meta, where, *head.Version); err != nil {
+		return nil, err
+	}
+	return &document, document.settle(where, *head.Version)
+}
+
+// parsersPlace is how the parser begins an error in a value. Its line is that of the last table with the key.
+var parsersPlace = regexp.MustCompile(`^toml: (line \d+ )?\(last key "(\w+\.)*([^"]*)"\)`)
+
+func decodeEach[T any](meta *toml.MetaData, where outline, name string, tables []toml.Primitive) ([]T, error) {
+	decoded := make([]T, len(tables))
+	for i, table := range tables {
+		if err := meta.PrimitiveDecode(table, &decoded[i]); err != nil {
+			return nil, fmt.Errorf("%s: %s number %d: %.300s", where.ofTable(name, i, len(tables)), name, i+1,
+				parsersPlace.ReplaceAllString(err.Error(), "$3"))
+		}
+	}
+	return decoded, nil
+}
+
+// settle tidies the tables, and refuses those that make no sense by themselves.
+func (c *contents) settle(where outline, version int) error {
+	var total expansion
+	for i := range c.Finding {
+		e := &c.Finding[i]
+		e.place, e.version = where.ofTable("finding", i, len(c.Finding)), version
 		e.ID, e.Title, e.Reproduce = strings.TrimSpace(e.ID), oneLine(e.Title), strings.TrimSpace(e.Reproduce)
 		e.Reason = trimLines(e.Reason)
 		if e.ID == "" {
-			return nil, fmt.Errorf("%s: finding number %d has no id", file, i+1)
+			return fmt.Errorf("%s: finding number %d has no id", e.place, i+1)
 		}
-		if err := e.validate(); err != nil {
-			return nil, err
-		}
-	}
-	for i := range document.Offer {
-		if err := document.Offer[i].settle(); err != nil {
-			return nil, fmt.Errorf("%s: offer number %d: %w", file, i+1, err)
+		if err := cmp.Or(e.validate(), total.add(e)); err != nil {
+			return err
 		}
 	}
-	return &document, nil
+	for i := range c.Offer {
+		if err := c.Offer[i].settle(); err != nil {
+			return fmt.Errorf("%s: offer number %d: %w", where.ofTable("offer", i, len(c.Offer)), i+1, err)
+		}
+	}
+	return nil
 }
 
 // sinceVersion2 are the keys that version 1 lacks.
 var sinceVersion2 = []string{"class", "retired", "everywhere", "rate", "offer", "build"}
 
-func checkKeys(meta toml.MetaData, version int) error {
+func checkKeys(meta toml.MetaData, where outline, version int) error {
 	if unknown := meta.Undecoded(); len(unknown) > 0 {
-		return fmt.Errorf("unknown key %q; a [[finding]] has id, title, reason, class, reproduce, withdrawn, retired "+
-			"and match, and it or a match has providers, build, case, everywhere, signature, ceiling, intermittent and "+
-			"rate; an [[offer]] has providers, has, lacks, as_the_device and at_least", unknown[0].String())
+		key := unknown[0]
+		return fmt.Errorf("%s: unknown key %.100q; a [[finding]] has id, title, reason, class, reproduce, withdrawn, "+
+			"retired and match, and it or a match has providers, build, case, everywhere, signature, ceiling, intermittent "+
+			"and rate; an [[offer]] has providers, has, lacks, as_the_device and at_least",
+			where.ofKey(key[len(key)-1]), key.String())
 	}
 	for _, key := range meta.Keys() {
-		if version < 2 && slices.Contains(sinceVersion2, key[len(key)-1]) {
-			return fmt.Errorf("the key %q needs version = 2, in which each signature must be given whole", key.String())
+		if name := key[len(key)-1]; version < 2 && slices.Contains(sinceVersion2, name) {
+			return fmt.Errorf("%s: the key %q needs version = 2, in which each signature must be given whole",
+				where.ofKey(name), key.String())
 		}
 	}
 	return nil
@@ -136,7 +180,7 @@ func explain(file string, text []byte, err error) error {
 func (e entry) extends() bool { return !e.Withdrawn && !e.Retired && e.Title == "" && e.Reason == "" }
 
 func (e entry) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s: finding %q: %w", e.file, e.ID, fmt.Errorf(format, args...))
+	return fmt.Errorf("%s: finding %.100q: %w", e.place, e.ID, fmt.Errorf(format, args...))
 }
 
 func (e entry) validate() error {

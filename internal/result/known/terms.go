@@ -24,12 +24,8 @@ type terms struct {
 
 // matches expands the entry into one Match for each case and signature. There is at least one.
 func (e entry) matches(inherited []string) ([]Match, error) {
-	all := e.Match
-	if len(all) == 0 || (len(e.Case) > 0 || e.Everywhere) && len(e.Signature) > 0 {
-		all = append([]terms{{}}, all...)
-	}
 	var matches []Match
-	for _, own := range all {
+	for _, own := range e.allMatches() {
 		expanded, err := own.over(e.terms).expand(Match{Providers: inherited, valueless: e.version < 2})
 		if err := cmp.Or(e.check(), own.check(), err); err != nil {
 			return nil, e.errorf("%w", err)
@@ -37,6 +33,14 @@ func (e entry) matches(inherited []string) ([]Match, error) {
 		matches = append(matches, expanded...)
 	}
 	return matches, nil
+}
+
+// allMatches are the entry's match tables, and an empty one for its own case and signature.
+func (e entry) allMatches() []terms {
+	if len(e.Match) == 0 || (len(e.Case) > 0 || e.Everywhere) && len(e.Signature) > 0 {
+		return append([]terms{{}}, e.Match...)
+	}
+	return e.Match
 }
 
 // check refuses a table that contradicts itself, or has a number that is out of range.
@@ -98,8 +102,6 @@ func (t terms) expand(base Match) (matches []Match, err error) {
 		return nil, errors.New(`it names no providers, such as providers = ["ucm"]`)
 	case len(t.Case) == 0 || len(t.Signature) == 0:
 		return nil, errors.New("each match needs a case and a signature")
-	case len(t.Case)*len(t.Signature) > maxExpansion:
-		return nil, fmt.Errorf("one match pairs more than %d cases and signatures", maxExpansion)
 	}
 	for _, name := range t.Case {
 		for _, signature := range t.Signature {

@@ -102,20 +102,32 @@ func (o Op) atomic() bool { return o == FetchAdd || o == CmpSwap }
 // consumesReceive reports whether the peer gets a completion.
 func (o Op) consumesReceive() bool { return o == Send || o == Immediate }
 
-// Validate says why a scenario from a file cannot be played.
+// Invalid is why a scenario cannot be played.
+type Invalid struct {
+	// Path leads from the scenario to the part at fault, as in "sessions.2". Lists count from 1.
+	Path string
+	error
+}
+
+// Validate says why a scenario from a file cannot be played, or would fail on a sound provider, as an Invalid.
 func (s Scenario) Validate() error {
 	if err := cmp.Or(within("clients", s.Clients, 1, MaxClients), within("cycles", s.Cycles, 1, MaxCycles),
 		within("sessions", len(s.Sessions), 1, MaxSessions)); err != nil {
 		return err
 	}
-	if plan, err := fault.Parse(s.Fault()); err != nil {
-		return err
-	} else if len(plan.Calls) > 0 {
-		return fmt.Errorf("%v is no wire fault", plan.Calls[0])
+	var total harm
+	for i, spec := range s.Faults {
+		if err := total.add(spec, s.Clients); err != nil {
+			return Invalid{fmt.Sprint("faults.", i+1), err}
+		}
+	}
+	if _, err := fault.Parse(s.Fault()); err != nil {
+		return Invalid{"faults", err}
 	}
 	for i, session := range s.Sessions {
 		if err := session.validate(s.Clients); err != nil {
-			return fmt.Errorf("session %d: %w", i+1, err)
+			below, _ := errors.AsType[Invalid](err)
+			return Invalid{fmt.Sprint("sessions.", i+1, ".", below.Path), fmt.Errorf("session %d: %w", i+1, err)}
 		}
 	}
 	return nil
@@ -125,7 +137,7 @@ func (s Session) validate(clients int) error {
 	err := cmp.Or(within("client", s.Client, 1, clients), within("start", s.Start, 0, MaxStart),
 		within("private", s.Private, 0, MaxPrivate), within("transfers", len(s.Transfers), 0, MaxTransfers))
 	if !slices.Contains(endings, s.End) {
-		return fmt.Errorf("unknown end %q", s.End)
+		return Invalid{"end", fmt.Errorf("unknown end %.60q; there are %q", s.End, endings[1:])}
 	}
 	switch ends := s.Hasty || s.End != ClientDisconnects; {
 	case s.Reject && (ends || s.EarlyFree || len(s.Transfers) > 0):
@@ -135,24 +147,29 @@ func (s Session) validate(clients int) error {
 	case !s.UD && s.EarlyFree:
 		return errors.New("early_free is for UD only")
 	}
-	for _, transfer := range s.Transfers {
-		switch {
-		case !slices.Contains(ops, transfer.Op) || s.UD && transfer.Op != Send:
-			return fmt.Errorf("the op %q is not possible here", transfer.Op)
-		case transfer.Op.atomic():
-			err = cmp.Or(err, within("an atomic's bytes", transfer.Bytes, wordSize, wordSize))
-		case s.UD:
-			err = cmp.Or(err, within("a datagram's bytes", transfer.Bytes, 1, MaxDatagram))
+	for i := 0; err == nil && i < len(s.Transfers); i++ {
+		if err = s.Transfers[i].validate(s.UD); err != nil {
+			return Invalid{fmt.Sprint("transfers.", i+1), err}
 		}
-		err = cmp.Or(err, within("bytes", transfer.Bytes, 1, MaxBytes),
-			within("segments", transfer.Segments, 1, min(MaxSegments, transfer.Bytes)))
 	}
 	return err
 }
 
-func within(what string, value, least, most int) error {
+func (t Transfer) validate(ud bool) (err error) {
+	switch {
+	case !slices.Contains(ops, t.Op) || ud && t.Op != Send:
+		return fmt.Errorf("the op %.60q is not possible here", t.Op)
+	case t.Op.atomic():
+		err = within("an atomic's bytes", t.Bytes, wordSize, wordSize)
+	case ud:
+		err = within("a datagram's bytes", t.Bytes, 1, MaxDatagram)
+	}
+	return cmp.Or(err, within("bytes", t.Bytes, 1, MaxBytes), within("segments", t.Segments, 1, min(MaxSegments, t.Bytes)))
+}
+
+func within(key string, value, least, most int) error {
 	if value < least || value > most {
-		return fmt.Errorf("%s is %d; it must be from %d to %d", what, value, least, most)
+		return Invalid{key, fmt.Errorf("%s is %d; it must be from %d to %d", key, value, least, most)}
 	}
 	return nil
 }
