@@ -310,7 +310,7 @@ func errorCodes(t *suite.T) {
 	if a.Device().MaxSRQ > 0 {
 		srq := a.SRQ(4)
 		for range 4 { // None of these may cost it a place.
-			stage.Failing(t, ledger.Fault{Function: "ibv_post_srq_recv", Nth: 1}, func() { _ = srq.PostRecv(1, b.All()) })
+			fixture.WithFault(t, ledger.Fault{Function: "ibv_post_srq_recv", Nth: 1}, func() { _ = srq.PostRecv(1, b.All()) })
 		}
 		refused("ibv_post_srq_recv", func() error { return srq.PostRecv(1, b.All()) })
 		suite.Equal(t, "outstanding_dto_count", 1, fixture.Get(srq.Query())(t).Outstanding)

@@ -109,7 +109,7 @@ func entryWithoutMemory(t *suite.T) {
 	for nth := 1; nth <= allocations; nth++ {
 		var err error
 		open := func() { _, err = dapl.Open(fmt.Sprint("entry-", nth)) }
-		if stage.Failing(t, ledger.Fault{Function: ledger.Alloc, Nth: nth}, open) {
+		if fixture.WithFault(t, ledger.Fault{Function: ledger.Alloc, Nth: nth}, open).Fired > 0 {
 			t.ErrorIs("the open", err, dapl.ErrProviderNotFound, dapl.ErrInsufficientResources)
 		}
 	}
