@@ -83,19 +83,20 @@ func (h *Hunt) expose(c *result.Case) {
 }
 
 // tried returns the subjects on which a case could have shown the finding.
-func tried(results []result.Case) (names []string) {
+func (p *Plan) tried(results []result.Case) (names []string) {
 	for _, c := range results {
-		if known.Conclusive(c) && !slices.Contains(names, c.Provider) {
+		if p.Known.Conclusive(c) && !slices.Contains(names, c.Provider) {
 			names = append(names, c.Provider)
 		}
 	}
 	return names
 }
 
-// conclude writes the answer, and revises the status of the run.
-func (h *Hunt) conclude(out io.Writer, results []result.Case, status error) error {
+// concludeHunt writes the answer, and revises the status of the run.
+func (p *Plan) concludeHunt(out io.Writer, results []result.Case, status error) error {
+	h := p.Hunt
 	var there, gone []string
-	for _, name := range tried(results) {
+	for _, name := range p.tried(results) {
 		if _, seen := h.seen.Load(name); seen {
 			there = append(there, name)
 		} else {
@@ -133,11 +134,11 @@ func (p *Plan) withdrawals(run *result.Run[result.Case]) []known.Withdrawal {
 			}
 		}
 		return p.Known.Fixed(run, usual)
-	case p.Status(run.Results...) != nil || len(tried(run.Results)) == 0:
+	case p.Status(run.Results...) != nil || len(p.tried(run.Results)) == 0:
 		return nil
 	}
 	var providers []harness.Provider
-	for _, name := range tried(run.Results) {
+	for _, name := range p.tried(run.Results) {
 		info, _ := run.Environment.Provider(name)
 		providers = append(providers, info.Provider)
 	}

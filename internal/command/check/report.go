@@ -63,7 +63,7 @@ func (p *Plan) Report(ctx context.Context, out Output) error {
 	}
 	status := cmp.Or(out.Share(run, err), p.Status(run.Results...))
 	if p.Hunt != nil {
-		return p.Hunt.conclude(report.Plain{Writer: out.Files.Terminal()}, run.Results, status)
+		return p.concludeHunt(report.Plain{Writer: out.Files.Terminal()}, run.Results, status)
 	}
 	return status
 }

@@ -96,12 +96,13 @@ func (f *Finding) showsIn(c result.Case) bool {
 		slices.ContainsFunc(c.Findings, func(noted result.Finding) bool { return noted.ID == f.ID && noted.Fired })
 }
 
-// Conclusive reports whether a case got as far as it did when its findings were listed. A race, or a sanitizer,
-// may have stopped it ahead of them.
-func Conclusive(c result.Case) bool {
+// Conclusive reports whether a case got as far as it did when its findings were listed. A race, or a bug that
+// only some builds show, may have stopped it ahead of them.
+func (s *Set) Conclusive(c result.Case) bool {
 	early := func(f result.Failure) bool {
-		race := func(noted result.Finding) bool { return noted.ID == f.Finding && noted.Intermittent }
-		return !inPassing(f) && (strings.Contains(f.Signature, "Sanitizer") || slices.ContainsFunc(c.Findings, race))
+		unusual := func(m Match) bool { return (m.Race != nil || m.Build != 0) && m.Case.Matches(c.Case) && m.signs(f) }
+		finding := s.find(f.Finding)
+		return !inPassing(f) && finding != nil && slices.ContainsFunc(finding.Matches, unusual)
 	}
 	return c.Verdict != result.Skip && (c.Verdict != result.Known || !slices.ContainsFunc(c.Failures, early))
 }
@@ -139,7 +140,7 @@ func (s *Set) Fixed(run *result.Run[result.Case], usual []string) (fixed []Withd
 		var tested []harness.Provider
 		settled := true
 		for _, info := range run.Environment.Providers {
-			passed, open := f.evidence(info.Provider, run.Results, usual)
+			passed, open := s.evidence(f, info.Provider, run.Results, usual)
 			if settled = settled && !open; passed {
 				tested = append(tested, info.Provider)
 			}
@@ -151,8 +152,10 @@ func (s *Set) Fixed(run *result.Run[result.Case], usual []string) (fixed []Withd
 	return fixed
 }
 
-// evidence says whether a case that always showed the finding ran well, and whether one was left out or failed.
-func (f *Finding) evidence(provider harness.Provider, results []result.Case, usual []string) (passed, open bool) {
+// evidence says whether a case that always showed a finding ran well, and whether one was left out, failed or
+// was cut short.
+func (s *Set) evidence(f *Finding, provider harness.Provider, results []result.Case,
+	usual []string) (passed, open bool) {
 	due := func(name string) bool {
 		listed, _ := f.listings(provider, name)
 		return slices.ContainsFunc(listed, func(l listing) bool { return l.Race == nil })
@@ -160,7 +163,8 @@ func (f *Finding) evidence(provider harness.Provider, results []result.Case, usu
 	ran := map[string]bool{}
 	for _, c := range results {
 		if c.Provider == provider.Name && due(c.Case) {
-			ran[c.Case], passed, open = true, passed || Conclusive(c), open || c.Verdict.Fails(false)
+			ran[c.Case], passed = true, passed || s.Conclusive(c)
+			open = open || c.Verdict.Fails(false) || c.Verdict == result.Known && !s.Conclusive(c)
 		}
 	}
 	return passed, open || slices.ContainsFunc(usual, func(name string) bool { return !ran[name] && due(name) })
