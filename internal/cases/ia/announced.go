@@ -20,7 +20,7 @@ func init() {
 		suite.Case{Name: "ia/query-describes-the-device", Basis: query, Run: describesTheDevice, Profile: "default",
 			Rule: "The versions, the limits on reads and addresses, and the names of the port are the device's own, " +
 				"at each MTU; connections get the documented timers."},
-		suite.Case{Name: "ia/query-iwarp", Basis: query, Run: queryIWARP, Profile: "iwarp",
+		suite.Case{Name: "ia/query-iwarp", Basis: query, Run: queryIWARP, Profile: "says-iwarp",
 			Rule: "On iWARP no InfiniBand extension is announced, a read has one segment, " +
 				"and a device without inline data is asked for none."},
 		suite.Case{Name: "ia/setting-large-job", Basis: settings, Run: settingLargeJob, Only: datagramCM,

@@ -3,6 +3,7 @@ package softib_test
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -24,8 +25,8 @@ func TestProfiles(t *testing.T) {
 		"no-sm":      "init, lid 0, " + gid + ", mtu 4096, 32768 pds, atomics 1/0, plain ah 1",
 	}
 	for _, profile := range softib.Profiles() {
-		if profile.Name == "iwarp" || profile.Name == "efa" {
-			continue // The rig needs RC with inline data. The case ia/query-iwarp and TestEFA check these.
+		if slices.Contains([]string{"mlx4", "mlx5", "iwarp", "says-iwarp", "efa"}, profile.Name) {
+			continue // TestAdapters, the case ia/query-iwarp and TestEFA check these.
 		}
 		fabric := newFabric(t, softib.Options{Profile: profile.Name})
 		assert.Equal(t, profile.Name, fabric.Profile())

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // DefaultProfile is the profile of a fabric that names none.
@@ -30,7 +31,14 @@ func Profiles() []Profile {
 		{"ethernet", "Ethernet link layer, as RoCE: no LID, and an address needs a GRH", func(d *device) {
 			d.ethernet, d.mtu_bytes = true, 1024
 		}},
-		{"iwarp", "calls itself iWARP, has no inline data, and serves more reads than it starts", func(d *device) {
+		{"mlx4", "ConnectX-3: rounded queues, memlock, late completions, no check of a QP's state", func(d *device) {
+			likeMellanox(d, C.SIB_MLX4, 0x1003)
+		}},
+		{"mlx5", "ConnectX-5: large rounded queues, memlock, late completions", func(d *device) {
+			likeMellanox(d, C.SIB_MLX5, 0x1017)
+		}},
+		{"iwarp", "iWARP: only RC, no RNR retry, the active side sends first", likeIWARP},
+		{"says-iwarp", "calls itself iWARP, has no inline data, and serves more reads than it starts", func(d *device) {
 			d.iwarp, d.max_inline = true, 0
 		}},
 		{"efa", "Amazon's EFA: only UD and SRD, whose messages arrive out of order", likeEFA},
@@ -66,9 +74,27 @@ func deviceFor(name string) (C.struct_sib_profile, error) {
 	return device, fmt.Errorf("unknown device profile %q; use %s", name, strings.Join(names, ", "))
 }
 
+// likeAdapter sets what any adapter does. Its delay is long enough for a program's next call to come first.
+func likeAdapter(d *C.struct_sib_profile, driver C.uint32_t) {
+	d.driver, d.pins, d.stale_state = driver, true, true
+	d.post_delay = C.uint32_t(20 * time.Microsecond)
+}
+
+func likeMellanox(d *C.struct_sib_profile, driver, part C.uint32_t) {
+	likeAdapter(d, driver)
+	d.vendor_id, d.part_id = 0x02c9, part
+}
+
+// likeIWARP has the limits of the kernel's siw.
+func likeIWARP(d *C.struct_sib_profile) {
+	likeAdapter(d, C.SIB_IWARP)
+	d.iwarp, d.ethernet, d.atomics = true, true, false
+	d.max_sge, d.max_inline, d.mtu_bytes = 6, 80, 1024
+}
+
 // likeEFA has the PCI ids of the first EFA, by which perftest knows to use the ibv_wr_ calls.
 func likeEFA(d *C.struct_sib_profile) {
-	d.efa, d.ethernet, d.atomics = true, true, false
+	d.driver, d.ethernet, d.atomics = C.SIB_EFA, true, false
 	d.vendor_id, d.part_id = 0x1d0f, 0xefa0
 	d.max_qp_wr, d.max_sge, d.max_inline, d.max_message = 4096, 2, 32, d.mtu_bytes
 	d.max_rd_atomic, d.max_srq, d.max_srq_wr = 0, 0, 0

@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define SIB_MAGIC 0x62697473u
-#define SIB_VERSION 2
+#define SIB_VERSION 3
 
 #define SIB_ENV_FABRIC "DTESTX_FABRIC"
 #define SIB_ENV_RANK "DTESTX_FABRIC_RANK"
@@ -54,13 +54,23 @@ enum sib_port_mode {
 	SIB_PORT_UNMANAGED, /* the link is up, but no subnet manager gave it a LID */
 };
 
+/* Whose ways the device has. docs/fabric-adapters.md gives the source of each. */
+enum sib_driver {
+	SIB_GENERIC,
+	SIB_EFA,
+	SIB_MLX4,
+	SIB_MLX5,
+	SIB_IWARP,
+};
+
 struct sib_profile {
 	uint32_t max_qp, max_qp_wr, max_sge, max_inline, max_rd_atomic;
 	uint32_t max_cq, max_cqe, max_mr, max_pd, max_ah, max_srq, max_srq_wr;
 	uint32_t max_message, mtu_bytes, port_mode;
-	uint32_t vendor_id, part_id;
+	uint32_t driver, vendor_id, part_id;
+	uint32_t post_delay; /* in nanoseconds */
 	uint64_t max_mr_size;
-	bool atomics, ethernet, short_gid, iwarp, no_sender_flags, efa;
+	bool atomics, ethernet, short_gid, iwarp, no_sender_flags, pins, stale_state;
 };
 
 enum sib_action {

@@ -27,9 +27,10 @@ SIB_EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *handle, int size, vo
 	struct context *context = context_of(handle);
 	if (check_cq(context, size, channel, vector))
 		return sib_unlock_made(NULL, EINVAL);
-	struct cq *cq = object_new(KIND_CQ, sizeof(*cq), context);
+	int error;
+	struct cq *cq = object_new_pinned(KIND_CQ, sizeof(*cq), context, 0, size_cq(&size), &error);
 	if (!cq)
-		return sib_unlock_made(NULL, ENOMEM);
+		return sib_unlock_made(NULL, error);
 	cq->verbs =
 		(struct ibv_cq){.context = handle, .channel = channel, .cq_context = cq_context, .cqe = size};
 	cq->limit = size;
@@ -43,12 +44,14 @@ SIB_EXPORT int ibv_resize_cq(struct ibv_cq *handle, int size)
 {
 	sib_lock();
 	struct cq *cq = cq_of(handle);
-	if (cq && sib.profile.efa)
+	if (cq && sib.profile.driver == SIB_EFA)
 		return sib_unlock_with(EOPNOTSUPP);
 	if (!cq || check_cq(cq->object.context, size, NULL, 0) || (uint32_t)size < cq->count)
 		return sib_unlock_with(EINVAL);
-	cq->limit = cq->verbs.cqe = size;
-	return sib_unlock_with(0);
+	int error = pin(&cq->object, 0, size_cq(&size));
+	if (!error)
+		cq->limit = cq->verbs.cqe = size;
+	return sib_unlock_with(error);
 }
 
 void cq_destroy(struct object *object)

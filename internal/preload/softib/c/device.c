@@ -83,8 +83,12 @@ static int new_context(struct context **made)
 	for (int kind = 0; kind < KIND_CONTEXT; kind++)
 		list_init(&context->objects[kind]);
 	context->verbs = operations;
-	if (sib.profile.efa)
+	if (sib.profile.driver == SIB_EFA)
 		efa_install(&context->verbs);
+	if (sib.profile.post_delay)
+		context->verbs.context.ops.poll_cq = poll_cq_and_doorbells;
+	if (!(device_capabilities() & IBV_DEVICE_XRC))
+		context->verbs.open_xrcd = NULL;
 	context->verbs.context.abi_compat = __VERBS_ABI_IS_EXTENDED;
 	context->verbs.context.async_fd = context->events.fd;
 	*made = context;

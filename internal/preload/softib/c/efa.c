@@ -24,7 +24,6 @@ void efa_install(struct verbs_context *verbs)
 {
 	verbs->context.ops.poll_cq = efa_poll_cq;
 	verbs->context.ops.req_notify_cq = efa_req_notify_cq;
-	verbs->open_xrcd = NULL;
 }
 
 bool efa_takes_send(const struct qp *qp, uint32_t flags)
@@ -35,7 +34,7 @@ bool efa_takes_send(const struct qp *qp, uint32_t flags)
 
 static int check(const void *object, bool arguments_are_valid)
 {
-	if (object && !sib.profile.efa)
+	if (object && sib.profile.driver != SIB_EFA)
 		return errno = EOPNOTSUPP;
 	return object && arguments_are_valid ? 0 : (errno = EINVAL);
 }

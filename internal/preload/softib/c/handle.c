@@ -44,11 +44,23 @@ void *object_new(enum kind kind, size_t size, struct context *owner)
 	return object;
 }
 
+void *object_new_pinned(enum kind kind, size_t size, struct context *owner, uintptr_t start, uint64_t bytes,
+			int *error)
+{
+	struct object *object = object_new(kind, size, owner);
+
+	*error = object ? pin(object, start, bytes) : ENOMEM;
+	if (object && *error)
+		object_free(object);
+	return *error ? NULL : object;
+}
+
 void object_free(struct object *object)
 {
 	struct pool *pool = &pools[object->tag - tag_of(0)];
 
 	sib_store(&object->tag, 0);
+	unpin(object);
 	list_remove(&object->node);
 	if (!list_linked(&pool->dead))
 		list_init(&pool->dead);
@@ -62,6 +74,7 @@ void objects_forget(void)
 	for (int kind = 0; kind < KINDS; kind++)
 		pools[kind].live_count = 0;
 	keys_forget();
+	pins_forget();
 }
 
 int object_destroy(void *handle, void (*destroy)(struct object *object))

@@ -243,6 +243,8 @@ bool links_progress(void)
 
 void links_settle(void)
 {
+	if (sib.profile.post_delay)
+		doorbells_run(SIB_FOREVER);
 	each_pending(slot)
 		drain(slot, SIB_RING_BYTES, 0);
 }

@@ -156,7 +156,7 @@ static bool is_usable(uintptr_t start, size_t length, bool writable)
 
 static int check_region(uintptr_t start, size_t length, uint64_t iova, unsigned int access)
 {
-	if (access & IBV_ACCESS_ON_DEMAND || (sib.profile.efa && access & ~EFA_ACCESS))
+	if (access & IBV_ACCESS_ON_DEMAND || (sib.profile.driver == SIB_EFA && access & ~EFA_ACCESS))
 		return EOPNOTSUPP;
 	if (access & ~KNOWN_ACCESS || (access & REMOTE_CHANGES && !(access & IBV_ACCESS_LOCAL_WRITE)))
 		return EINVAL;
@@ -174,10 +174,12 @@ SIB_EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *domain, void *start, s
 	struct pd *pd = pd_of(domain);
 	if (!pd || error)
 		return sib_unlock_made(NULL, pd ? error : EINVAL);
-	struct mr *mr = object_new(KIND_MR, sizeof(*mr), pd->object.context);
-	if (!mr || !take_key(mr)) {
-		if (mr)
-			object_free(&mr->object);
+	struct mr *mr =
+		object_new_pinned(KIND_MR, sizeof(*mr), pd->object.context, (uintptr_t)start, length, &error);
+	if (!mr)
+		return sib_unlock_made(NULL, error);
+	if (!take_key(mr)) {
+		object_free(&mr->object);
 		return sib_unlock_made(NULL, ENOMEM);
 	}
 	mr->pd = pd;

@@ -136,6 +136,10 @@ static void enter(struct qp *qp, enum ibv_qp_state state)
 	}
 	if (state != qp->attr.qp_state)
 		qp->attr.sq_draining = state == IBV_QPS_SQD;
+	if (state == IBV_QPS_RTS && !qp->was_ready) {
+		qp->was_ready = true;
+		send_renumber(qp);
+	}
 	qp_set_state(qp, state);
 	send_run(qp);
 }
@@ -154,6 +158,8 @@ static int modify(struct qp *qp, const struct ibv_qp_attr *attr, int mask)
 		qp->attr.rnr_retry = RNR_RETRY_FOREVER;
 	qp->address = address;
 	copy_values(&qp->attr, attr, mask);
+	if (mask & IBV_QP_STATE)
+		sib_store(&qp->verbs.qp_base.state, state);
 	enter(qp, state);
 	return 0;
 }

@@ -7,7 +7,7 @@
 #include "link.h"
 
 #define PORT_NUMBER 1
-#define PKEYS (sib.profile.efa ? 1 : 3)
+#define PKEYS (sib.profile.driver == SIB_EFA ? 1 : 3)
 
 /* In the order in which a closing context destroys what was left. */
 enum kind {
@@ -28,6 +28,7 @@ struct object {
 	uint32_t tag;	  /* its kind and the process's generation; 0 once destroyed */
 	uint32_t users;	  /* objects that depend on it */
 	uint32_t unacked; /* events that the program took and has not acknowledged */
+	uint64_t pages;	  /* that count against the locked-memory limit */
 	struct context *context;
 	struct list node;
 };
@@ -142,6 +143,9 @@ struct srq {
 
 /* Returns a zeroed object, or NULL at the device's limit. A context has no owner. */
 void *object_new(enum kind kind, size_t size, struct context *owner);
+/* object_new, with that memory pinned. Sets error if it returns NULL. */
+void *object_new_pinned(enum kind kind, size_t size, struct context *owner, uintptr_t start, uint64_t bytes,
+			int *error);
 void object_free(struct object *object);
 void objects_forget(void);
 /* Destroys an object, or NULL, as a verb does: EINVAL if it is dead, and EBUSY if it is in use. */
@@ -195,6 +199,24 @@ void mr_destroy(struct object *object);
 void cq_destroy(struct object *object);
 void channel_destroy(struct object *object);
 
+/* pin.c */
+
+/* Charges the object for that memory, in place of what it had. Returns an errno. */
+int pin(struct object *object, uintptr_t start, uint64_t bytes);
+void unpin(struct object *object);
+void pins_forget(void);
+
+/* sizes.c: each rounds up the depths, and returns the bytes to pin */
+
+uint64_t size_qp(struct ibv_qp_cap *cap, const struct ibv_qp_init_attr_ex *attr);
+uint64_t size_cq(int *depth);
+uint64_t size_srq(struct ibv_srq_attr *attr);
+
+static inline bool is_mellanox(void)
+{
+	return sib.profile.driver == SIB_MLX4 || sib.profile.driver == SIB_MLX5;
+}
+
 /* events.c */
 
 int event_queue_open(struct event_queue *queue);
@@ -210,6 +232,7 @@ void raise_completion_event(struct cq *cq);
 int query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
 		    struct ibv_device_attr_ex *attr, size_t size);
 int query_port_ex(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr, size_t size);
+unsigned int device_capabilities(void);
 enum ibv_mtu port_mtu(void);
 /* The caller's header may know a shorter or a longer struct than ours. */
 void copy_out(void *to, size_t size, const void *from, size_t known);

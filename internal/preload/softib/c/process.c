@@ -186,6 +186,7 @@ static int start(void)
 	datagrams_start();
 	requesters_start();
 	srd_start();
+	doorbells_start();
 	error = progress_start();
 	if (error)
 		member_leave();
@@ -205,6 +206,7 @@ int process_join(void)
 
 static void deliver_the_rest(void)
 {
+	doorbells_run(SIB_FOREVER);
 	datagrams_release_all();
 	links_linger();
 }

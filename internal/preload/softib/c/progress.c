@@ -65,6 +65,7 @@ static void run_timers(void)
 	if (progress.timers_at == SIB_FOREVER || (now = sib_now()) < progress.timers_at)
 		return;
 	progress.timers_at = SIB_FOREVER;
+	doorbells_run(now);
 	requesters_run_timers(now);
 	datagrams_run_timers(now);
 	links_run_timers(now);

@@ -7,14 +7,17 @@
 
 static int check_type(enum ibv_qp_type type, bool by_libefa)
 {
+	enum sib_driver driver = sib.profile.driver;
+
 	switch (type) {
-	case IBV_QPT_UD:
-		return 0;
 	case IBV_QPT_RC:
+		return driver == SIB_EFA ? EOPNOTSUPP : 0;
+	case IBV_QPT_UD:
+		return driver == SIB_IWARP ? EOPNOTSUPP : 0;
 	case IBV_QPT_UC:
 	case IBV_QPT_XRC_SEND:
 	case IBV_QPT_XRC_RECV:
-		return sib.profile.efa ? EOPNOTSUPP : 0;
+		return driver == SIB_EFA || driver == SIB_IWARP ? EOPNOTSUPP : 0;
 	case QPT_SRD:
 		return by_libefa ? 0 : EOPNOTSUPP;
 	case IBV_QPT_RAW_PACKET:
@@ -34,9 +37,10 @@ static int check_support(const struct ibv_qp_init_attr_ex *attr, bool by_libefa)
 	if (attr->comp_mask & ~KNOWN_ATTRIBUTES ||
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
 		return EOPNOTSUPP;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS && attr->send_ops_flags & ~opcodes_of(type))
-		return EOPNOTSUPP;
-	return 0;
+	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
+		return 0;
+	bool has_wr_calls = sib.profile.driver != SIB_MLX4 && sib.profile.driver != SIB_IWARP;
+	return has_wr_calls && !(attr->send_ops_flags & ~opcodes_of(type)) ? 0 : EOPNOTSUPP;
 }
 
 /* Fills in the objects and the capacities that the type of QP uses. */
@@ -123,10 +127,12 @@ struct ibv_qp *qp_create(struct ibv_context *handle, struct ibv_qp_init_attr_ex 
 	int error = check_support(attr, by_libefa);
 	if (error || (error = plan_qp(&plan, context, attr)))
 		return sib_unlock_made(NULL, error);
-	struct qp *qp = object_new(KIND_QP, sizeof(*qp), context);
-	if (!qp || !(plan.number = number_take(&qp->object))) {
-		if (qp)
-			object_free(&qp->object);
+	struct qp *qp =
+		object_new_pinned(KIND_QP, sizeof(*qp), context, 0, size_qp(&plan.attr.cap, attr), &error);
+	if (!qp)
+		return sib_unlock_made(NULL, error);
+	if (!(plan.number = number_take(&qp->object))) {
+		object_free(&qp->object);
 		return sib_unlock_made(NULL, ENOMEM);
 	}
 	plan.object = qp->object;
@@ -175,13 +181,14 @@ SIB_EXPORT struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *handle)
 SIB_EXPORT int ibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask,
 			    struct ibv_qp_init_attr *init)
 {
-	(void)mask; /* It is a hint, and the least that the caller wants. */
 	sib_lock();
 	struct qp *qp = qp_of(handle);
 	if (!qp)
 		return sib_unlock_with(EINVAL);
 	links_settle();
-	*attr = qp->attr;
+	*attr = qp->attr; /* The mask is the least that the caller wants. */
+	if (mask & IBV_QP_STATE)
+		sib_store(&handle->state, attr->qp_state);
 	*init = (struct ibv_qp_init_attr){
 		.qp_context = handle->qp_context,
 		.send_cq = handle->send_cq,
@@ -197,7 +204,17 @@ SIB_EXPORT int ibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int
 void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
 	qp->attr.qp_state = qp->attr.cur_qp_state = state;
-	sib_store(&qp->verbs.qp_base.state, state);
+	if (!sib.profile.stale_state)
+		sib_store(&qp->verbs.qp_base.state, state);
+}
+
+void sib_qp_accepts(struct ibv_qp *handle)
+{
+	sib_lock();
+	struct qp *qp = qp_of(handle);
+	if (qp)
+		qp->requester.muted = sib.profile.driver == SIB_IWARP;
+	sib_unlock();
 }
 
 void qp_fail(struct qp *qp)
@@ -226,7 +243,8 @@ void qp_reset(struct qp *qp)
 	cq_purge(qp->send_cq, qp->number);
 	cq_purge(qp->recv_cq, qp->number);
 	qp->attr = (struct ibv_qp_attr){.cap = qp->attr.cap};
-	qp->overrun = false;
+	qp->overrun = qp->was_ready = false;
+	list_remove(&qp->doorbell.node);
 	qp_set_state(qp, IBV_QPS_RESET);
 }
 

@@ -47,6 +47,7 @@ struct requester {
 	uint8_t epoch;
 	bool started; /* the first unsent message has passed its checks */
 	bool probing; /* after a NAK, one message at a time */
+	bool muted;   /* until the peer has sent something */
 	bool active;  /* since the timers last ran */
 };
 
@@ -89,14 +90,19 @@ struct qp {
 	struct xrcd *xrcd;
 	uint64_t send_ops; /* that the ibv_wr_ calls may use */
 	bool extended, signal_all;
-	bool first_ud; /* of its context, as ucm's connection QP is */
-	bool overrun;  /* lost a completion, and is about to fail */
+	bool first_ud;	/* of its context, as ucm's connection QP is */
+	bool overrun;	/* lost a completion, and is about to fail */
+	bool was_ready; /* has been in RTS since it was last reset */
 	struct send_queue sends;
 	struct receive_queue receives;
 	struct requester requester;
 	struct responder responder;
 	struct batch batch;
 	struct srd srd;
+	struct {
+		struct list node;
+		uint64_t due;
+	} doorbell;
 };
 
 static inline struct receive_queue *receives_of(struct qp *qp)
@@ -162,6 +168,8 @@ bool wqe_gather(const struct qp *qp, const struct wqe *wqe, uint32_t offset, voi
 /* A header with what every kind of request has. */
 struct packet wqe_header(const struct qp *qp, const struct wqe *wqe);
 void send_enqueue(struct qp *qp, struct wqe *wqe);
+/* Numbers the sends that were posted before the QP had a PSN. */
+void send_renumber(struct qp *qp);
 /* Sends, or flushes, what the state allows. */
 void send_run(struct qp *qp);
 /* Completes the first send. */
@@ -174,6 +182,14 @@ void send_note_drained(struct qp *qp);
 void send_stop(struct qp *qp);
 void send_flush(struct qp *qp);
 void send_clear(struct qp *qp);
+
+/* doorbell.c: the last is a verb */
+
+void doorbells_start(void);
+/* Has the device look at the QP's new work: at once, or after the profile's delay. */
+void doorbell_ring(struct qp *qp);
+void doorbells_run(uint64_t now);
+int poll_cq_and_doorbells(struct ibv_cq *cq, int most, struct ibv_wc *wc);
 
 /* send_ex.c */
 

@@ -29,12 +29,21 @@ static int check(struct ibv_context *context, uint32_t port, uint32_t index)
 	return context_of(context) && exists && index == 0 ? 0 : (errno = EINVAL);
 }
 
+unsigned int device_capabilities(void)
+{
+	unsigned int all =
+		IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID;
+
+	if (sib.profile.driver == SIB_EFA)
+		return 0;
+	if (sib.profile.driver != SIB_IWARP)
+		all |= IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_XRC;
+	return is_mellanox() ? all : all | IBV_DEVICE_SRQ_RESIZE;
+}
+
 static struct ibv_device_attr device_attr(void)
 {
 	const struct sib_profile *p = &sib.profile;
-	const unsigned int capabilities = IBV_DEVICE_CURR_QP_STATE_MOD | IBV_DEVICE_PORT_ACTIVE_EVENT |
-					  IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
-					  IBV_DEVICE_SRQ_RESIZE | IBV_DEVICE_XRC;
 
 	return (struct ibv_device_attr){
 		.fw_ver = "1.0.0",
@@ -47,9 +56,9 @@ static struct ibv_device_attr device_attr(void)
 		.hw_ver = 1,
 		.max_qp = p->max_qp,
 		.max_qp_wr = p->max_qp_wr,
-		.device_cap_flags = p->efa ? 0 : capabilities,
+		.device_cap_flags = device_capabilities(),
 		.max_sge = p->max_sge,
-		.max_sge_rd = p->max_sge,
+		.max_sge_rd = p->driver == SIB_IWARP ? 1 : p->max_sge,
 		.max_cq = p->max_cq,
 		.max_cqe = p->max_cqe,
 		.max_mr = p->max_mr,

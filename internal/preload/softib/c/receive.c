@@ -1,10 +1,13 @@
 /* Receive queues, of a QP or shared. Entries are allocated as they are first needed. */
 #include "objects.h"
 
+/* What the adapter makes of a length of 0. */
+#define MLX4_EMPTY_SEGMENT (1u << 31)
+
 static int add(struct receive_queue *queue, const struct ibv_recv_wr *wr)
 {
 	if (wr->num_sge < 0 || (uint32_t)wr->num_sge > queue->max_sge)
-		return EINVAL;
+		return sib.profile.driver == SIB_MLX4 && !queue->srq ? ENOMEM : EINVAL;
 	if (queue->count >= queue->max_wr)
 		return ENOMEM;
 	struct rqe *rqe = queue->spare;
@@ -15,7 +18,9 @@ static int add(struct receive_queue *queue, const struct ibv_recv_wr *wr)
 	*rqe = (struct rqe){.wr_id = wr->wr_id, .sge_count = wr->num_sge};
 	for (int i = 0; i < wr->num_sge; i++) {
 		rqe->sges[i] = wr->sg_list[i];
-		rqe->length += wr->sg_list[i].length;
+		if (!rqe->sges[i].length && sib.profile.driver == SIB_MLX4)
+			rqe->sges[i].length = MLX4_EMPTY_SEGMENT;
+		rqe->length += rqe->sges[i].length;
 	}
 	*(queue->count++ ? &queue->last->next : &queue->first) = rqe;
 	queue->last = rqe;
@@ -36,20 +41,27 @@ static int add_all(struct receive_queue *queue, struct ibv_recv_wr *wr, struct i
 	return 0;
 }
 
+static bool takes_receives(const struct qp *qp)
+{
+	if (!qp->recv_cq || qp->srq)
+		return false;
+	if (qp->attr.qp_state == IBV_QPS_RESET)
+		return sib.profile.driver == SIB_MLX4;
+	return qp->attr.qp_state != IBV_QPS_ERR || sib.profile.driver != SIB_EFA;
+}
+
 int post_recv(struct ibv_qp *handle, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
 	sib_lock();
 	struct qp *qp = qp_of(handle);
-	if (!qp || !qp->recv_cq || qp->srq || qp->attr.qp_state == IBV_QPS_RESET)
-		return finish_post(add_all(NULL, wr, bad));
-	if (sib.profile.efa && qp->attr.qp_state == IBV_QPS_ERR)
+	if (!qp || !takes_receives(qp))
 		return finish_post(add_all(NULL, wr, bad));
 	/* A message that came before any receive has found none, however late the device looks at it. */
-	if (qp->type != IBV_QPT_RC && !qp->receives.count)
+	if ((qp->type != IBV_QPT_RC || sib.profile.driver == SIB_IWARP) && !qp->receives.count)
 		links_settle();
 	int error = add_all(&qp->receives, wr, bad);
 	if (qp->attr.qp_state == IBV_QPS_ERR)
-		receive_flush(qp);
+		doorbell_ring(qp);
 	return finish_post(error);
 }
 

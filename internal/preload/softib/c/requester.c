@@ -90,7 +90,7 @@ static bool must_wait(const struct qp *qp, const struct wqe *wqe)
 {
 	const struct requester *requester = &qp->requester;
 
-	if (qp->attr.qp_state != IBV_QPS_RTS || requester->resume_at)
+	if (qp->attr.qp_state != IBV_QPS_RTS || requester->resume_at || requester->muted)
 		return true;
 	if (requester->probing && wqe != qp->sends.first)
 		return true;

@@ -64,6 +64,8 @@ static bool take_receive(const struct request *request)
 
 	qp->responder.srq_number = request->packet->srq_number;
 	qp->responder.rqe = receive_take(request->queue);
+	if (!qp->responder.rqe && sib.profile.driver == SIB_IWARP)
+		return violation(request, NAK_INVALID_REQUEST);
 	if (!qp->responder.rqe)
 		respond_nak(request->link, request->packet, NAK_RNR, qp->attr.min_rnr_timer);
 	return qp->responder.rqe != NULL;
@@ -248,4 +250,8 @@ void responder_receive(struct link *link, const struct packet *packet)
 		violation(&request, NAK_INVALID_REQUEST);
 	else
 		serve(&request);
+	if (qp->requester.muted) {
+		qp->requester.muted = false;
+		send_run(qp);
+	}
 }

@@ -36,7 +36,7 @@ int wqe_new(struct qp *qp, enum ibv_wr_opcode opcode, uint32_t earlier, struct w
 	const struct ibv_qp_cap *cap = &qp->attr.cap;
 	struct wqe *wqe = queue->spare;
 
-	if (!qp->send_cq || qp->attr.qp_state < IBV_QPS_RTS)
+	if (!qp->send_cq || (qp->attr.qp_state < IBV_QPS_RTS && sib.profile.driver != SIB_MLX4))
 		return EINVAL;
 	if (opcode > IBV_WR_ATOMIC_FETCH_AND_ADD || !(opcodes_of(qp->type) & 1 << opcode))
 		return EINVAL;
@@ -89,7 +89,7 @@ int wqe_set_destination(struct qp *qp, struct wqe *wqe, struct ibv_ah *handle, u
 {
 	struct ah *ah = ah_of(handle);
 
-	if (!ah || (sib.profile.efa && !efa_takes_send(qp, wqe->flags)))
+	if (!ah || (sib.profile.driver == SIB_EFA && !efa_takes_send(qp, wqe->flags)))
 		return EINVAL;
 	if (ah->pd != qp->pd)
 		wqe->status = IBV_WC_LOC_QP_OP_ERR;
@@ -138,14 +138,25 @@ static int fill(struct qp *qp, struct wqe *wqe, const struct ibv_send_wr *wr)
 	return 0;
 }
 
+static void take_psn(struct qp *qp, struct wqe *wqe)
+{
+	wqe->psn = qp->attr.sq_psn;
+	qp->attr.sq_psn =
+		psn_after(wqe->psn, wqe->length, is_datagram(qp->type) ? IBV_MTU_4096 : qp->attr.path_mtu);
+}
+
+void send_renumber(struct qp *qp)
+{
+	for (struct wqe *wqe = qp->sends.first; wqe; wqe = wqe->next)
+		take_psn(qp, wqe);
+}
+
 void send_enqueue(struct qp *qp, struct wqe *wqe)
 {
 	struct send_queue *queue = &qp->sends;
 
 	wqe->next = NULL;
-	wqe->psn = qp->attr.sq_psn;
-	qp->attr.sq_psn =
-		psn_after(wqe->psn, wqe->length, is_datagram(qp->type) ? IBV_MTU_4096 : qp->attr.path_mtu);
+	take_psn(qp, wqe);
 	*(queue->first ? &queue->last->next : &queue->first) = wqe;
 	queue->last = wqe;
 	if (!queue->unsent)
@@ -153,12 +164,23 @@ void send_enqueue(struct qp *qp, struct wqe *wqe)
 	queue->posted++;
 }
 
+static int check_as_driver(const struct qp *qp, const struct ibv_send_wr *wr)
+{
+	if (sib.profile.driver == SIB_IWARP)
+		return has_immediate(wr->opcode) || (wr->opcode == IBV_WR_RDMA_READ && wr->num_sge > 1)
+			       ? EINVAL
+			       : 0;
+	if (sib.profile.driver == SIB_MLX5 && !qp->was_ready)
+		return ENOMEM;
+	return is_mellanox() && wr->num_sge > (int)qp->attr.cap.max_send_sge ? ENOMEM : 0;
+}
+
 static int post_one(struct qp *qp, const struct ibv_send_wr *wr)
 {
 	struct wqe *wqe;
-	int error = wqe_new(qp, wr->opcode, 0, &wqe);
+	int error = sib.profile.driver ? check_as_driver(qp, wr) : 0;
 
-	if (error)
+	if (error || (error = wqe_new(qp, wr->opcode, 0, &wqe)))
 		return error;
 	error = fill(qp, wqe, wr);
 	(error ? wqe_free : send_enqueue)(qp, wqe);
@@ -176,7 +198,7 @@ int post_send(struct ibv_qp *handle, struct ibv_send_wr *wr, struct ibv_send_wr 
 	if (error)
 		*bad = wr;
 	if (qp)
-		send_run(qp);
+		doorbell_ring(qp);
 	return finish_post(error);
 }
 
@@ -184,7 +206,7 @@ void send_run(struct qp *qp)
 {
 	if (qp->attr.qp_state == IBV_QPS_ERR || qp->attr.qp_state == IBV_QPS_SQE)
 		send_flush(qp);
-	else if (qp->sends.unsent)
+	else if (qp->sends.unsent && qp->was_ready)
 		(qp->type == IBV_QPT_UD ? datagram_run : qp->type == QPT_SRD ? srd_run : requester_run)(qp);
 	send_note_drained(qp);
 }

@@ -175,7 +175,7 @@ static int wr_complete(struct ibv_qp_ex *verbs)
 	int error = qp->batch.error;
 	empty_batch(qp, error ? wqe_free : send_enqueue);
 	if (!error)
-		send_run(qp);
+		doorbell_ring(qp);
 	pthread_mutex_unlock(&verbs->qp_base.mutex);
 	return finish_post(error);
 }

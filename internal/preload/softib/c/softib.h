@@ -17,6 +17,11 @@ int sib_rank(void);
 /* False while a port that is down, or a partition, separates this process from that rank. */
 bool sib_reachable(int rank);
 
+struct ibv_qp;
+
+/* The QP, or NULL, is the passive end of its connection. On iWARP it must not be the first to send. */
+void sib_qp_accepts(struct ibv_qp *qp);
+
 /* pthread_create, with every signal blocked in the new thread. */
 int sib_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 

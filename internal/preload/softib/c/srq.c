@@ -37,10 +37,12 @@ struct ibv_srq *create_srq_ex(struct ibv_context *handle, struct ibv_srq_init_at
 	sib_lock();
 	struct context *context = context_of(handle);
 	int error = check(context, attr);
-	struct srq *srq = error ? NULL : object_new(KIND_SRQ, sizeof(*srq), context);
-
+	if (error)
+		return sib_unlock_made(NULL, error);
+	struct ibv_srq_attr sized = {.max_wr = attr->attr.max_wr, .max_sge = MAX(attr->attr.max_sge, 1)};
+	struct srq *srq = object_new_pinned(KIND_SRQ, sizeof(*srq), context, 0, size_srq(&sized), &error);
 	if (!srq)
-		return sib_unlock_made(NULL, error ? error : ENOMEM);
+		return sib_unlock_made(NULL, error);
 	if (is_xrc(attr)) {
 		srq->xrcd = xrcd_of(attr->xrcd);
 		srq->cq = cq_of(attr->cq);
@@ -49,7 +51,8 @@ struct ibv_srq *create_srq_ex(struct ibv_context *handle, struct ibv_srq_init_at
 			return sib_unlock_made(NULL, ENOMEM);
 		}
 	}
-	attr->attr.max_sge = MAX(attr->attr.max_sge, 1);
+	attr->attr.max_wr = sized.max_wr;
+	attr->attr.max_sge = sized.max_sge;
 	srq->verbs = (struct ibv_srq){.context = handle, .srq_context = attr->srq_context, .pd = attr->pd};
 	srq->queue = (struct receive_queue){
 		.max_wr = attr->attr.max_wr,
@@ -79,13 +82,14 @@ SIB_EXPORT int ibv_modify_srq(struct ibv_srq *handle, struct ibv_srq_attr *attr,
 {
 	sib_lock();
 	struct srq *srq = srq_of(handle);
-	if (!srq || mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT))
+	if (!srq || mask & ~(IBV_SRQ_MAX_WR | IBV_SRQ_LIMIT) || (mask & IBV_SRQ_MAX_WR && is_mellanox()))
 		return sib_unlock_with(EINVAL);
 	links_settle();
 	uint32_t max_wr = mask & IBV_SRQ_MAX_WR ? attr->max_wr : srq->queue.max_wr;
 	uint32_t limit = mask & IBV_SRQ_LIMIT ? attr->srq_limit : srq->limit;
 
-	if (!max_wr || max_wr > sib.profile.max_srq_wr || max_wr < srq->queue.count || limit > max_wr)
+	if (!max_wr || (mask & IBV_SRQ_MAX_WR && max_wr > sib.profile.max_srq_wr) ||
+	    max_wr < srq->queue.count || limit > max_wr)
 		return sib_unlock_with(EINVAL);
 	srq->queue.max_wr = max_wr;
 	srq->limit = limit;

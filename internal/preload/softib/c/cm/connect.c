@@ -125,6 +125,7 @@ static int reply(struct cm_id *id, const struct rdma_conn_param *param)
 	id->terms.responder_resources = own->responder_resources;
 	id->terms.initiator_depth = own->initiator_depth;
 	id->state = CM_REP_SENT;
+	sib_qp_accepts(id->public.qp);
 	cm_send(id, &message);
 	if (datagram)
 		cm_close(id);
