@@ -96,9 +96,10 @@ func modifyOneAtATime(t *suite.T) {
 	} {
 		e := a.Endpoint(func(s *fixture.EndpointSpec) { c.apply(&s.Attr) })
 		e.Attr = a.EPAttr()
-		if c.field == dapl.EPFieldRecvEVD {
+		switch c.field {
+		case dapl.EPFieldRecvEVD:
 			e.Recv = a.Queue(fixture.Depth, dapl.StreamDTO)
-		} else if c.field == dapl.EPFieldRequestEVD {
+		case dapl.EPFieldRequestEVD:
 			e.Request = a.Queue(fixture.Depth, dapl.StreamDTO)
 		}
 		if !modify(e, c.field, asMade(e, dapl.StateUnconnected)) {

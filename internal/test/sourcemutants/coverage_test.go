@@ -71,7 +71,8 @@ func printLines(heading string, lines []line) {
 // TestCoverage reports what check --thorough reaches. No case may reach code that is listed as dead.
 func TestCoverage(t *testing.T) {
 	l, listed := openLane(t), loadInvisibles(t)
-	table := fmt.Sprintf("%-8s %6s %8s %12s %7s %13s\n", "provider", "lines", "reached", "unreachable", "of all", "of reachable")
+	table := fmt.Sprintf("%-8s %6s %8s %12s %7s %13s\n",
+		"provider", "lines", "reached", "unreachable", "of all", "of reachable")
 	for _, name := range chosenProviders() {
 		s := l.parsed(t, name)
 		s.thorough = true
