@@ -22,5 +22,5 @@ test-reference: source-packages test-packages ## Require the repaired providers 
 	$(reference_lane) -run '$(REFERENCE_TESTS)' -repairs '$(value REPAIRS)' -explore $(REFERENCE_EXPLORE)
 
 test-reference-sample: source-packages test-packages ## The same for a few cases and repairs
-	$(reference_lane) -skip 'Explore|StockTools' -cases '^(lifecycle/ud-(active|passive)-.*(only|then)|disconnect/abort)' \
-		-repairs '^ucm-(open-leak|dup-after-query|read-depth)'
+	$(reference_lane) -skip 'Explore|StockTools|Patches' -repairs '^ucm-(dup-after-query|send-ring-stalls)$$' \
+		-cases '^(lifecycle/ud-passive-|disconnect/abort|connect/(dup-after-query|small-message-ring))'

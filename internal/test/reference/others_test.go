@@ -43,6 +43,21 @@ func TestStockToolsAuditClean(t *testing.T) {
 	}
 }
 
+// TestStockToolsDapltest leaves out ucm, since dapltest finds its server by IP address.
+func TestStockToolsDapltest(t *testing.T) {
+	const script = `dapltest -T S "$@" & server=$!
+		dapltest -T T -s 127.0.0.1 -V -t 2 -w 2 -i 20 "$@" client RW 4096 1 server RR 1024 1 client SR 1024 3 -f \
+			server SR 256 3 -f && dapltest -T Q -s 127.0.0.1 "$@" || { kill $server; exit 1; }; wait $server`
+	l := openLane(t)
+	for _, provider := range []string{"soft-scm", "soft-cma"} {
+		ran := testenv.Run(t, testenv.Netns(testenv.Command(t, testenv.Binary(t), "sim", "--build", l.dir, "--",
+			testenv.ListenFirst(t), "sh", "-c", script, "sh", "-n", "20000", "-D", provider)))
+		require.Zero(t, ran.Status, "%s", ran)
+		assert.Regexp(t, `Total RDMA Write +: +\d`, ran.Stdout)
+		assert.NotRegexp(t, `(?i)error|fail|mismatch`, ran.String())
+	}
+}
+
 // TestItTalksToDebiansBuild makes each build the server in turn.
 func TestItTalksToDebiansBuild(t *testing.T) {
 	l := openLane(t)
