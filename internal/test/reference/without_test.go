@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,13 +36,20 @@ func TestEachRepairIsNeeded(t *testing.T) {
 	for _, dir := range slices.DeleteFunc(older, func(dir string) bool { return dir == builds }) {
 		require.NoError(t, os.RemoveAll(dir))
 	}
-	tree := daplsource.At(l.dir, builds)
+	libraries := map[string]func() (*daplsource.Library, error){}
+	for _, soname := range []string{daplsource.DAT, datconf.LibraryOf(harness.UCM), datconf.LibraryOf(harness.SCM),
+		datconf.LibraryOf(harness.CMA)} {
+		libraries[soname] = sync.OnceValues(func() (*daplsource.Library, error) {
+			return daplsource.At(l.dir, builds).Library(t.Context(), soname)
+		})
+	}
 	for _, finding := range findings(t) {
 		at := slices.IndexFunc(l.repairs, func(r *Repair) bool { return r.ID == finding.ID })
 		if at < 0 || l.repairs[at].None != "" || !regexp.MustCompile(*repairsFlag).MatchString(finding.ID) {
 			continue
 		}
 		t.Run(finding.ID, func(t *testing.T) {
+			t.Parallel()
 			usual := slices.IndexFunc(finding.Matches, func(m known.Match) bool { return m.Build == 0 })
 			if usual < 0 {
 				t.Skip("it shows only with other options of configure or the compiler")
@@ -53,9 +61,9 @@ func TestEachRepairIsNeeded(t *testing.T) {
 			undo := l.undo(t, repaired, left)
 			dat := filepath.Join(l.dir, "dat/udat/.libs", daplsource.DAT)
 			if slices.ContainsFunc(undo, func(e daplsource.Edit) bool { return strings.HasPrefix(e.File, "dat/") }) {
-				dat = buildEdited(t, tree, daplsource.DAT, undo)
+				dat = buildEdited(t, libraries[daplsource.DAT], undo)
 			}
-			provider := buildEdited(t, tree, datconf.LibraryOf(harness.Kind(kind)), undo)
+			provider := buildEdited(t, libraries[datconf.LibraryOf(harness.Kind(kind))], undo)
 			without := dtestx(t, append(ask, "--provider-lib", provider, "--dat-lib", dat, "--fail-fast")...)
 			require.Equal(t, 1, without.Status, "%s", without)
 			if !strings.Contains(without.Stdout, "is still there") {
@@ -80,8 +88,8 @@ func (l *lane) undo(t *testing.T, repaired map[string][]byte, left Repairs) (edi
 	return edits
 }
 
-func buildEdited(t *testing.T, tree *daplsource.Tree, soname string, edits []daplsource.Edit) string {
-	library, err := tree.Library(t.Context(), soname)
+func buildEdited(t *testing.T, base func() (*daplsource.Library, error), edits []daplsource.Edit) string {
+	library, err := base()
 	require.NoError(t, err)
 	dir, err := os.MkdirTemp(filepath.Dir(library.Path), "without") // It gets hard links to the source.
 	require.NoError(t, err)
