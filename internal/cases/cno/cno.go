@@ -41,6 +41,8 @@ func init() {
 			Rule: "An unwaitable dispatcher still triggers its CNO."},
 		suite.Case{Name: "cno/free-in-use", Basis: suite.Manual("dat_cno_free"), Run: freeInUse,
 			Rule: "A CNO cannot be freed until the last of its dispatchers is, and works on after the refusal."},
+		suite.Case{Name: "cno/close-wakes-a-waiter", Basis: suite.Manual("dat_cno_wait"), Run: closeWakesAWaiter,
+			Rule: "An abrupt close of the adapter wakes a thread that waits on one of its CNOs, with a null handle."},
 		suite.Case{Name: "cno/last-dispatcher-freed", Basis: suite.Manual("dat_cno_wait"), Run: lastDispatcherFreed,
 			Rule: "Freeing the last dispatcher of a CNO wakes its waiter, with a null handle."},
 		suite.Case{Name: "cno/last-dispatcher-freed-wakes-all", Basis: suite.Manual("dat_cno_wait"),
@@ -172,6 +174,15 @@ func freeInUse(t *suite.T) {
 	triggers(t, cno, second)
 	t.Must(second.Close())
 	t.NoError("free with none", cno.Close())
+}
+
+func closeWakesAWaiter(t *suite.T) {
+	fixture.Open(t) // keeps the provider loaded under the waiter
+	a := fixture.Open(t)
+	waiter, evd := waitOn(t, a.CNO())
+	stage.Promptly(t, "dat_ia_close", a.IA.Close)
+	t.Must(waiter.Result("dat_cno_wait"))
+	fixture.Same(t, "evd_handle", 0, *evd)
 }
 
 func lastDispatcherFreed(t *suite.T) {

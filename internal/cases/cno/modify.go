@@ -15,6 +15,8 @@ func init() {
 			Rule: "A dispatcher that moves to another CNO triggers only that one, and releases the old."},
 		suite.Case{Name: "cno/detach", Basis: suite.Manual("dat_evd_modify_cno"), Run: detach,
 			Rule: "A dispatcher that leaves its CNO no longer reports, triggers or holds it."},
+		suite.Case{Name: "cno/detach-completions", Basis: suite.Manual("dat_evd_modify_cno"), Run: detachCompletions,
+			Rule: "A dispatcher of completions that has left its CNO can be freed, and the CNO's others still trigger it."},
 		suite.Case{Name: "cno/move-completions", Basis: suite.Manual("dat_evd_modify_cno"), Run: moveCompletions,
 			Rule: "A dispatcher of completions that moves to another CNO triggers that one."},
 		suite.Case{Name: "cno/attach-again", Basis: suite.Manual("dat_evd_modify_cno"), Run: attachAgain,
@@ -53,6 +55,14 @@ func detach(t *suite.T) {
 	silent(t, "the CNO", cno)
 	t.NoError("free of the CNO", cno.Close())
 	q.Expect(dapl.EventSoftware)
+}
+
+func detachCompletions(t *suite.T) {
+	cno, stream := attachedStream(t)
+	q := stream.client.Adapter.QueueOn(cno, 4, dapl.StreamDTO)
+	t.Must(q.ModifyCNO(nil))
+	t.Must(q.Close())
+	stream.sendThrough(cno)
 }
 
 func moveCompletions(t *suite.T) {

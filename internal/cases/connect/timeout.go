@@ -29,6 +29,8 @@ func init() {
 			Rule: "A timeout counts with all its 32 bits, and a shorter one of another endpoint overtakes it."},
 		suite.Case{Name: "connect/timeout-after-answer", Basis: basis, Run: timeoutAfterAnswer,
 			Rule: "Once a request is accepted or rejected, its timeout does not fire."},
+		suite.Case{Name: "connect/timeout-twice", Basis: suite.Robustness, Run: timeoutTwice,
+			Rule: "An endpoint that timed out and was reset times out again, and keeps nothing of the first try."},
 		suite.Case{Name: "connect/timeout-then-retry", Basis: basis, Run: timeoutThenRetry,
 			Rule: "An endpoint that timed out and was reset connects."},
 		suite.Case{Name: "connect/timeout-descriptors", Basis: suite.Robustness, Run: timeoutDescriptors,
@@ -141,6 +143,17 @@ func answeredWithin(a *fixture.Adapter, limit time.Duration) bool {
 	rejected.Conn.Empty("an event after the reject")
 	stage.Works(accepted, server)
 	return true
+}
+
+func timeoutTwice(t *suite.T) {
+	a := fixture.Open(t)
+	listener, client := a.Listen(), a.Endpoint()
+	for range 2 {
+		t.Must(client.Connect(a.Address, listener.Target.Qualifier, stage.ShortTimeout, nil))
+		client.Expect(dapl.EventTimedOut)
+		stage.RejectAll(a, listener)
+		t.Must(client.Reset())
+	}
 }
 
 func timeoutThenRetry(t *suite.T) {
