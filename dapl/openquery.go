@@ -9,6 +9,17 @@ import "C"
 
 import "github.com/daplharness/dtestx/internal/base/loadhook"
 
+// OpenQueryIntoNull calls dat_ib_open_query with room for neither kind of attributes.
+func (Misuse) OpenQueryIntoNull(name string) error {
+	cName, err := registryName(name)
+	if err != nil {
+		return err
+	}
+	defer freeC(cName)
+	var h C.handle
+	return check("dat_ib_open_query", C.open_query(cName, &h, nil, nil))
+}
+
 // OpenQuery returns an adapter's attributes without the cost of opening it: no connection manager is
 // started, so the address is not one to connect to (dat_ib_open_query, then dat_ib_close_query).
 func OpenQuery(name string) (Attributes, error) {

@@ -17,6 +17,9 @@ func init() {
 		suite.Case{Name: "fault/answer-after-failed-accept", Basis: suite.Manual("dat_cr_accept"), Only: only,
 			Env: stage.PatientUCM(), Run: answerAfterFailedAccept,
 			Rule: "An accept whose queue pair cannot be set up ends in an event, or fails and leaves a request to reject."},
+		suite.Case{Name: "fault/modify-after-failed-accept", Basis: suite.Manual("dat_ep_modify"), Only: only,
+			Env: stage.PatientUCM(), Run: modifyAfterFailedAccept,
+			Rule: "An endpoint whose accept failed half-way is modified or says that it cannot be, and keeps its queues."},
 		suite.Case{Name: "fault/client-queue-pair-fails", Basis: suite.Robustness, Only: only,
 			Env: stage.PatientUCM(), Run: clientQueuePairFails,
 			Rule: "A client whose queue pair cannot be set up is not told that it is connected."},
@@ -43,6 +46,21 @@ func answerAfterFailedAccept(t *suite.T) {
 	stage.RejectAll(p.Adapter, p.Listener) // scm asks again.
 	p.Client.Expect(stage.Refusals()...)
 	stage.Serves(p.Adapter, p.Listener)
+}
+
+func modifyAfterFailedAccept(t *suite.T) {
+	p := stage.Request(fixture.Open(t), nil)
+	fixture.WithFault(t, ledger.Fault{Function: "ibv_modify_qp", Nth: 2}, func() { _ = p.CR.Accept(p.Server.EP, nil) })
+	stage.RejectAll(p.Adapter, p.Listener) // scm asks again.
+	const size = 100
+	err := p.Server.Modify(dapl.EPFieldMaxMessageSize, dapl.EPParam{Attr: dapl.EPAttr{MaxMessageSize: size}})
+	if err != nil {
+		t.ErrorIs("the change", err, dapl.ErrInvalidState)
+	}
+	suite.Equal(t, "it was made", err == nil, fixture.Get(p.Server.Query())(t).Attr.MaxMessageSize == size)
+	qp, attr := fixture.Snapshot(t).Requested.RC, p.Server.Attr
+	stage.AtLeast(t, "the depths", min(attr.MaxRequestDTOs, attr.MaxRecvDTOs), min(qp.SendDepth, qp.RecvDepth))
+	stage.AtLeast(t, "the segments", min(attr.MaxRequestIOV, attr.MaxRecvIOV), min(qp.SendSGE, qp.RecvSGE))
 }
 
 func clientQueuePairFails(t *suite.T) {

@@ -138,12 +138,16 @@ func oneWay(t *suite.T, change func(sender, receiver *fixture.Endpoint)) {
 func createSendOnly(t *suite.T) {
 	oneWay(t, func(sender, _ *fixture.Endpoint) {
 		recreate(sender, func(c *dapl.EPConfig) { c.RecvEVD, c.Attr.MaxRecvDTOs, c.Attr.MaxRecvIOV = nil, 0, 0 })
+		qp := fixture.Snapshot(t).Requested.RC
+		suite.Equal(t, "room for receives", 0, qp.RecvDepth+qp.RecvSGE)
 	})
 }
 
 func createReceiveOnly(t *suite.T) {
 	oneWay(t, func(_, receiver *fixture.Endpoint) {
 		recreate(receiver, func(c *dapl.EPConfig) { c.RequestEVD, c.Attr.MaxRequestDTOs, c.Attr.MaxRequestIOV = nil, 0, 0 })
+		qp := fixture.Snapshot(t).Requested.RC
+		suite.Equal(t, "room for requests", 0, qp.SendDepth+qp.SendSGE)
 	})
 }
 

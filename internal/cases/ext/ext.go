@@ -34,7 +34,7 @@ func init() {
 		suite.Case{Name: "ext/open-query-loop", Basis: suite.Robustness, Run: openQueryLoop,
 			Rule: "Repeated queries leave nothing behind."},
 		suite.Case{Name: "ext/open-query-unknown-name", Basis: suite.Header("dat_ib_extensions.h"), Run: openQueryUnknownName,
-			Rule: "A query for a name that is not registered is refused."},
+			Rule: "A query for a name that is not registered, or with no room for its answer, is refused."},
 		suite.Case{Name: "ext/counters", Basis: suite.Header("dat_ib_extensions.h"), Run: counters,
 			Rule: "Counters count if the provider announces them, and otherwise every counter call gives DAT_NOT_IMPLEMENTED."},
 		suite.Case{Name: "ext/frees-on-another-object", Basis: suite.Header("dat_ib_extensions.h"), Run: freesOnAnotherObject,
@@ -109,6 +109,9 @@ func openQueryLoop(t *suite.T) {
 func openQueryUnknownName(t *suite.T) {
 	fixture.Open(t)
 	t.ErrorIs("query", fixture.Err(dapl.OpenQuery(t.Provider.Name+"?")), dapl.ErrProviderNotFound)
+	if err := (dapl.Misuse{}).OpenQueryIntoNull(t.Provider.Name); t.ErrorIs("no room", err, dapl.ErrInvalidParameter) {
+		t.ErrorIs("its subtype", err, dapl.SubInvalidArg5, dapl.SubNone)
+	}
 }
 
 func counters(t *suite.T) {

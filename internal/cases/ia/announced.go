@@ -28,12 +28,16 @@ func init() {
 			Rule:    "A job with more ranks than the threshold, and no smaller one, gets longer queues for its connections."},
 		suite.Case{Name: "ia/setting-interface", Basis: settings, Run: settingInterface,
 			Only: stage.OnlyOn(harness.SCM, "only scm chooses a network interface"),
-			Rule: "Without DAPL_SCM_NETDEV the address is that of the first interface that is neither loopback nor IPoIB."},
+			Rule: "The address is DAPL_SCM_NETDEV's, or else that of the first interface that is neither loopback nor IPoIB."},
 	)
 }
 
 // settingInterface only opens the adapter: nothing listens on that address, and nothing is sent.
 func settingInterface(t *suite.T) {
+	fixture.Setenv(t, "DAPL_SCM_NETDEV", "lo")
+	a := fixture.Open(t)
+	suite.Equal(t, "the address is loopback", true, a.Address.AddrPort().Addr().IsLoopback())
+	a.Close()
 	interfaces := stage.FromHost(device.Interfaces())(t)
 	i := slices.IndexFunc(interfaces, func(i device.Interface) bool {
 		return len(i.IPv4) > 0 && !i.IPv4[0].IsLoopback() && !strings.Contains(i.Name, "ib")

@@ -102,6 +102,9 @@ func settingDefaults(t *suite.T) {
 		suite.Equal(t, "the connection manager's queues", [4]int{queues, queues, queues, queues},
 			[4]int{seen.Requested.UD.SendDepth, seen.Requested.UD.RecvDepth, cm.SendCQ, cm.RecvCQ})
 	}
+	a := fixture.Open(t)
+	fixture.Resolve(a.Datagram(), a.Datagram())
+	suite.Equal(t, "src_path_bits, which make the LID that peers were told", [2]int{}, ledger.RequestedByCM().PathBits)
 }
 
 func deviceEvents(t *suite.T) {

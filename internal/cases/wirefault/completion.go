@@ -112,6 +112,8 @@ func datagramError(p rig.Pair) {
 	openFabric(p.T).inject("error:data:1:status=loc_prot")
 	p.T.Must(p.Active.PostSendUD(cookie, 0, p.Forth.AH, p.Active.Buffer(32).All()))
 	p.Active.Request.Finished(cookie, dapl.StatusLocalProtection)
+	// The endpoint may now count as disconnected, in which state a connected one takes sends to flush them.
+	p.T.ErrorIs("a plain send", p.Active.PostSend(cookie, 0), dapl.ErrInvalidHandle, dapl.ErrInvalidState)
 	spared.Reaches(p.Passive)
 	back.Reaches(other)
 }

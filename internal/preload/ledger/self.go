@@ -61,6 +61,8 @@ type CMRequests struct {
 	AddressTimeout, RouteTimeout, TOS, Backlog int
 	// ConnectFlowControl and AcceptFlowControl say that this side has end-to-end flow control.
 	ConnectFlowControl, AcceptFlowControl bool
+	// PathBits holds the source path bits of the latest connection and address handle.
+	PathBits [2]int
 	// RejectStart is the first bytes of a reject's private data.
 	RejectStart [4]byte
 }
@@ -71,6 +73,7 @@ func RequestedByCM() CMRequests {
 	requests := CMRequests{
 		SendCQ: int(a.ud_send_cqe), RecvCQ: int(a.ud_recv_cqe), TOS: int(a.tos), Backlog: int(a.backlog),
 		AddressTimeout: int(a.address_timeout), RouteTimeout: int(a.route_timeout),
+		PathBits:           [2]int{int(a.rc.attr.ah_attr.src_path_bits), int(a.ah.src_path_bits)},
 		ConnectFlowControl: a.flow_control[0] != 0, AcceptFlowControl: a.flow_control[1] != 0,
 	}
 	for i, b := range a.reject_start {

@@ -32,4 +32,6 @@ void note_qp_change(enum ibv_qp_type type, const struct ibv_qp_attr *attr, int m
 	TAKE(IBV_QP_MAX_QP_RD_ATOMIC, max_rd_atomic);
 	TAKE(IBV_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic);
 #undef TAKE
+	if (mask & IBV_QP_CAP)
+		request_for(type)->cap = attr->cap;
 }
