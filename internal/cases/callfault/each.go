@@ -1,6 +1,7 @@
 package callfault
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"syscall"
@@ -242,6 +243,11 @@ func openEach(t *suite.T) {
 		// The later queries only describe an adapter that has opened, which can do without them.
 		if !strings.HasPrefix(set.fault.Function, "ibv_query_") || set.fault.Nth == 1 {
 			suite.Equal(t, "the open fails", set.fired(), err != nil)
+			suite.Equal(t, "it says that there is no such provider", false, errors.Is(err, dapl.ErrProviderNotFound))
+		}
+		if err != nil && t.Provider.Kind == harness.UCM && set.fault.Nth == 1 &&
+			(set.count.Hit == "ibv_query_port" || set.count.Hit == "ibv_query_gid") {
+			t.ErrorIs("an open that cannot learn its address", err, dapl.ErrInvalidAddress)
 		}
 		for _, resource := range []harness.Resource{harness.Threads, harness.Descriptors} {
 			suite.Equal(t, string(resource)+" kept", 0, residue[resource])

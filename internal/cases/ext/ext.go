@@ -146,6 +146,9 @@ func freesOnAnotherObject(t *suite.T) {
 	notEndpoint := dapl.As[dapl.EP](a.PZ.Handle())
 	t.ErrorIs("cm_free", notEndpoint.FreeCM(0), a.Refusals(offer.CMFree, dapl.ErrInvalidHandle)...)
 	t.ErrorIs("ah_free", notEndpoint.FreeAH(dapl.AddressHandle{}), a.Refusals(offer.AHFree, dapl.ErrInvalidHandle)...)
+	for _, err := range []error{notEndpoint.FreeCM(0), notEndpoint.FreeAH(dapl.AddressHandle{})} {
+		t.ErrorIs("the subtype", err, dapl.SubInvalidHandleEP, dapl.SubInvalidHandle1, dapl.SubNone)
+	}
 	e, multicast := a.Endpoint(), dapl.AddressHandle{Address: dapl.Address{2: 0xff, 3: 0xff}}
 	if err := e.FreeAH(multicast); t.ErrorIs("ah_free for a LID of no port", err,
 		a.Refusals(offer.AHFree, dapl.ErrInvalidParameter)...) {

@@ -11,6 +11,7 @@ import (
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 const protocol suite.Basis = "the connection protocol of released providers"
@@ -121,6 +122,12 @@ func heeds(e *fixture.Endpoint, h header) {
 	}
 	fixture.Same(t, "dgid", h.Source.GID, qp.Path.GID)
 	e.InState("ep_state", dapl.StateConnected)
+}
+
+// refusesConnected checks that a datagram endpoint's request cannot be accepted with a connected one.
+func refusesConnected(a *fixture.Adapter, cr *dapl.CR) {
+	stage.RefusedAs(a.T, "accept with a connected endpoint", cr.Accept(a.Endpoint().EP, nil),
+		dapl.ErrInvalidHandle, dapl.SubInvalidHandleEP)
 }
 
 // routed makes the peer's GID reach the device, where it can be seen.

@@ -169,8 +169,7 @@ func foreignSocketClient(t *suite.T) {
 	t.Step("a datagram endpoint's request")
 	ours.Source.Service = serviceUD
 	dial().send(ours, nil)
-	t.ErrorIs("accept with a connected endpoint", listener.DatagramRequest().Accept(a.Endpoint().EP, nil),
-		dapl.ErrInvalidHandle)
+	refusesConnected(a, listener.DatagramRequest())
 }
 
 func foreignSocketServer(t *suite.T) {

@@ -196,7 +196,7 @@ func foreignDatagramClient(t *suite.T) {
 	ours.Source.Service = serviceUD
 	p.send(ours, nil)
 	cr := listener.DatagramRequest()
-	t.ErrorIs("accept with a connected endpoint", cr.Accept(p.a.Endpoint().EP, nil), dapl.ErrInvalidHandle)
+	refusesConnected(p.a, cr)
 	t.Must(cr.Reject(nil))
 	p.receive(cmtrace.UserREJ, ours)
 

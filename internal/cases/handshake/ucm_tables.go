@@ -30,7 +30,7 @@ func init() {
 		{Name: "connect/ucm-ids", Run: givesIDs,
 			Env: with(map[string]string{"DAPL_UCM_ENTRY_BITS": "2", "DAPL_UCM_ARRAY_BITS": "4"}),
 			Rule: "A new connection gets an id and a port that are not in use, and were not a moment ago; " +
-				"connections and listeners that have gone leave their room."},
+				"rejected connects and freed listeners leave their room."},
 		{Name: "connect/ucm-stray-id", Run: strayID, Env: stage.PatientUCM(),
 			Rule: "A message for a connection id that was never given out is ignored."},
 		{Name: "connect/ucm-reply-too-long", Run: replyTooLong, Env: stage.PatientUCM(),
@@ -102,7 +102,6 @@ func givesIDs(t *suite.T) {
 	refuse := func(client *fixture.Endpoint, ours header) {
 		p.send(ours, nil)
 		client.Expect(dapl.EventPeerRejected)
-		t.Must(client.Close())
 		fixture.AwaitRest(t)
 	}
 	fill := func() int {

@@ -8,6 +8,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -66,18 +67,29 @@ func backsOff(t *suite.T) {
 	request := repeats(cmtrace.REQ, 6, ours, func() { client.Dial(p.target(), nil) }, cmtrace.DREQ)
 	p.send(ours.answering(request).as(cmtrace.UserREJ), nil)
 	client.Expect(dapl.EventPeerRejected)
+
+	t.Step("a connect that failed")
+	p.catchUp()
+	client = p.a.Endpoint()
+	fixture.WithFault(t, ledger.Fault{Function: "ibv_post_send", Nth: 1}, func() {
+		t.ErrorIs("the connect", client.Connect(p.target().Address, p.target().Qualifier, dapl.Forever, nil),
+			dapl.ErrInsufficientResources)
+	})
+	dawdle(client, rig.ShortTimer)
+	suite.Equal(t, "resends", 0, len(p.catchUp()))
 }
 
 func waitsItsTime(t *suite.T) {
 	p := newDatagramPeer(t)
 	// outwait repeats a message for as long as it is answered.
-	outwait := func(ours header, end func()) {
+	outwait := func(ours header, answer cmtrace.Op, end func()) {
 		started := time.Now()
 		end()
 		fixture.Eventually(t, "time-wait ends", func() bool {
 			p.send(ours, nil)
 			answers := p.catchUp()
 			for _, h := range answers {
+				suite.Equal(t, "type of message", answer, h.Op)
 				fixture.Same(t, "destination", ours.Source, h.Dest)
 			}
 			return len(answers) == 0 || answers[0].Op == cmtrace.ProviderREJ // Either says that it is forgotten.
@@ -89,7 +101,7 @@ func waitsItsTime(t *suite.T) {
 	t.Must(client.Disconnect(dapl.Graceful))
 	p.receive(cmtrace.DREQ, ours)
 	dawdle(client, timeWait)
-	outwait(ours.as(cmtrace.DREQ), func() {
+	outwait(ours.as(cmtrace.DREQ), cmtrace.DREP, func() {
 		p.send(ours.as(cmtrace.DREP), nil)
 		client.Expect(dapl.EventDisconnected)
 	})
@@ -101,7 +113,7 @@ func waitsItsTime(t *suite.T) {
 	p.receive(cmtrace.RTU, ours)
 	route := active.Resolved()
 	dawdle(active, timeWait)
-	outwait(ours, func() { t.Must(active.FreeCM(route.Event.Extension.CM)) })
+	outwait(ours, cmtrace.RTU, func() { t.Must(active.FreeCM(route.Event.Extension.CM)) })
 }
 
 func defaultTimers(t *suite.T) {

@@ -6,6 +6,7 @@ import (
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 func init() {
@@ -57,7 +58,7 @@ func outlivesTimeWait(p rig.Pair) {
 
 func cmFreeElsewhere(p rig.Pair) {
 	err := p.Adapter.Datagram().FreeCM(p.Forth.Event.Extension.CM)
-	p.T.ErrorIs("cm_free on another endpoint", err, dapl.ErrInvalidHandle)
+	stage.RefusedAs(p.T, "cm_free on another endpoint", err, dapl.ErrInvalidHandle, dapl.SubInvalidHandleEP)
 	p.Forth.Reaches(p.Passive)
 	suite.Equal(p.T, "the owner can free it", true, p.Forth.Free())
 }

@@ -2,6 +2,7 @@
 package ud
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/daplharness/dtestx/internal/cases/transfer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // inbox is a posted receive.
@@ -244,7 +246,10 @@ func wrongService(p rig.Pair) {
 		"dat_ep_post_rdma_write": p.Active.PostRDMAWrite(3, 0, b.AllRemote(), b.All()),
 		"dat_ep_post_rdma_read":  p.Active.PostRDMARead(4, 0, b.AllRemote(), b.All()),
 	} {
-		p.T.ErrorIs(what, err, dapl.ErrInvalidHandle, dapl.ErrInvalidState, dapl.ErrInvalidParameter)
+		if p.T.ErrorIs(what, err, dapl.ErrInvalidHandle, dapl.ErrInvalidState, dapl.ErrInvalidParameter) &&
+			errors.Is(err, dapl.ErrInvalidHandle) {
+			stage.RefusedAs(p.T, what, err, dapl.ErrInvalidHandle, dapl.SubInvalidHandleEP)
+		}
 	}
 	fixture.Ping(client, server)
 	p.Forth.Reaches(p.Passive)
