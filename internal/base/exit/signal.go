@@ -6,9 +6,14 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
+
+// echoPeriod is how long a further signal counts as the same one: timeout(1) sends each to the process, and then
+// to its group.
+const echoPeriod = 200 * time.Millisecond
 
 // OnSignal returns a context that ends, with Interrupted as its cause, at the first SIGINT,
 // SIGTERM or SIGHUP, or write to a stdout that has lost its reader. A second of those three
@@ -23,7 +28,11 @@ func OnSignal() context.Context {
 	signal.Notify(broken, syscall.SIGPIPE) // Dying of it would lose the reports and leave files.
 	go func() {
 		cancel(Interrupted((<-received).(syscall.Signal)))
-		os.Exit(OfSignal((<-received).(syscall.Signal)))
+		for first := time.Now(); ; {
+			if again := <-received; time.Since(first) > echoPeriod {
+				os.Exit(OfSignal(again.(syscall.Signal)))
+			}
+		}
 	}()
 	go func() {
 		for range broken {
