@@ -67,7 +67,7 @@ var (
 	// chooseTheTest are the flags of which a second must not silently replace the first.
 	chooseTheTest = []string{
 		"provider", "build", "provider-lib", "dat-lib", "run", "skip", "hosts", "profile", "finding",
-		"wrap",
+		"wrap", "ib-dev",
 	}
 )
 

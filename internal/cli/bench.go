@@ -13,6 +13,7 @@ import (
 
 	"github.com/daplharness/dtestx/internal/command/bench"
 	"github.com/daplharness/dtestx/internal/host/hostlist"
+	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/session"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -24,18 +25,24 @@ func benchCommand() *cli.Command {
 		ArgsUsage: "TEST [HOST]",
 		Description: `TEST is write-bw, read-bw, send-bw, atomic-bw, write-lat, read-lat, send-lat, atomic-lat, connect,
 resolve or register. With no HOST this is the server, which takes every option of the test from its client
-and may leave TEST out. Flags and columns follow perftest.
+and may leave TEST out. Flags and columns follow perftest. The test goes through DAT, unless --verbs, -d, -R
+or -c UC, XRC or SRD is given.
 
 Examples:
    dtestx bench write-bw --pair -a --html sweep.html    both sides here, on the software fabric
    dtestx bench -P ofa-v2-mlx4_0-1u                     a server, and on another node its client:
    dtestx bench send-lat -P ofa-v2-mlx4_0-1u -c UD node1
-   dtestx bench read-bw -P ofa-v2-mlx4_0-1u --hosts node1,node2 --count 10 --json new.json`,
+   dtestx bench read-bw -P ofa-v2-mlx4_0-1u --hosts node1,node2 --count 10 --json new.json
+   dtestx bench write-bw -d mlx5_0 -R -b node1          on verbs, through the RDMA connection manager
+   dtestx bench send-lat --pair --overhead              what the provider adds to verbs`,
 		Flags: slices.Concat([]cli.Flag{
 			&cli.StringFlag{Name: "provider", Aliases: []string{"P"},
 				Usage: "use the provider `NAME` (default: " + defaultProvider + "; with --pair, soft-ucm)"},
 			toggle("pair", "run both sides on this machine"),
-		}, benchPlanFlags(), []cli.Flag{
+			toggle("verbs", "measure on verbs, with no DAT"),
+			&cli.StringFlag{Name: "ib-dev", Aliases: []string{"d"}, DefaultText: "the first; with --pair, " + softib.Device,
+				Usage: "measure on the verbs of `DEVICE`; for both sides, also SERVER,CLIENT"},
+		}, benchPlanFlags(), knobFlags(), []cli.Flag{
 			text("cpu", "pin this side to core `N`; for both sides, SERVER,CLIENT"),
 			toggle("report_gbits", "show bandwidth in Gb/s"),
 			&cli.Float64Flag{Name: "min-bw", DefaultText: "none",
@@ -48,7 +55,7 @@ Examples:
 			&cli.DurationFlag{Name: "accept-timeout", DefaultText: "a server for ever, a client 30s",
 				Usage: "wait at most `TIME` for the peer to appear"},
 			profileFlag("with --pair, "),
-		}, libraryFlags(), reportFlags("json", "html"), hostFlags()),
+		}, libraryFlags(), reportFlags("json", "html"), perftestFlags(), hostFlags()),
 		Action: action(runBench),
 	}
 }
@@ -60,6 +67,8 @@ func runBench(c *call) error {
 	if params.Meeting = c.benchMeeting(); params.Meeting != nil {
 		provider, request.Launch.Fabric.Shared = defaultProvider, true
 	}
+	c.refusePerftestFlags()
+	params.Verbs, params.Tuning = c.onVerbs(), c.tuning()
 	server := params.Meeting != nil && params.Meeting.Role == ucm.Server
 	if !server || c.NArg() > 0 {
 		params.Plan = c.benchPlan()
@@ -77,11 +86,19 @@ func runBench(c *call) error {
 	request.Launch.Fabric.Profile, params.Timeout = c.profile(), c.positive("timeout")
 	params.CPUs = c.benchCPUs(params.Meeting)
 	c.check(gates.Fit(params.Plan.Test))
+	request.Only = bench.Output(c.String("output"))
+	c.check(request.Only.Fit(params.Plan.Test))
 	request.Files = c.reports()
 	where := c.dial(hostlist.MaxHosts)
 	defer where.Close()
-	request.Launch.Targets = c.targets(where, cmp.Or(c.String("provider"), provider))
+	if params.Verbs {
+		c.aimAtDevices(&request, where)
+	} else {
+		c.aimAtProviders(&request, where, cmp.Or(c.String("provider"), provider))
+	}
 	request.Hosts = where.Names()
+	c.refuse(params.Plan.Endless && len(request.Hosts) > 2,
+		"--run_infinitely takes two hosts: it would stay on the first pairs")
 	return c.then(request.Run)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/daplharness/dtestx/internal/base/getopt"
 	"github.com/daplharness/dtestx/internal/command/bench/measure"
+	"github.com/daplharness/dtestx/internal/command/bench/verbs"
 )
 
 // The ends of perftest's sweep.
@@ -18,26 +19,35 @@ const (
 	sweepTo   = 8 << 20
 )
 
+// endlessPeriod is how long each row of --run_infinitely lasts, as in perftest.
+const endlessPeriod = 5 * time.Second
+
 // benchPlanFlags are those that a client sends to its server.
 func benchPlanFlags() []cli.Flag {
 	number := func(name, short, byDefault, usage string) cli.Flag {
 		return &cli.Int64Flag{Name: name, Aliases: strings.Fields(short), Base: 10, DefaultText: byDefault, Usage: usage}
 	}
 	return []cli.Flag{
-		&cli.StringFlag{Name: "connection", Aliases: []string{"c"}, DefaultText: "RC", Usage: "send over `TYPE` RC or UD"},
-		&cli.StringFlag{Name: "size", Aliases: []string{"s"}, DefaultText: "64K, or 2 for latency",
+		&cli.StringFlag{Name: "connection", Aliases: []string{"c"}, DefaultText: "RC",
+			Usage: "send over `TYPE` RC or UD, or on verbs also UC, XRC or SRD"},
+		toggle("rdma_cm R", "on verbs, connect through the RDMA connection manager"),
+		toggle("use-srq", "on verbs, give all endpoints one receive queue"),
+		toggle("overhead", "take turns through DAT and on verbs, and show what the provider adds"),
+		&cli.StringFlag{Name: "size", Aliases: []string{"s"}, DefaultText: "64K, at most the MTU on UD; 2 for latency",
 			Usage: "transfer `BYTES` at a time; K, M and G are binary"},
 		toggle("all a", "double the size from 2 to 8M, or on UD to the MTU"),
 		text("min-size", "start a sweep at `BYTES`"),
 		text("max-size", "end a sweep at `BYTES`"),
 		number("iters", "n", "1000, or 5000 for write-bw", "time `N` iterations on each endpoint"),
 		text("duration D", "time each size for `SECONDS`, or for such as 500ms or 2h"),
+		toggle("run_infinitely", "print a row for every -D, or 5 seconds, until interrupted"),
 		number("warmup", "", "100, or -n if less", "first run `N` iterations that are not timed"),
 		number("count", "", "1", "take `N` samples of each size; diff needs 5 or more"),
 		number("tx-depth", "t", "128; 1 for latency; 64 for connect and resolve", "keep up to `N` requests in flight"),
 		number("rx-depth", "r", "512", "keep `N` receives posted"),
 		number("qp", "q", "1", "use `N` endpoints"),
 		number("cq-mod", "Q", "100, or 1 above 8K", "ask for one completion in `N` requests"),
+		number("outs", "o", "the device's limit", "keep up to `N` reads or atomics on the wire"),
 		toggle("bidirectional b", "transfer in both directions"),
 		toggle("events e", "sleep on events in place of polling"),
 		&cli.StringFlag{Name: "atomic_type", Aliases: []string{"A"}, DefaultText: "FETCH_AND_ADD",
@@ -48,6 +58,9 @@ func benchPlanFlags() []cli.Flag {
 
 func (c *call) benchPlan() measure.Plan {
 	test, names := measure.Test(c.Args().First()), measure.Names()
+	if program, is := strings.CutPrefix(string(test), "ib_"); is {
+		test = measure.Test(strings.ReplaceAll(program, "_", "-"))
+	}
 	plan, all := measure.DefaultPlan(test), strings.Join(names, ", ")
 	c.refuse(c.NArg() == 0, "name a test: %s", all)
 	c.refuse(test.Kind() == 0, "unknown test %q%s (the tests: %s)", test, getopt.Suggest(string(test), names, ""), all)
@@ -55,6 +68,12 @@ func (c *call) benchPlan() measure.Plan {
 		return plan
 	}
 	plan.Bidirectional, plan.Events, plan.Verify = c.Bool("bidirectional"), c.Bool("events"), c.Bool("verify")
+	plan.CM, plan.SRQ, plan.Tuning = c.Bool("rdma_cm"), c.Bool("use-srq"), c.tuning()
+	if c.Bool("overhead") {
+		plan.Via = measure.ViaBoth
+	} else if c.onVerbs() {
+		plan.Via = measure.ViaVerbs
+	}
 	c.readTypes(&plan)
 	c.readSizes(&plan)
 	c.readNumbers(&plan)
@@ -64,12 +83,13 @@ func (c *call) benchPlan() measure.Plan {
 	return plan
 }
 
+func (c *call) transport() verbs.Type { return verbs.Type(strings.ToUpper(c.String("connection"))) }
+
 func (c *call) readTypes(plan *measure.Plan) {
-	if name := strings.ToUpper(c.String("connection")); name != "" {
-		c.refuse(slices.Contains([]string{"UC", "XRC", "SRD", "DC", "RAWETH"}, name),
-			"-c %s: DAT has no %[1]s connections, only RC and UD", name)
-		c.refuse(name != "RC" && name != "UD", "-c %q: it must be RC or UD", c.String("connection"))
-		plan.UD = name == "UD"
+	if name := c.transport(); name != "" {
+		c.refuse(name == "DC" || name == "RAWETH", "-c %s needs a vendor's own calls; use perftest for it", name)
+		c.refuse(!slices.Contains(measure.Types, name), "-c %q: it must be RC, UC, UD, XRC or SRD", c.String("connection"))
+		plan.Type = name
 	}
 	if name := strings.ToUpper(c.String("atomic_type")); name != "" {
 		plan.Swap = name == "CMP_AND_SWAP"
@@ -80,7 +100,7 @@ func (c *call) readTypes(plan *measure.Plan) {
 }
 
 func (c *call) readSizes(plan *measure.Plan) {
-	plan.Sizes = []int{c.size("size", plan.Sizes[0])}
+	plan.Sizes, plan.ToMTU = []int{c.size("size", plan.Sizes[0])}, !c.IsSet("size")
 	if !c.Bool("all") && !c.IsSet("min-size") && !c.IsSet("max-size") {
 		return
 	}
@@ -112,13 +132,16 @@ func (c *call) size(name string, otherwise int) int {
 }
 
 func (c *call) readNumbers(plan *measure.Plan) {
-	for i, to := range []*int{&plan.Count, &plan.TxDepth, &plan.RxDepth, &plan.Endpoints, &plan.Moderation} {
-		if name := []string{"count", "tx-depth", "rx-depth", "qp", "cq-mod"}[i]; c.IsSet(name) {
+	for i, to := range []*int{&plan.Count, &plan.TxDepth, &plan.RxDepth, &plan.Endpoints, &plan.Moderation, &plan.Reads} {
+		if name := []string{"count", "tx-depth", "rx-depth", "qp", "cq-mod", "outs"}[i]; c.IsSet(name) {
 			*to = int(c.Int64(name))
 			c.refuse(*to < 1, "--%s %d: it must be 1 or more", name, *to)
 		}
 	}
 	c.refuse(c.IsSet("iters") && c.IsSet("duration"), "give either -n or -D, not both")
+	if plan.Endless = c.Bool("run_infinitely"); plan.Endless && !c.IsSet("iters") {
+		plan.Iterations, plan.Duration = 0, endlessPeriod
+	}
 	if c.IsSet("iters") {
 		plan.Iterations, plan.Warmup = c.Int64("iters"), min(plan.Warmup, c.Int64("iters"))
 	}

@@ -62,7 +62,7 @@ func (c *call) dial(most int) remote.Hosts {
 	if names != nil {
 		c.refuse(len(names) < 2, "--hosts needs two hosts, as A,B")
 		c.refuse(len(names) > most, "--hosts names %d hosts, and this command takes %d", len(names), most)
-		c.refuse(!c.IsSet("provider"),
+		c.refuse(!c.IsSet("provider") && !c.onVerbs(),
 			"--hosts needs -P: the default provider is on the software fabric, which would prove nothing of those hosts")
 	}
 	if names == nil || c.err != nil {

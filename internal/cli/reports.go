@@ -65,7 +65,7 @@ func claimReports(line commandLine) *ending {
 		return views
 	}
 	for _, format := range report.Formats {
-		path := line.lenient.Value(string(format))
+		path := cmp.Or(line.lenient.Value(string(format)), line.perftestReport(format))
 		if path == "" {
 			continue
 		}

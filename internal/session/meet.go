@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/netip"
 	"time"
 
 	"github.com/daplharness/dtestx/link"
@@ -24,7 +25,7 @@ type Meeting struct {
 // may send limit bytes in all. waiting is called once a server listens, or before a client dials.
 func (s *Session) Meet(limit int64, waiting func(port int)) (*ucm.Peer, error) {
 	s.Step("exchange addresses")
-	address, err := s.Link.Address()
+	address, err := s.address()
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +48,14 @@ func (s *Session) Meet(limit int64, waiting func(port int)) (*ucm.Peer, error) {
 			peer.Version, ucm.Version)
 	}
 	return peer, nil
+}
+
+// address is the link's. A side without one says so much as the exchange demands, and gives its real address later.
+func (s *Session) address() (ucm.Address, error) {
+	if s.Link == nil {
+		return ucm.Address{IP: netip.MustParseAddr("127.0.0.1")}, nil
+	}
+	return s.Link.Address()
 }
 
 // PeerHungUp reports whether the peer that Meet found has closed the connection.

@@ -143,6 +143,9 @@ func (s *Session) Close() (err error) {
 	return err
 }
 
+// Progress says that the side is not stuck.
+func (s *Session) Progress() { s.watchdog.feed() }
+
 // Step names what the side does next.
 func (s *Session) Step(name string) {
 	s.step = name

@@ -9,5 +9,5 @@ bench-c-tools: test-packages build ## Compare dtestx bench with dtest, dtestcm a
 test-bench-diff: test-packages build ## Check that diff flags a planted 20% slowdown, and seldom unchanged code
 	scripts/bench-diff.sh
 
-test-bench-events: build ## Run the event-driven latency sweep with one receive 20 times, on RC and UD
-	for type in RC UD; do bin/dtestx bench send-lat -e -r 1 -a --pair -c $$type --count 20 $(BENCH_FLAGS) || exit; done
+test-bench-events: build ## Run the event-driven latency sweep with one receive 20 times, on RC, UD and SRD
+	for type in RC UD SRD; do bin/dtestx bench send-lat -e -r 1 -a --pair --verify -c $$type --count 20 $(BENCH_FLAGS) || exit; done

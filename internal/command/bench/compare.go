@@ -54,7 +54,7 @@ func Decode(file *result.File) (*result.Run[Result], error) {
 		seen[key{r.Provider, r.subject()}], r.Samples = true, nil
 		h := headlineOf(r.Test)
 		for _, sample := range samples {
-			if r.Test.Kind() == measure.Bandwidth {
+			if sample.Overhead = nil; r.Test.Kind() == measure.Bandwidth {
 				sample.Times = nil
 			}
 			if h.of(&sample) <= 0 || sample.Times == nil && r.Test.Kind() != measure.Bandwidth {
@@ -114,7 +114,7 @@ func (c *Comparison) judge(old, is *Result, criteria Criteria) {
 		longer = now / was
 	}
 	c.noteSettings(old.Settings, is.Settings)
-	p := chance(old.each(h.of), is.each(h.of))
+	p := chance(each(old.Samples, h.of), each(is.Samples, h.of))
 	detail := fmt.Sprintf("%s -> %s %s (%+.1f%%, p=%.3f, n=%d+%d)",
 		number(was), number(now), h.unit, 100*(now/was-1), p, len(old.Samples), len(is.Samples))
 	switch slower, faster := longer > 1+criteria.Threshold, 1/longer > 1+criteria.Threshold; {

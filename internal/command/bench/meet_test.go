@@ -87,6 +87,7 @@ func TestBothSidesGiveARefusal(t *testing.T) {
 	for line, says := range map[string]string{
 		"read-bw":             "the server was started for send-bw, and the client asks for read-bw",
 		"send-bw -c UD -s 8K": "needs 8192 bytes in a datagram (the MTU), and the limit is 4096",
+		"send-bw -c SRD":      "soft0 has no SRD transport",
 	} {
 		s := startServer(t, "send-bw -P soft-ucm")
 		ran := testenv.Run(t, s.client(t, line+" -P soft-ucm"))

@@ -26,10 +26,10 @@ type body struct {
 	Sections []section
 }
 
-// section is one test: its plot, and a table for each run.
+// section is one test: its plots, and a table for each run.
 type section struct {
 	Title  string
-	Plot   plot
+	Plots  []plot
 	Titles []string
 	Tables []figureTable
 }
@@ -75,7 +75,10 @@ func sections(gbits bool, runs ...labelled) (all []section) {
 
 // newSection gathers the results that are of the same series as like.
 func newSection(like *Result, gbits bool, runs []labelled) section {
-	layout := tableOf(like.Test, gbits)
+	layout, h := tableOf(like.Test, gbits), headlineOf(like.Test).inGbits(gbits)
+	if like.Overhead != nil {
+		layout = overheadTable(like.Test, gbits)
+	}
 	s := section{Title: like.series(), Titles: layout.titles()}
 	var own []labelled
 	for _, run := range runs {
@@ -92,7 +95,9 @@ func newSection(like *Result, gbits bool, runs []labelled) section {
 		}
 		own, s.Tables = append(own, run), append(s.Tables, t)
 	}
-	s.Plot = newPlot(headlineOf(like.Test).inGbits(gbits), own)
+	if s.Plots = []plot{sweepPlot(h, own)}; like.Overhead != nil {
+		s.Plots = overheadPlots(h, own[0].results)
+	}
 	return s
 }
 

@@ -14,7 +14,7 @@ const (
 	logSpan = 50
 )
 
-// plot shows a headline figure against the size, with the range of the samples at each point.
+// plot shows a figure against the size, with a range at each point.
 type plot struct {
 	Title          string
 	XTicks, YTicks []tick
@@ -27,7 +27,7 @@ type tick struct {
 }
 
 type curve struct {
-	// Name is "old" or "new" in a comparison, and otherwise empty.
+	// Name is "old" or "new" in a comparison, "DAT" or "verbs" beside each other, and otherwise empty.
 	Name   string
 	Points []dot
 }
@@ -43,17 +43,44 @@ type labelled struct {
 	results []Result
 }
 
-func newPlot(h headline, runs []labelled) plot {
+// trace is a curve in the figures' own units.
+type trace struct {
+	name  string
+	spots []spot
+}
+
+type spot struct {
+	size             int
+	value, low, high float64
+	label            string
+}
+
+// sweepPlot shows the headline figure of each run, with the range of its samples.
+func sweepPlot(h headline, runs []labelled) plot {
+	var traces []trace
+	for _, run := range runs {
+		t := trace{name: run.name}
+		for _, r := range run.results {
+			samples, value := each(r.Samples, h.of), h.of(&r.Figures)
+			t.spots = append(t.spots, spot{r.Bytes, value, slices.Min(samples), slices.Max(samples),
+				fmt.Sprintf("%s: %s %s", r.subject(), number(value), h.unit)})
+		}
+		traces = append(traces, t)
+	}
+	return newPlot(fmt.Sprintf("%s [%s]", h.name, h.unit), traces...)
+}
+
+func newPlot(title string, traces ...trace) plot {
 	var sizes []int
 	var values []float64
-	for _, run := range runs {
-		for _, r := range run.results {
-			sizes, values = append(sizes, r.Bytes), append(values, r.each(h.of)...)
+	for _, t := range traces {
+		for _, s := range t.spots {
+			sizes, values = append(sizes, s.size), append(values, s.low, s.high)
 		}
 	}
 	slices.Sort(sizes)
 	sizes = slices.Compact(sizes)
-	p := plot{Title: fmt.Sprintf("%s [%s]", h.name, h.unit)}
+	p := plot{Title: title}
 	x := func(size int) float64 {
 		if len(sizes) == 1 {
 			return (plotLeft + plotRight) / 2
@@ -67,14 +94,10 @@ func newPlot(h headline, runs []labelled) plot {
 	}
 	var y func(float64) float64
 	y, p.YTicks = yAxis(slices.Min(values), slices.Max(values))
-	for _, run := range runs {
-		c := curve{Name: run.name}
-		for _, r := range run.results {
-			samples, value := r.each(h.of), h.of(&r.Figures)
-			c.Points = append(c.Points, dot{
-				X: x(r.Bytes), Y: y(value), Low: y(slices.Min(samples)), High: y(slices.Max(samples)),
-				Label: fmt.Sprintf("%s: %s %s", r.subject(), number(value), h.unit),
-			})
+	for _, t := range traces {
+		c := curve{Name: t.name}
+		for _, s := range t.spots {
+			c.Points = append(c.Points, dot{X: x(s.size), Y: y(s.value), Low: y(s.low), High: y(s.high), Label: s.label})
 		}
 		p.Curves = append(p.Curves, c)
 	}
@@ -88,9 +111,9 @@ func scale(value, least, most, from, to float64) float64 {
 	return math.Round(10*(from+(value-least)/(most-least)*(to-from))) / 10
 }
 
-// yAxis runs from zero in round steps, or in powers of ten if the figures lie far apart.
+// yAxis runs through zero in round steps, or in powers of ten if the figures lie far apart.
 func yAxis(least, most float64) (y func(float64) float64, ticks []tick) {
-	if low, high := math.Floor(log(least)), math.Ceil(log(most)); log(most)-log(least) > log(logSpan) {
+	if low, high := math.Floor(log(least)), math.Ceil(log(most)); least > 0 && log(most)-log(least) > log(logSpan) {
 		y = func(value float64) float64 { return scale(log(value), low, high, plotBottom, plotTop) }
 		for power := low; power <= high; power++ {
 			ticks = append(ticks, tick{y(math.Pow(10, power)), fmt.Sprintf("%.6g", math.Pow(10, power))})
@@ -98,17 +121,17 @@ func yAxis(least, most float64) (y func(float64) float64, ticks []tick) {
 		return y, ticks
 	}
 	const mostSteps = 6
-	most = math.Pow(10, log(most))
-	step := math.Pow(10, math.Floor(log(most/mostSteps)))
+	least, most = min(least, 0), math.Pow(10, log(most))
+	step := math.Pow(10, math.Floor(log((most-least)/mostSteps)))
 	for _, factor := range []float64{1, 2, 5, 10} {
-		if most/(step*factor) <= mostSteps {
+		if (most-least)/(step*factor) <= mostSteps {
 			step *= factor
 			break
 		}
 	}
-	steps := math.Ceil(most / step)
-	y = func(value float64) float64 { return scale(value, 0, steps*step, plotBottom, plotTop) }
-	for i := 0.0; i <= steps; i++ {
+	first, steps := math.Floor(least/step), math.Ceil(most/step)
+	y = func(value float64) float64 { return scale(value, first*step, steps*step, plotBottom, plotTop) }
+	for i := first; i <= steps; i++ {
 		ticks = append(ticks, tick{y(i * step), fmt.Sprintf("%.6g", i*step)})
 	}
 	return y, ticks

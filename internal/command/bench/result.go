@@ -30,12 +30,22 @@ type Settings struct {
 	Bidirectional bool   `json:"bidirectional"`
 	Events        bool   `json:"events"`
 	Verify        bool   `json:"verify"`
+	// Verbs is true if the figures are those of verbs, with no DAT.
+	Verbs bool `json:"verbs,omitempty"`
+	CM    bool `json:"rdma_cm,omitempty"`
+	SRQ   bool `json:"srq,omitempty"`
+	// Tuning lists the client's other options, under perftest's names.
+	Tuning string `json:"tuning,omitempty"`
 }
 
 func settingsOf(plan measure.Plan, size int) Settings {
 	s := Settings{
-		Connection: plan.Connection(), Endpoints: plan.Endpoints, TxDepth: plan.TxDepth, RxDepth: plan.RxDepth,
+		Connection: string(plan.Type), Endpoints: plan.Endpoints, TxDepth: plan.TxDepth, RxDepth: plan.RxDepth,
 		Bidirectional: plan.Bidirectional, Events: plan.Events, Verify: plan.Verify,
+		Verbs: plan.Via == measure.ViaVerbs, CM: plan.CM, SRQ: plan.SRQ, Tuning: plan.Tuning.String(),
+	}
+	if plan.Reads > 0 {
+		s.Tuning = strings.TrimPrefix(fmt.Sprintf("%s, outs %d", s.Tuning, plan.Reads), ", ")
 	}
 	switch {
 	case plan.Swap:
@@ -77,6 +87,8 @@ type Figures struct {
 
 	PerSecond float64 `json:"per_second,omitempty"`
 	*measure.Times
+	// Overhead is set if verbs took turns with DAT. The other figures are then DAT's.
+	Overhead *Overhead `json:"overhead,omitempty"`
 }
 
 // numbers lists every figure but the iterations, in a fixed order.
@@ -119,20 +131,27 @@ func perSecond(sample measure.Sample) float64 {
 
 // summarise sets the figures from the samples, of which there must be one.
 func (r *Result) summarise() {
-	r.Figures = Figures{Iterations: int64(median(r.each(func(f *Figures) float64 { return float64(f.Iterations) })))}
-	if r.Samples[0].Times != nil {
-		r.Times = new(measure.Times)
+	r.Figures = medianOf(r.Samples)
+	r.Overhead = pooled(r.Samples)
+}
+
+// medianOf has the median of each figure.
+func medianOf(samples []Figures) Figures {
+	f := Figures{Iterations: int64(median(each(samples, func(f *Figures) float64 { return float64(f.Iterations) })))}
+	if samples[0].Times != nil {
+		f.Times = new(measure.Times)
 	}
-	for i, number := range r.numbers() {
-		*number = median(r.each(func(f *Figures) float64 { return *f.numbers()[i] }))
+	for i, number := range f.numbers() {
+		*number = median(each(samples, func(f *Figures) float64 { return *f.numbers()[i] }))
 	}
+	return f
 }
 
 // each picks one figure from every sample.
-func (r *Result) each(pick func(*Figures) float64) []float64 {
-	values := make([]float64, len(r.Samples))
-	for i := range r.Samples {
-		values[i] = pick(&r.Samples[i])
+func each(samples []Figures, pick func(*Figures) float64) []float64 {
+	values := make([]float64, len(samples))
+	for i := range samples {
+		values[i] = pick(&samples[i])
 	}
 	return values
 }

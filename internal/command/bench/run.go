@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/daplharness/dtestx/internal/command/bench/measure"
 	"github.com/daplharness/dtestx/internal/host/version"
@@ -28,23 +30,34 @@ type Request struct {
 	Gates Gates
 	// Gbits shows bandwidth in Gb/s.
 	Gbits bool
+	// Only, if set, prints that one figure of each row in place of the table.
+	Only  Output
 	Files *report.Files
 }
 
 // follower is the launcher's view of a run.
 type follower struct {
 	Request
-	out io.Writer
-	run *result.Run[Result]
+	// out gets the table, and bare what Only asks for.
+	out, bare io.Writer
+	run       *result.Run[Result]
 	// plan and table are set by the first opening.
 	plan  measure.Plan
 	table table
+	// measuring is true once there are figures that an interruption would lose.
+	measuring atomic.Bool
 }
+
+// windDown is how long interrupted sides have to end their round and report it.
+const windDown = 5 * time.Second
 
 // Run runs one side, or both if there is no Meeting. It prints each size as it is measured, and
 // writes the reports even of a run that stopped.
 func (r Request) Run(ctx context.Context) error {
 	f := &follower{Request: r, out: r.Files.Terminal(), run: result.Start[Result]("bench", version.String())}
+	if r.Only != "" {
+		f.out, f.bare = io.Discard, f.out
+	}
 	play := f.launch
 	if len(r.Hosts) > 2 {
 		play = f.inPairs
@@ -75,8 +88,20 @@ func (f *follower) launch(ctx context.Context) error {
 			f.run.Results[i].summarise()
 		}
 	}()
+	lasting, cut := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer cut(nil)
+	defer context.AfterFunc(ctx, func() {
+		if f.measuring.Load() {
+			time.Sleep(windDown)
+		}
+		cut(context.Cause(ctx))
+	})()
+	spec.Stop = ctx.Done()
 	for range launches {
-		outcome, err := launch.Run(ctx, job, spec, params)
+		outcome, err := launch.Run(lasting, job, spec, params)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		if err == nil {
 			err = judge.Err(outcome.Facts, judge.Rules{}, params.Names()...)
 		}
@@ -91,6 +116,8 @@ func (f *follower) onNote(note worker.Note) {
 	switch e, _ := worker.EventOf[event](note); {
 	case e.Port != 0 && f.Params.Role(0) == ucm.Server:
 		fmt.Fprintln(os.Stderr, "waiting for a client on TCP port", e.Port)
+	case e.Device != nil && f.run.Environment.AddProvider(*e.Device):
+		fmt.Fprintln(f.out, report.ProviderLine(*e.Device))
 	case e.Opening != nil && f.table == nil:
 		f.printOpening(*e.Opening)
 	case e.Row != nil && f.table != nil:
@@ -100,11 +127,14 @@ func (f *follower) onNote(note worker.Note) {
 
 func (f *follower) printOpening(o opening) {
 	f.plan, f.table = o.Plan, tableOf(o.Plan.Test, f.Gbits)
+	if f.measuring.Store(true); o.Plan.Via == measure.ViaBoth {
+		f.table = overheadTable(o.Plan.Test, f.Gbits)
+	}
 	if f.Params.Meeting == nil {
 		f.plan.Count = f.Params.Plan.Count
 	}
-	facts := append(describe(f.plan), [2]string{"Server", o.Cards[ucm.Server].Place},
-		[2]string{"Client", o.Cards[ucm.Client].Place})
+	facts := append(describe(f.plan), [2]string{"Server", o.Places[ucm.Server]},
+		[2]string{"Client", o.Places[ucm.Client]})
 	if f.Launch.Targets[0].Software {
 		facts = append(facts, [2]string{"Note", softwareNote})
 	}
@@ -119,15 +149,26 @@ const softwareNote = "these are figures of the software fabric, and say nothing 
 
 func (f *follower) addRow(r row) {
 	figures := figuresOf(f.plan, r.Size, r.Samples)
+	if len(r.Turns) > 0 {
+		figures = figuresOfTurns(f.plan, r.Size, r.Turns)
+	}
 	fmt.Fprintln(f.out, f.table.line(f.table.cells(r.Size, &figures)))
+	if f.bare != nil {
+		fmt.Fprintln(f.bare, f.Only.of(&figures, f.Gbits))
+	}
 	i := slices.IndexFunc(f.run.Results, func(known Result) bool { return known.Bytes == r.Size })
 	if i < 0 {
 		i = len(f.run.Results)
+		provider := f.Launch.Targets[0].Name
+		if f.plan.Via == measure.ViaVerbs {
+			provider = verbsName
+		}
 		f.run.Results = append(f.run.Results, Result{
-			Provider: f.Launch.Targets[0].Name, Test: f.plan.Test, Bytes: r.Size, Settings: settingsOf(f.plan, r.Size),
+			Provider: provider, Test: f.plan.Test, Bytes: r.Size, Settings: settingsOf(f.plan, r.Size),
 		})
 	}
-	f.run.Results[i].Samples = append(f.run.Results[i].Samples, figures)
+	samples := append(f.run.Results[i].Samples, figures)
+	f.run.Results[i].Samples = samples[max(len(samples)-measure.MaxCount, 0):] // An endless run keeps its latest.
 }
 
 func (f *follower) printEnd() {

@@ -82,8 +82,8 @@ func (t table) rule() string { return strings.Repeat("-", len(t.line(t.titles())
 // number has two decimals, or as many as three significant digits need: nothing measured reads 0.00.
 func number(value float64) string {
 	decimals := 2
-	if value > 0 && value < 1 {
-		decimals = min(2-int(math.Floor(math.Log10(value))), 9)
+	if size := math.Abs(value); size > 0 && size < 1 {
+		decimals = min(2-int(math.Floor(math.Log10(size))), 9)
 	}
 	return strconv.FormatFloat(value, 'f', decimals, 64)
 }
@@ -95,9 +95,17 @@ func describe(plan measure.Plan) [][2]string {
 	if plan.Duration > 0 {
 		length = plan.Duration.String()
 	}
+	if plan.Via == measure.ViaBoth && plan.Duration > 0 {
+		length = fmt.Sprintf("%s in %d turns, through DAT and on verbs alike, each", length, turns)
+	} else if plan.Via == measure.ViaBoth {
+		length = fmt.Sprintf("%d turns through DAT and as many on verbs, each %s", turns, length)
+	}
 	length += fmt.Sprintf(" after %d to warm up", plan.Warmup)
 	if plan.Count > 1 {
 		length += fmt.Sprintf(", %d times", plan.Count)
+	}
+	if plan.Endless {
+		length += ", again and again until interrupted"
 	}
 	queues := first.queues()
 	if last.Moderation != first.Moderation {
@@ -112,6 +120,15 @@ func (s Settings) manner() string {
 	if s.Events {
 		manner = "events"
 	}
+	if s.Verbs {
+		manner += ", on verbs"
+	}
+	if s.CM {
+		manner += ", connected by the RDMA CM"
+	}
+	if s.Tuning != "" {
+		manner += ", " + s.Tuning
+	}
 	if s.Verify {
 		manner += ", data verified (which takes time)"
 	}
@@ -122,6 +139,9 @@ func (s Settings) queues() string {
 	text := fmt.Sprintf("endpoints %d, tx depth %d", cmp.Or(s.Endpoints, 1), s.TxDepth)
 	if s.RxDepth > 0 {
 		text += fmt.Sprintf(", rx depth %d", s.RxDepth)
+	}
+	if s.SRQ {
+		text += ", one shared receive queue"
 	}
 	if s.Moderation > 0 {
 		text += fmt.Sprintf(", CQ moderation %d", s.Moderation)

@@ -49,6 +49,8 @@ type Spec struct {
 
 	// Silence, if set, is how long a rank's process may be stopped before it counts as hung.
 	Silence time.Duration
+	// Stop, when it is closed, asks the ranks to end early; see worker.Rank.AwaitStop.
+	Stop <-chan struct{}
 	// OnNote receives what the ranks say on the way, one call at a time.
 	OnNote func(rank int, note worker.Note)
 	// Output, if set, receives the workers' logs and the providers' output as whole lines, from

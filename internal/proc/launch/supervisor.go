@@ -182,6 +182,11 @@ func (s *supervisor) await(ctx context.Context) {
 			if s.regroup() {
 				failed, deadline, lastCall = nil, nil, time.After(max(s.grace, s.spec.Timeout))
 			}
+		case <-s.spec.Stop:
+			s.spec.Stop = nil
+			for rank := range s.processes {
+				s.hub.Tell(rank, nil)
+			}
 		case <-beats:
 			s.missBeat()
 		case <-failed:

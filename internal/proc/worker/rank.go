@@ -112,6 +112,9 @@ func (r *Rank) Regroup() {
 	<-r.member.Notes()
 }
 
+// AwaitStop returns when the launcher asks the job to end early. A job that calls it may not freeze or regroup.
+func (r *Rank) AwaitStop() { <-r.member.Notes() }
+
 func (r *Rank) note(note Note) {
 	encoded, err := json.Marshal(note)
 	if err == nil {

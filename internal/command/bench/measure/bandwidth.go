@@ -19,10 +19,10 @@ func (p *path) begin(r round) {
 		}
 	}
 	switch {
-	case p.plan.Verify && p.operation == dapl.OpRDMARead && p.target != nil:
+	case p.plan.Verify && p.operation == dapl.OpRDMARead && p.target.bytes != nil:
 		p.expose()
 	case p.watchesMemory():
-		p.target.Bytes()[r.size-1] = 0
+		p.target.bytes[r.size-1] = 0
 	}
 }
 
@@ -31,7 +31,7 @@ func (p *path) run(ctx context.Context) (Sample, error) {
 	switch {
 	case p.plan.Test.Kind() == Bandwidth:
 		return p.stream(ctx)
-	case p.link.Role == ucm.Client:
+	case p.role == ucm.Client:
 		return p.ping(ctx)
 	case p.plan.Test.pingPong():
 		return Sample{}, p.echo(ctx)
@@ -43,7 +43,7 @@ func (p *path) run(ctx context.Context) (Sample, error) {
 func (p *path) stream(ctx context.Context) (sample Sample, err error) {
 	sending, owesEnd, owesCredits := p.initiates, p.initiates && p.delivers, false
 	first, total := p.completed, p.completed+uint64(p.round.iterations)*uint64(len(p.lanes))
-	timed := p.round.duration > 0
+	timed, ending := p.round.duration > 0, false
 	began := now()
 	for sending || owesEnd || owesCredits || p.awaited > 0 || p.receives && !p.peerDone() {
 		if sending {
@@ -61,8 +61,8 @@ func (p *path) stream(ctx context.Context) (sample Sample, err error) {
 			p.peak.completed(at, p.completed)
 			sample.Elapsed = at - began
 		}
-		if timed && sending && sample.Elapsed >= p.round.duration {
-			timed, total = false, p.endSoon()
+		if sending && !ending && (timed && sample.Elapsed >= p.round.duration || p.peer.stopping.Load()) {
+			timed, ending, total = false, true, p.endSoon()
 		}
 		sending = sending && (timed || p.completed < total)
 		if !sending && owesEnd && !p.control.full() {
@@ -92,7 +92,7 @@ func (p *path) fill() error {
 		}
 		for l.posted < limit {
 			p.peak.posted(now(), p.posted)
-			if err := p.post(l, min(limit-l.posted, batchSize)); err != nil {
+			if err := p.wire.post(i, p.build(l, min(limit-l.posted, batchSize))); err != nil {
 				return err
 			}
 		}
@@ -105,7 +105,7 @@ func (p *path) fill() error {
 func (p *path) endSoon() uint64 {
 	var end uint64
 	for i := range p.lanes {
-		end = max(end, p.lanes[i].posted+1)
+		end = max(end, min(p.lanes[i].posted+1, p.lanes[i].end))
 	}
 	for i := range p.lanes {
 		p.lanes[i].end = end

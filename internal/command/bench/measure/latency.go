@@ -15,9 +15,11 @@ func (p *path) ping(ctx context.Context) (sample Sample, err error) {
 	l, answered, legs := &p.lanes[0], p.plan.Test.pingPong(), 1.0
 	began := now()
 	previous, at := began, began
-	for ; !p.round.over(sample.Iterations, at-began); sample.Iterations++ {
-		if err := p.postOne(l); err != nil {
-			return sample, err
+	for posted := false; posted || !p.over(p.round, sample.Iterations, at-began); sample.Iterations++ {
+		if !posted {
+			if err := p.postOne(l); err != nil {
+				return sample, err
+			}
 		}
 		if sample.Iterations > 0 { // Here it is done while the transfer is under way.
 			p.recorder.record(at - previous)
@@ -25,10 +27,13 @@ func (p *path) ping(ctx context.Context) (sample Sample, err error) {
 		if err := p.makeRoom(ctx, l); err != nil {
 			return sample, err
 		}
-		if answered {
-			if _, err := p.arrival(ctx, l); err != nil {
-				return sample, err
-			}
+		if posted = p.reflex != nil && !p.over(p.round, sample.Iterations+1, at-began); posted {
+			_, err = p.answer(ctx, l)
+		} else if answered {
+			_, err = p.arrival(ctx, l)
+		}
+		if err != nil {
+			return sample, err
 		}
 		previous, at = at, now()
 	}
@@ -46,15 +51,12 @@ func (p *path) ping(ctx context.Context) (sample Sample, err error) {
 // echo answers each of the client's transfers, until the client ends the round.
 func (p *path) echo(ctx context.Context) error {
 	for l := &p.lanes[0]; ; {
-		arrived, err := p.arrival(ctx, l)
+		answered, err := p.answer(ctx, l)
 		if err != nil {
 			return err
 		}
-		if !arrived {
+		if !answered {
 			return p.drain(ctx)
-		}
-		if err := p.postOne(l); err != nil {
-			return err
 		}
 		if err := p.makeRoom(ctx, l); err != nil {
 			return err
@@ -62,16 +64,43 @@ func (p *path) echo(ctx context.Context) error {
 	}
 }
 
+// answer waits for the peer's next transfer, and posts this side's. It is false if the peer has ended the round.
+func (p *path) answer(ctx context.Context, l *lane) (bool, error) {
+	if p.reflex == nil {
+		arrived, err := p.arrival(ctx, l)
+		if err != nil || !arrived {
+			return false, err
+		}
+		return true, p.postOne(l)
+	}
+	signalled, awaited := l.signalled, p.awaited
+	for works, next := p.build(l, 1), l.received; !p.control.peerEnded; {
+		count, err := p.reflex.answer(works, p.completions[:1])
+		if err == nil {
+			err = p.absorb(p.took(count))
+		}
+		if err != nil || l.received > next {
+			return true, err
+		}
+		p.idle += reflexTries - 1
+		if err := p.spin(ctx); err != nil {
+			return false, err
+		}
+	}
+	l.posted, p.posted, l.signalled, p.awaited = l.posted-1, p.posted-1, signalled, awaited // It was never posted.
+	return false, nil
+}
+
 // postOne posts one transfer. A receive for the answer goes first only if there is none.
 func (p *path) postOne(l *lane) error {
 	if p.watchesMemory() {
-		p.local.Bytes()[p.round.size-1] = mark(l.posted)
-	} else if l.offered == l.received {
+		p.local.bytes[p.round.size-1] = mark(l.posted)
+	} else if p.receives && p.inboxes[0].offered == p.inboxes[0].filled.next {
 		if err := p.replenish(); err != nil {
 			return err
 		}
 	}
-	return p.post(l, 1)
+	return p.wire.post(l.index, p.build(l, 1))
 }
 
 // makeRoom makes room for the next iteration, while the peer has the turn.
@@ -103,7 +132,7 @@ func (p *path) arrival(ctx context.Context, l *lane) (bool, error) {
 		if err := p.reapReceives(ctx, 1, p.plan.Events); err != nil {
 			return false, err
 		}
-		if watching && p.target.Bytes()[p.round.size-1] == mark(next) {
+		if watching && p.target.bytes[p.round.size-1] == mark(next) {
 			l.received, p.idle = next+1, 0
 			p.pulse.Add(1)
 		}

@@ -1,17 +1,16 @@
 package measure
 
 import (
+	"cmp"
 	"fmt"
-	"strconv"
 
-	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/ucm"
 )
 
 // mostReads caps the RDMA reads and atomics in flight that an endpoint asks for.
 const mostReads = 128
 
-// Limits are what an adapter can do.
+// Limits are what an adapter can do. Region and MTU are zero if they are not known.
 type Limits struct {
 	Message   int `json:"message"`
 	RDMA      int `json:"rdma"`
@@ -24,28 +23,34 @@ type Limits struct {
 	Reads   int  `json:"reads"`
 	UD      bool `json:"ud"`
 	Atomics bool `json:"atomics"`
+	// Pool is the depth of a shared receive queue.
+	Pool int `json:"pool"`
+	// NeedsCM is true if verbs must connect through librdmacm, and SignalsAll if every request must complete.
+	NeedsCM    bool `json:"needs_cm"`
+	SignalsAll bool `json:"signals_all"`
 }
 
-// LimitsOf reads an adapter's attributes. The MTU is zero if the provider does not tell it.
-func LimitsOf(attributes dapl.Attributes) Limits {
-	ia, named := attributes.IA, attributes.Provider.Specific
-	text, _ := named.Lookup("DAT_IB_TRANSPORT_MTU")
-	mtu, _ := strconv.Atoi(text)
+// Lesser is what both can do.
+func (l Limits) Lesser(other Limits) Limits {
+	known := func(a, b int) int { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 	return Limits{
-		Message: int(ia.MaxMessageSize), RDMA: int(ia.MaxRDMASize), Region: int(ia.MaxLMRBlockSize), MTU: mtu,
-		Depth: ia.MaxDTOsPerEP, Events: ia.MaxEVDQueueLength, Endpoints: ia.MaxEPs,
-		Reads: min(ia.MaxRDMAReadPerEPIn, ia.MaxRDMAReadPerEPOut, mostReads),
-		UD:    named.True(dapl.AttrUD), Atomics: named.True(dapl.AttrFetchAndAdd) && named.True(dapl.AttrCmpAndSwap),
+		Message: min(l.Message, other.Message), RDMA: min(l.RDMA, other.RDMA), Region: known(l.Region, other.Region),
+		MTU: known(l.MTU, other.MTU), Depth: min(l.Depth, other.Depth), Events: min(l.Events, other.Events),
+		Endpoints: min(l.Endpoints, other.Endpoints), Reads: min(l.Reads, other.Reads), Pool: min(l.Pool, other.Pool),
+		UD: l.UD && other.UD, Atomics: l.Atomics && other.Atomics,
+		NeedsCM: l.NeedsCM || other.NeedsCM, SignalsAll: l.SignalsAll || other.SignalsAll,
 	}
 }
 
 // Check says why a side with these limits cannot run a settled plan, or is nil.
 func (l Limits) Check(p Plan, role ucm.Role) error {
 	switch {
-	case p.UD && !l.UD:
+	case p.Type.Datagram() && !l.UD:
 		return fmt.Errorf("the provider has no UD endpoints; ucm and scm have")
 	case p.Test.Atomic() && !l.Atomics:
 		return fmt.Errorf("the provider or its device has no atomic operations")
+	case p.pooled() && l.Pool == 0:
+		return fmt.Errorf("the device has no shared receive queues")
 	}
 	type bound struct {
 		what       string
@@ -55,7 +60,7 @@ func (l Limits) Check(p Plan, role ucm.Role) error {
 	bounds := []bound{{"bytes of buffers", local + target, maxBuffers}}
 	switch {
 	case p.Test.Kind() == Rate:
-	case p.UD && l.MTU > 0:
+	case p.Type.Datagram() && l.MTU > 0:
 		bounds = append(bounds, bound{"bytes in a datagram (the MTU)", p.largest(), l.MTU})
 	case p.Test.Sends():
 		bounds = append(bounds, bound{"bytes in a message", p.largest(), l.Message})
@@ -73,7 +78,10 @@ func (l Limits) Check(p Plan, role ucm.Role) error {
 			bound{"places in a receive queue", p.RxDepth, l.Depth},
 			bound{"places in an event dispatcher", max(requests, receives), min(l.Events, maxQueued)})
 	}
-	for _, b := range bounds {
+	if p.pooled() {
+		bounds = append(bounds, bound{"places in a shared receive queue", p.Endpoints * max(p.RxDepth, 1), l.Pool})
+	}
+	for _, b := range append(bounds, bound{"reads or atomics in flight", p.Reads, l.Reads}) {
 		if b.need > b.most {
 			return fmt.Errorf("this needs %d %s, and the limit is %d", b.need, b.what, b.most)
 		}
@@ -87,6 +95,9 @@ const spareEndpoints = 2
 // Registered is the number of bytes that a side registers.
 func (p Plan) Registered(role ucm.Role) int {
 	local, target := p.buffers(role)
+	if p.Via == ViaBoth && p.Test.Kind() != Rate {
+		return 2 * (local + target)
+	}
 	return local + target
 }
 

@@ -2,33 +2,34 @@ package measure
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/link"
+	"github.com/daplharness/dtestx/internal/command/bench/verbs"
 	"github.com/daplharness/dtestx/ucm"
-	"github.com/daplharness/dtestx/ud"
 )
 
 // batchSize is the most transfers posted, or completions taken, in one call from Go to C.
 const batchSize = 128
 
 // path is the data path of a bandwidth or latency test: its lanes, and a control connection for
-// credits and for the end of a round. Requests and receives complete on separate dispatchers.
+// credits and for the end of a round. Requests and receives complete on separate queues.
 type path struct {
 	*Side
-	queues  link.Queues
-	lanes   []lane
+	lanes []lane
+	// inboxes has one for each lane, or one that all share. It is empty if this side receives nothing.
+	inboxes []inbox
 	control control
-	// local is the memory of this side's transfers, and target that of the peer's. Either may be nil.
-	local, target *dapl.LMR
+	// local is the memory of this side's transfers, and target that of the peer's. Either may be empty.
+	local, target buffer
+	// reflex is set if the wire answers a ping by itself.
+	reflex reflex
 
-	// What the timed loops would otherwise derive from the plan each time.
-	operation                                dapl.Operation
-	stride, header                           int
-	txDepth, rxDepth                         uint64
-	localSlots, targetSlots                  uint64
-	delivers, announces, initiates, receives bool
+	// What the timed loops would otherwise derive from the plan each time. sharers is the lanes of each inbox.
+	operation                                           dapl.Operation
+	stride, header, room                                int
+	txDepth, rxDepth                                    uint64
+	localSlots, targetSlots, sharers                    uint64
+	delivers, announces, initiates, receives, unordered bool
 
 	round      round
 	moderation uint64
@@ -41,47 +42,75 @@ type path struct {
 
 	peak        peak
 	works       [2 * batchSize]dapl.Work
+	offers      [batchSize]dapl.Work
 	completions [batchSize]dapl.Completion
 }
 
 // lane is one endpoint. Its counts number the transfers.
 type lane struct {
-	ep     *dapl.EP
 	index  int
 	remote dapl.RemoteSegment
-	to     dapl.AddressHandle
 	// end is the count of posts at which this round stops.
-	posted, signalled, completed, end uint64
-	// offered counts the receives that have been posted.
-	offered, received uint64
+	posted, signalled, completed, end, received uint64
+	// Where transfers overtake each other, these follow the requests, and the messages that were verified.
+	acknowledged, arrived tally
+}
+
+// inbox is a receive queue. Its counts number the receives.
+type inbox struct {
+	offered uint64
+	filled  tally
 }
 
 func newPath(s *Side) *path {
 	plan := s.plan
 	local, target := plan.slots()
-	return &path{
+	p := &path{
 		Side: s, lanes: make([]lane, plan.Endpoints), operation: plan.operation(), stride: plan.stride(),
-		header:  plan.header(),
+		header: plan.header(), room: plan.largest() + plan.header(), sharers: 1, unordered: plan.unordered(),
 		txDepth: uint64(plan.TxDepth), rxDepth: uint64(plan.RxDepth), localSlots: uint64(local), targetSlots: uint64(target),
-		delivers: plan.delivers(), announces: plan.announces(), initiates: plan.initiates(s.link.Role),
-		receives: plan.delivers() && plan.initiates(s.link.Role.Other()),
+		delivers: plan.delivers(), announces: plan.announces(), initiates: plan.initiates(s.role),
+		receives: plan.delivers() && plan.initiates(s.role.Other()),
 	}
+	p.control.completed = anyOrder(controlDepth)
+	if plan.pooled() {
+		p.sharers = uint64(plan.Endpoints)
+	}
+	for i := range p.lanes {
+		if p.lanes[i].index = i; p.unordered {
+			p.lanes[i].acknowledged, p.lanes[i].arrived = anyOrder(p.txDepth), anyOrder(p.txDepth+p.rxDepth)
+		}
+	}
+	if p.receives {
+		p.inboxes = make([]inbox, len(p.lanes)/int(p.sharers))
+	}
+	for i := 0; i < len(p.inboxes) && (p.unordered || p.sharers > 1); i++ {
+		p.inboxes[i].filled = anyOrder(p.rxDepth * p.sharers)
+	}
+	// Beside DAT, verbs must run the very same loop, or the difference would be partly ours.
+	if plan.Test == SendLat && plan.Via != ViaBoth && plan.RxDepth > 1 && !plan.Events && !plan.Verify {
+		p.reflex, _ = s.wire.(reflex)
+	}
+	return p
 }
 
 func (p *path) open(ctx context.Context) error {
 	if err := p.allocate(); err != nil {
 		return err
 	}
-	if err := p.createEndpoints(); err != nil {
+	areas, size := make([]dapl.RemoteSegment, len(p.lanes)), int(p.targetSlots)*p.stride
+	for i := 0; i < len(areas) && p.target.bytes != nil; i++ {
+		areas[i] = p.target.remote.Slice(i*size, size)
+	}
+	areas, err := p.wire.connect(ctx, areas)
+	if err != nil {
 		return err
 	}
-	for _, step := range []func(context.Context) error{p.connect, p.greet, p.resolve} {
-		if err := p.link.Sync(ctx, "set up", 0); err != nil {
-			return err
-		}
-		if err := step(ctx); err != nil {
-			return err
-		}
+	for i := range p.lanes {
+		p.lanes[i].remote = areas[i]
+	}
+	if err := p.greet(ctx); err != nil {
+		return err
 	}
 	for slot := range controlDepth {
 		if err := p.offerControl(uint64(slot)); err != nil {
@@ -92,18 +121,18 @@ func (p *path) open(ctx context.Context) error {
 }
 
 func (p *path) allocate() (err error) {
-	if p.control.memory, err = p.link.Alloc(2 * controlDepth * wordSize); err != nil {
+	if p.control.memory, err = p.wire.alloc(2 * controlDepth * wordSize); err != nil {
 		return err
 	}
-	local, target := p.plan.buffers(p.link.Role)
-	for buffer, size := range map[**dapl.LMR]int{&p.local: local, &p.target: target} {
+	local, target := p.plan.buffers(p.role)
+	for buffer, size := range map[*buffer]int{&p.local: local, &p.target: target} {
 		if size == 0 {
 			continue
 		}
-		if *buffer, err = p.link.Alloc(size); err != nil {
+		if *buffer, err = p.wire.alloc(size); err != nil {
 			return err
 		}
-		touch((*buffer).Bytes())
+		touch(buffer.bytes)
 	}
 	return nil
 }
@@ -115,110 +144,42 @@ func touch(memory []byte) {
 	}
 }
 
-func (p *path) createEndpoints() (err error) {
-	if p.queues, err = p.link.CreateQueues(p.plan.queueLengths()); err != nil {
-		return err
-	}
-	attr := dapl.EPAttr{Service: dapl.ServiceRC, MaxMessageSize: wordSize, MaxRequestDTOs: controlDepth,
-		MaxRecvDTOs: controlDepth}
-	if p.control.ep, err = p.link.CreateEP(p.queues, attr); err != nil {
-		return err
-	}
-	attr.MaxRequestDTOs, attr.MaxRecvDTOs = p.plan.TxDepth*p.plan.worksEach(), max(p.plan.RxDepth, 1)
-	if size := uint32(p.plan.largest()); p.plan.Test.Sends() {
-		attr.MaxMessageSize = size
-	} else {
-		attr.MaxRDMASize, attr.MaxRDMAReadIn, attr.MaxRDMAReadOut = size, p.limits.Reads, p.limits.Reads
-	}
-	if p.plan.UD {
-		attr.Service = dapl.ServiceUD
-	}
-	for i := range p.lanes {
-		p.lanes[i].index = i
-		if p.lanes[i].ep, err = p.link.CreateEP(p.queues, attr); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// connected lists the RC endpoints. A lane's place is its index.
-func (p *path) connected() (endpoints []*dapl.EP) {
-	for i := range p.lanes {
-		if !p.plan.UD {
-			endpoints = append(endpoints, p.lanes[i].ep)
-		}
-	}
-	return append(endpoints, p.control.ep)
-}
-
-// connect carries the buffers' keys as private data, as programs on the RDMA CM do.
-func (p *path) connect(ctx context.Context) error {
-	endpoints, area := p.connected(), int(p.targetSlots)*p.stride
-	for _, ep := range endpoints {
-		if p.link.Role == ucm.Server {
-			if err := ep.PostRecv(0, dapl.CompletionDefault, p.control.memory.Segment(0, wordSize)); err != nil {
-				return err
-			}
-		}
-	}
-	return handshake{
-		link: p.link, endpoints: endpoints, window: connectWindow,
-		offer: func(i int) (offer dapl.RemoteSegment) {
-			if i < len(endpoints)-1 && p.target != nil {
-				offer = p.target.Remote(i*area, area)
-			}
-			return offer
-		},
-		learn: func(i int, remote dapl.RemoteSegment) {
-			if i < len(endpoints)-1 {
-				p.lanes[i].remote = remote
-			}
-		},
-		next: func(ctx context.Context) (dapl.Event, error) { return p.link.Await(ctx, p.link.Events, "a connection") },
-	}.run(ctx)
-}
-
 // greet has the client send first on each connection, which iWARP requires.
-func (p *path) greet(ctx context.Context) error {
-	for _, ep := range p.connected() {
-		evd := p.queues.Receives
-		if p.link.Role == ucm.Client {
-			evd = p.queues.Requests
-			if err := ep.PostSend(0, dapl.CompletionDefault, p.control.memory.Segment(0, wordSize)); err != nil {
-				return err
-			}
-		}
-		if _, err := p.link.AwaitCompletion(ctx, evd, "the client's first message"); err != nil {
+func (p *path) greet(ctx context.Context) (err error) {
+	first, from := len(p.lanes), receives
+	if p.plan.Type == verbs.RC {
+		first = 0
+	}
+	for i := first; i <= len(p.lanes) && p.role == ucm.Server; i++ {
+		if err := p.postWord(i, dapl.OpReceive, 0, 0); err != nil {
 			return err
 		}
 	}
-	return nil
+	err = p.peer.Sync(ctx, "connected")
+	for i := first; i <= len(p.lanes) && err == nil; i++ {
+		if p.role == ucm.Client {
+			from, err = requests, p.postWord(i, dapl.OpSend, 0, 0)
+		}
+		if err == nil {
+			err = p.awaitGreeting(ctx, from)
+		}
+	}
+	return err
 }
 
-// resolve gives each UD lane the address of the peer's.
-func (p *path) resolve(ctx context.Context) error {
-	if !p.plan.UD {
-		return nil
-	}
-	resolver := p.resolver(func(index uint32) (*dapl.EP, error) {
-		if int(index) >= len(p.lanes) {
-			return nil, fmt.Errorf("the peer asks for endpoint %d of %d", index, len(p.lanes))
+// awaitGreeting sleeps only if the test does: some devices have no events.
+func (p *path) awaitGreeting(ctx context.Context, from queue) error {
+	ctx, cancel := p.patiently(ctx, "the client's first message")
+	defer cancel()
+	for {
+		count, err := p.wire.take(ctx, from, p.completions[:1], p.plan.Events)
+		if err != nil || count > 0 {
+			return err
 		}
-		return p.lanes[index].ep, nil
-	})
-	p.link.Own(resolver.Table)
-	var routes []ud.Route
-	for i := range p.lanes {
-		routes = append(routes, p.route(p.lanes[i].ep, i))
+		if err := p.spin(ctx); err != nil {
+			return err
+		}
 	}
-	if err := resolver.Resolve(ctx, routes...); err != nil {
-		return p.link.Connecting(err)
-	}
-	for i := range p.lanes {
-		p.lanes[i].to, _ = resolver.Table.Lookup(p.lanes[i].ep, uint32(i)) // Resolve has seen to it.
-	}
-	return resolver.Serve(ctx, len(p.lanes))
 }
 
 // localAt and targetAt are where a lane's nth transfer lies in this side's buffers.
@@ -228,6 +189,11 @@ func (p *path) localAt(l *lane, n uint64) int {
 
 func (p *path) targetAt(l *lane, n uint64) int {
 	return (l.index*int(p.targetSlots) + slot(n, p.targetSlots)) * p.stride
+}
+
+// inboxAt is where an inbox's nth receive lies.
+func (p *path) inboxAt(index int, n uint64) int {
+	return (index*int(p.targetSlots) + slot(n, p.targetSlots*p.sharers)) * p.stride
 }
 
 // slot spares the usual case a division.

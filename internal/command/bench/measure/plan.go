@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/command/bench/verbs"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ud"
 )
@@ -36,14 +37,34 @@ const (
 	verifyBudget = 32 << 20
 )
 
+// Via says which interface a test goes through.
+type Via string
+
+// The interfaces.
+const (
+	ViaDAT   Via = "DAT"
+	ViaVerbs Via = "verbs"
+	// ViaBoth takes them in turns, to find what the provider adds.
+	ViaBoth Via = "both"
+)
+
+// Types are the transports.
+var Types = []verbs.Type{verbs.RC, verbs.UC, verbs.UD, verbs.XRC, verbs.SRD}
+
 // Plan is all that a client asks of a server. It names no provider, library or file.
 type Plan struct {
 	Test Test `json:"test"`
-	// UD sends datagrams.
-	UD bool `json:"ud"`
+	// Via is what the test runs on, and Type its transport. DAT has only RC and UD.
+	Via  Via        `json:"via"`
+	Type verbs.Type `json:"type"`
+	// CM connects verbs through librdmacm, and SRQ gives all endpoints one receive queue.
+	CM  bool `json:"cm"`
+	SRQ bool `json:"srq"`
+	// Tuning is the client's. A server on verbs follows it where it has none of its own.
+	Tuning Tuning `json:"tuning"`
 	// Swap makes the atomic tests compare and swap, where they would fetch and add.
 	Swap bool `json:"swap"`
-	// Sizes ascend. With ToMTU, a UD sweep stops at the MTU and is not refused there.
+	// Sizes ascend. With ToMTU, a sweep of datagrams stops at the MTU and is not refused there.
 	Sizes []int `json:"sizes"`
 	ToMTU bool  `json:"to_mtu"`
 	// Each size gets Warmup untimed iterations on each endpoint, and then Iterations, or as many as
@@ -52,6 +73,8 @@ type Plan struct {
 	Iterations int64         `json:"iterations"`
 	Duration   time.Duration `json:"duration"`
 	Count      int           `json:"count"`
+	// Endless repeats the sweep until a side is interrupted.
+	Endless bool `json:"endless"`
 
 	Endpoints int `json:"endpoints"`
 	// TxDepth and RxDepth are for each endpoint. Moderation is how many transfers share one
@@ -59,6 +82,8 @@ type Plan struct {
 	TxDepth    int `json:"tx_depth"`
 	RxDepth    int `json:"rx_depth"`
 	Moderation int `json:"moderation"`
+	// Reads is how many reads or atomics an endpoint may have in flight. Zero is as many as the devices allow.
+	Reads int `json:"reads"`
 
 	Bidirectional bool `json:"bidirectional"`
 	Events        bool `json:"events"`
@@ -67,8 +92,11 @@ type Plan struct {
 
 // DefaultPlan has perftest's defaults.
 func DefaultPlan(test Test) Plan {
-	p := Plan{Test: test, UD: test == Resolve, Sizes: []int{64 << 10}, Warmup: 100, Iterations: 1000, Count: 1,
-		Endpoints: 1}
+	p := Plan{Test: test, Via: ViaDAT, Type: verbs.RC, Sizes: []int{64 << 10}, ToMTU: true, Warmup: 100,
+		Iterations: 1000, Count: 1, Endpoints: 1}
+	if test == Resolve {
+		p.Type = verbs.UD
+	}
 	switch {
 	case test.Atomic():
 		p.Sizes[0] = wordSize
@@ -88,12 +116,27 @@ func (p Plan) Validate() error {
 	if kind == 0 {
 		return fmt.Errorf("there is no test %.40q; there are %s", p.Test, strings.Join(Names(), ", "))
 	}
+	if !slices.Contains(Types, p.Type) || !slices.Contains([]Via{ViaDAT, ViaVerbs, ViaBoth}, p.Via) {
+		return fmt.Errorf("there is no transport %.40q on %.40q", p.Type, p.Via)
+	}
+	inDAT, form := p.Type == verbs.RC || p.Type == verbs.UD, fmt.Sprintf("has no %s form; ", p.Type)
 	for _, rule := range []struct {
 		broken bool
 		text   string
 	}{
-		{p.UD && !p.Test.Sends() && p.Test != Resolve, "has no UD form; only send-bw and send-lat have"},
-		{!p.UD && p.Test == Resolve, "is for UD only"},
+		{p.Type != verbs.UD && p.Test == Resolve, "is for UD only"},
+		{p.Type.Datagram() && !p.Test.Sends() && p.Test != Resolve, form + "only send-bw and send-lat have"},
+		{p.Type == verbs.UC && !p.Test.Sends() && !p.Test.writes(), form + "only the send and write tests have"},
+		{p.Type == verbs.XRC && kind == Rate, form + "only the bandwidth and latency tests have"},
+		{!inDAT && p.Via != ViaVerbs, fmt.Sprintf("cannot go through DAT, which has no %s, only RC and UD", p.Type)},
+		{!inDAT && p.CM, fmt.Sprintf("takes no -R with %s: that connects only RC and UD", p.Type)},
+		{p.CM && p.Via == ViaDAT, "takes no -R through DAT; a cma provider connects that way"},
+		{p.SRQ && p.Via != ViaVerbs, "takes --use-srq only with --verbs: its DAT endpoints have their own receive queues"},
+		{p.SRQ && kind == Rate, "receives nothing, so it takes no --use-srq"},
+		{p.Type == verbs.SRD && p.Moderation > 1, "takes no -Q above 1 with SRD, where every request completes"},
+		{p.Reads != 0 && !p.Test.fetches(), "neither reads nor does atomics, so it takes no -o"},
+		{p.Endless && (p.Duration == 0 || len(p.Sizes) > 1 || p.Count > 1),
+			"takes no -n, --count or sweep with --run_infinitely, which repeats one size for -D each time"},
 		{p.Swap && !p.Test.Atomic(), "takes no -A"},
 		{p.Bidirectional && kind != Bandwidth, "takes no -b; only the bandwidth tests do"},
 		{p.Endpoints > 1 && kind != Bandwidth, "takes no -q; only the bandwidth tests do"},
@@ -123,7 +166,8 @@ func (p Plan) Validate() error {
 		within("-n", p.Iterations, 0, MaxIterations), within("--warmup", p.Warmup, 0, MaxIterations),
 		within("-D", p.Duration, 0, MaxDuration), within("--count", p.Count, 1, MaxCount),
 		within("-q", p.Endpoints, 1, link.MaxEndpoints), within("-t", p.TxDepth, 0, mostTx),
-		within("-r", p.RxDepth, 0, MaxDepth), within("-Q", p.Moderation, 0, MaxDepth))
+		within("-r", p.RxDepth, 0, MaxDepth), within("-Q", p.Moderation, 0, MaxDepth),
+		within("-o", p.Reads, 0, mostReads), p.Tuning.Validate())
 }
 
 func within[N cmp.Ordered](name string, value, least, most N) error {
@@ -133,15 +177,19 @@ func within[N cmp.Ordered](name string, value, least, most N) error {
 	return nil
 }
 
-// Settle fills in what the plan leaves to the defaults, so that it fits both devices if it can.
-func (p Plan) Settle(a, b Limits) Plan {
-	if mtu := min(a.MTU, b.MTU); p.UD && p.ToMTU && mtu > 0 {
+// Settle fills in what the plan leaves to the defaults, so that it fits the limits if it can.
+func (p Plan) Settle(l Limits) Plan {
+	p.CM = p.Via != ViaDAT && (p.CM || l.NeedsCM || p.Test == Connect || p.Test == Resolve)
+	if l.SignalsAll && p.Test.Kind() != Rate {
+		p.Moderation = 1
+	}
+	if mtu := l.MTU; p.Type.Datagram() && p.ToMTU && mtu > 0 {
 		p.Sizes = slices.DeleteFunc(slices.Clone(p.Sizes), func(size int) bool { return size > mtu })
 		if len(p.Sizes) == 0 {
 			p.Sizes = []int{mtu}
 		}
 	}
-	deepest := min(a.Depth, b.Depth, (min(a.Events, b.Events, maxQueued)-controlDepth)/p.Endpoints) / p.worksEach()
+	deepest := min(l.Depth, (min(l.Events, maxQueued)-controlDepth)/p.Endpoints) / p.worksEach()
 	if p.Verify {
 		deepest = min(deepest, verifyBudget/(p.stride()*p.Endpoints))
 	}
@@ -154,6 +202,9 @@ func (p Plan) Settle(a, b Limits) Plan {
 		p.TxDepth = ud.MaxOutstanding
 	default:
 		p.TxDepth = max(1, min(p.Moderation, deepest))
+	}
+	if p.pooled() {
+		deepest = max(min(deepest, l.Pool/p.Endpoints), 1)
 	}
 	if p.RxDepth == 0 && p.delivers() {
 		p.RxDepth = min(512, deepest)
@@ -172,13 +223,11 @@ func (p Plan) ModerationAt(size int) int {
 	return min(usualModeration, p.TxDepth)
 }
 
-// Connection is "RC" or "UD".
-func (p Plan) Connection() string {
-	if p.UD {
-		return "UD"
-	}
-	return "RC"
-}
+// pooled reports whether the endpoints share one receive queue.
+func (p Plan) pooled() bool { return p.SRQ || p.Type == verbs.XRC }
+
+// unordered reports whether transfers may overtake each other.
+func (p Plan) unordered() bool { return p.Type == verbs.SRD }
 
 func (p Plan) largest() int { return p.Sizes[len(p.Sizes)-1] }
 
@@ -186,14 +235,14 @@ func (p Plan) operation() dapl.Operation {
 	switch {
 	case p.Swap:
 		return dapl.OpCmpSwap
-	case p.UD:
+	case p.Type.Datagram():
 		return dapl.OpSendUD
 	}
 	return p.Test.definition().operation
 }
 
 // announces reports whether an empty send follows each write, so that the target knows when to check it.
-func (p Plan) announces() bool { return p.Verify && (p.Test == WriteBW || p.Test == WriteLat) }
+func (p Plan) announces() bool { return p.Verify && p.Test.writes() }
 
 // delivers reports whether the target gets a completion for each transfer.
 func (p Plan) delivers() bool { return p.Test.Sends() || p.announces() }
@@ -208,7 +257,7 @@ func (p Plan) worksEach() int {
 
 // header is the number of bytes ahead of a received payload.
 func (p Plan) header() int {
-	if p.UD {
+	if p.Type == verbs.UD {
 		return dapl.GRHSize
 	}
 	return 0

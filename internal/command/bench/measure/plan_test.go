@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/daplharness/dtestx/internal/command/bench/verbs"
 	"github.com/daplharness/dtestx/ucm"
 )
 
@@ -23,7 +24,7 @@ func TestAnyValidPlanIsBounded(t *testing.T) {
 		if p.Validate() != nil {
 			return
 		}
-		if p = p.Settle(roomy, roomy); roomy.Check(p, ucm.Server) == nil {
+		if p = p.Settle(roomy); roomy.Check(p, ucm.Server) == nil {
 			require.Positive(t, p.Registered(ucm.Server))
 			require.LessOrEqual(t, p.Registered(ucm.Server), maxBuffers)
 			require.LessOrEqual(t, max(p.TxDepth, p.RxDepth)*p.Endpoints, maxQueued)
@@ -33,15 +34,19 @@ func TestAnyValidPlanIsBounded(t *testing.T) {
 
 func TestPlansFromAPeerAreRefused(t *testing.T) {
 	for says, spoil := range map[string]func(*Plan){
-		"no test":    func(p *Plan) { p.Test = "../x" },
-		"ascending":  func(p *Plan) { p.Sizes = []int{1 << 40, 8} },
-		"1 to 32":    func(p *Plan) { p.Sizes = nil },
-		"size -1":    func(p *Plan) { p.Sizes = []int{-1, 8} },
-		"-q 0":       func(p *Plan) { p.Endpoints = 0 },
-		"-n -5":      func(p *Plan) { p.Iterations = -5 },
-		"-n or -D":   func(p *Plan) { p.Duration = 1 },
-		"--count 0":  func(p *Plan) { p.Count = 0 },
-		"no UD form": func(p *Plan) { p.UD = true },
+		"no test":       func(p *Plan) { p.Test = "../x" },
+		"ascending":     func(p *Plan) { p.Sizes = []int{1 << 40, 8} },
+		"1 to 32":       func(p *Plan) { p.Sizes = nil },
+		"size -1":       func(p *Plan) { p.Sizes = []int{-1, 8} },
+		"-q 0":          func(p *Plan) { p.Endpoints = 0 },
+		"-n -5":         func(p *Plan) { p.Iterations = -5 },
+		"-n or -D":      func(p *Plan) { p.Duration = 1 },
+		"--count 0":     func(p *Plan) { p.Count = 0 },
+		"no UD form":    func(p *Plan) { p.Type = verbs.UD },
+		"no transport":  func(p *Plan) { p.Type = "DC" },
+		"has no XRC":    func(p *Plan) { p.Type = verbs.XRC },
+		"--post_list 0": func(p *Plan) { p.Tuning = Tuning{knobList: 0} },
+		"does not know": func(p *Plan) { p.Tuning = Tuning{"x": 1} },
 	} {
 		p := DefaultPlan(WriteBW)
 		spoil(&p)
@@ -53,12 +58,12 @@ func TestDefaultsFitTheLesserDevice(t *testing.T) {
 	small := roomy
 	small.Depth, small.MTU = 32, 1024
 	p := DefaultPlan(SendBW)
-	usual := p.Settle(roomy, roomy)
+	usual := p.Settle(roomy)
 	assert.Equal(t, []int{128, 512, 100, 1},
 		[]int{usual.TxDepth, usual.RxDepth, usual.ModerationAt(8192), usual.ModerationAt(8193)})
 
-	p.UD, p.ToMTU, p.Sizes = true, true, []int{512, 1024, 2048}
-	p = p.Settle(roomy, small)
+	p.Type, p.ToMTU, p.Sizes = verbs.UD, true, []int{512, 1024, 2048}
+	p = p.Settle(roomy.Lesser(small))
 	assert.Equal(t, []int{32, 32, 32}, []int{p.TxDepth, p.RxDepth, p.ModerationAt(512)})
 	assert.Equal(t, []int{512, 1024}, p.Sizes)
 	assert.NoError(t, small.Check(p, ucm.Server))

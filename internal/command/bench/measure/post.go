@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -25,8 +26,8 @@ const spinsPerYield = 4096
 // reapSize is the most request completions taken at once. Taking all would let the send queue run dry.
 const reapSize = 16
 
-// post posts a lane's next count transfers in one call. count is at most batchSize.
-func (p *path) post(l *lane, count uint64) error {
+// build makes a lane's next count transfers, and counts them as posted. count is at most batchSize.
+func (p *path) build(l *lane, count uint64) []dapl.Work {
 	works, size := p.works[:0], p.round.size
 	for range count {
 		n := l.posted
@@ -34,10 +35,8 @@ func (p *path) post(l *lane, count uint64) error {
 		works = works[:len(works)+1]
 		w := &works[len(works)-1]
 		w.Operation, w.Flags, w.Cookie = p.operation, dapl.CompletionSuppress, cookie(l.index, n)
-		w.Local, w.Remote = p.local.Segment(p.localAt(l, n), size), l.remote.Slice(slot(n, p.targetSlots)*p.stride, size)
+		w.Local, w.Remote = p.local.segment(p.localAt(l, n), size), l.remote.Slice(slot(n, p.targetSlots)*p.stride, size)
 		switch p.operation {
-		case dapl.OpSendUD:
-			w.To = l.to
 		case dapl.OpFetchAdd:
 			w.Operand = 1
 		case dapl.OpCmpSwap:
@@ -56,22 +55,22 @@ func (p *path) post(l *lane, count uint64) error {
 		}
 	}
 	p.posted += count
-	_, err := l.ep.PostBatch(works)
-	return err
+	return works
 }
 
-// replenish fills every lane's receive queue.
+// replenish fills every receive queue.
 func (p *path) replenish() error {
-	for i := 0; i < len(p.lanes) && p.receives; i++ {
-		for l := &p.lanes[i]; l.offered < l.received+p.rxDepth; {
-			works := p.works[:min(l.received+p.rxDepth-l.offered, batchSize)]
+	for i := range p.inboxes {
+		box := &p.inboxes[i]
+		for full := box.filled.next + p.rxDepth*p.sharers; box.offered < full; {
+			works := p.offers[:min(full-box.offered, batchSize)]
 			for j := range works {
 				w := &works[j]
-				w.Operation, w.Flags, w.Cookie = dapl.OpReceive, dapl.CompletionDefault, cookie(i, l.offered)
-				w.Local = p.target.Segment(p.targetAt(l, l.offered), p.plan.largest()+p.header)
-				l.offered++
+				w.Operation, w.Cookie = dapl.OpReceive, cookie(i, box.offered)
+				w.Local = p.target.segment(p.inboxAt(i, box.offered), p.room)
+				box.offered++
 			}
-			if _, err := l.ep.PostBatch(works); err != nil {
+			if err := p.wire.post(i, works); err != nil {
 				return err
 			}
 		}
@@ -79,28 +78,13 @@ func (p *path) replenish() error {
 	return nil
 }
 
-// take returns up to most completions, all of them successful. With block it sleeps until there is one.
-func (p *path) take(ctx context.Context, evd *dapl.EVD, most int, block bool) ([]dapl.Completion, error) {
-	count, err := evd.PollBatch(p.completions[:most])
-	if count == 0 && err == nil && block {
-		var event dapl.Event
-		event, err = evd.Wait(ctx)
-		p.completions[0], count = dapl.Completion{Number: event.Number, DTOEvent: event.DTO}, 1
+// took returns the completions that the wire has just stored, and notes the progress.
+func (p *path) took(count int) []dapl.Completion {
+	if count > 0 {
+		p.idle = 0
+		p.pulse.Add(1)
 	}
-	if count == 0 || err != nil {
-		return nil, err
-	}
-	p.idle = 0
-	p.pulse.Add(1)
-	for i := range count {
-		switch c := &p.completions[i]; {
-		case c.Number != dapl.EventCompletion && c.Number != dapl.EventIBCompletion:
-			return nil, fmt.Errorf("got %v in place of a completion", c.Number)
-		case c.Status != dapl.StatusSuccess:
-			return nil, fmt.Errorf("a transfer completed with %v", c.Status)
-		}
-	}
-	return p.completions[:count], nil
+	return p.completions[:count]
 }
 
 // spin is called on each turn of a polling loop.
@@ -114,80 +98,89 @@ func (p *path) spin(ctx context.Context) error {
 	return nil
 }
 
-// laneOf returns nil for the control connection.
-func (p *path) laneOf(c *dapl.Completion) (*lane, error) {
-	switch index := c.Cookie >> numberBits; {
-	case index < uint64(len(p.lanes)):
-		return &p.lanes[index], nil
-	case index == controlLane:
-		return nil, nil
-	}
-	return nil, fmt.Errorf("a completion has the cookie %#x, which no transfer had", c.Cookie)
+func strayCookie(c *dapl.Completion) error {
+	return fmt.Errorf("a completion has the cookie %#x, which no transfer had", c.Cookie)
 }
 
-// reapRequests takes the completions of this side's transfers. Each stands for the unsignalled ones before it.
+// reapRequests takes the completions of this side's transfers.
 func (p *path) reapRequests(ctx context.Context, block bool) error {
 	if p.awaited == 0 {
 		return nil
 	}
-	completions, err := p.take(ctx, p.queues.Requests, min(p.awaited, reapSize), block)
-	for i := range completions {
+	count, err := p.wire.take(ctx, requests, p.completions[:min(p.awaited, reapSize)], block)
+	for i := range p.took(count) {
 		p.awaited--
-		l, err := p.laneOf(&completions[i])
+		switch c := &p.completions[i]; {
+		case c.Cookie>>numberBits < uint64(len(p.lanes)):
+			err = p.complete(&p.lanes[c.Cookie>>numberBits], c.Cookie)
+		case c.Cookie>>numberBits != controlLane ||
+			!p.control.completed.mark(p.control.completed.widen(c.Cookie), p.control.posted):
+			err = strayCookie(c)
+		}
 		if err != nil {
 			return err
 		}
-		if l == nil {
-			p.control.completed++
-			continue
-		}
-		count := (completions[i].Cookie + 1 - l.completed) & numberMask
-		if count == 0 || count > l.signalled-l.completed {
-			return fmt.Errorf("transfer %d completed out of turn", completions[i].Cookie&numberMask)
-		}
-		if p.plan.Verify {
-			if err := p.checkFetched(l, count); err != nil {
-				return err
-			}
-		}
-		l.completed += count
-		p.completed += count
 	}
 	return err
+}
+
+// complete takes the completion of a request. In order, it stands for the unsignalled ones before it.
+func (p *path) complete(l *lane, cookie uint64) error {
+	count := (cookie + 1 - l.completed) & numberMask
+	inTurn := count > 0 && count <= l.signalled-l.completed
+	if p.unordered {
+		inTurn = l.acknowledged.mark(l.acknowledged.widen(cookie), l.posted)
+		count = l.acknowledged.next - l.completed
+	}
+	if !inTurn {
+		return fmt.Errorf("transfer %d completed out of turn", cookie&numberMask)
+	}
+	if p.plan.Verify {
+		if err := p.checkFetched(l, count); err != nil {
+			return err
+		}
+	}
+	l.completed += count
+	p.completed += count
+	return nil
 }
 
 // reapReceives takes up to most of the peer's messages.
 func (p *path) reapReceives(ctx context.Context, most int, block bool) error {
-	completions, err := p.take(ctx, p.queues.Receives, most, block)
-	for i := range completions {
-		c := &completions[i]
-		l, err := p.laneOf(c)
-		switch {
-		case err != nil:
-		case l == nil:
+	count, err := p.wire.take(ctx, receives, p.completions[:most], block)
+	return cmp.Or(err, p.absorb(p.took(count)))
+}
+
+func (p *path) absorb(completions []dapl.Completion) (err error) {
+	for i := 0; i < len(completions) && err == nil; i++ {
+		switch c := &completions[i]; {
+		case c.Cookie>>numberBits < uint64(len(p.inboxes)):
+			err = p.receive(int(c.Cookie>>numberBits), c)
+		case c.Cookie>>numberBits == controlLane:
 			err = p.heed(c.Cookie & numberMask)
 		default:
-			err = p.receive(l, c)
-		}
-		if err != nil {
-			return err
+			err = strayCookie(c)
 		}
 	}
 	return err
 }
 
-func (p *path) receive(l *lane, c *dapl.Completion) error {
-	length := p.round.size + p.header
+// receive takes a message from the inbox of that index.
+func (p *path) receive(index int, c *dapl.Completion) error {
+	box, l, length := &p.inboxes[index], &p.lanes[index], p.round.size+p.header
+	if p.sharers > 1 {
+		l = &p.lanes[c.EP]
+	}
 	if p.announces {
 		length = 0
 	}
-	switch {
-	case c.Cookie != cookie(l.index, l.received):
+	switch n := box.filled.widen(c.Cookie); {
+	case !box.filled.mark(n, box.offered):
 		return fmt.Errorf("receive %d completed out of turn", c.Cookie&numberMask)
 	case int(c.Length) != length:
 		return fmt.Errorf("received %d bytes, expected %d", c.Length, length)
 	case p.plan.Verify:
-		if err := p.checkDelivered(l); err != nil {
+		if err := p.checkDelivered(l, p.inboxAt(index, n)); err != nil {
 			return err
 		}
 	}

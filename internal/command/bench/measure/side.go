@@ -3,13 +3,10 @@ package measure
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -17,10 +14,11 @@ import (
 // beatPeriod is how often the sides tell each other, during a round, that they are alive.
 const beatPeriod = time.Second
 
-// Side is one side of a benchmark. What it makes belongs to its link.
+// Side is one side of a benchmark, on one transport.
 type Side struct {
-	link *link.Link
-	ia   *dapl.IA
+	peer *Peer
+	role ucm.Role
+	wire wire
 	plan Plan
 	// limits are the lesser of the two adapters'.
 	limits   Limits
@@ -38,75 +36,68 @@ type round struct {
 	duration   time.Duration
 }
 
-// over reports whether a round has done enough.
-func (r round) over(done int64, elapsed time.Duration) bool {
+// over reports whether a round has done enough, or must do with what it has.
+func (s *Side) over(r round, done int64, elapsed time.Duration) bool {
+	enough := done >= r.iterations
 	if r.duration > 0 {
-		return elapsed >= r.duration && done > 0
+		enough = elapsed >= r.duration
 	}
-	return done >= r.iterations
+	return done > 0 && (enough || s.peer.stopping.Load())
 }
 
-// Prepare sets up a settled plan on a link that listens and has joined its peer.
-func Prepare(ctx context.Context, l *link.Link, ia *dapl.IA, plan Plan, peer Limits) (*Side, error) {
-	s := &Side{link: l, ia: ia, plan: plan, limits: LimitsOf(l.Attributes), recorder: newRecorder()}
-	s.limits.Reads, s.limits.Endpoints = min(s.limits.Reads, peer.Reads), min(s.limits.Endpoints, peer.Endpoints)
-	if plan.Test.Kind() == Rate {
-		return s, nil
+// Prepare sets up a plan that has been settled for those limits.
+func Prepare(ctx context.Context, peer *Peer, transport Transport, plan Plan, limits Limits) (_ *Side, err error) {
+	s := &Side{peer: peer, role: peer.role(), plan: plan, limits: limits, recorder: newRecorder()}
+	s.limits.Reads = cmp.Or(plan.Reads, limits.Reads)
+	if s.wire, err = transport.open(s); err != nil || plan.Test.Kind() == Rate {
+		return s, err
 	}
 	s.path = newPath(s)
 	return s, s.path.open(ctx)
 }
 
-// Measure warms up and times one size. It returns both sides' samples, indexed by role.
+// Measure warms up and times one size. It returns both sides' samples, indexed by role. An interruption ends
+// the timed round early, with samples of the part that ran; one during the warm-up is ErrInterrupted.
 func (s *Side) Measure(ctx context.Context, size int) (samples [2]Sample, err error) {
 	if warmup := s.plan.Warmup; warmup > 0 {
 		if _, err := s.play(ctx, round{size: size, iterations: warmup}); err != nil {
 			return samples, err
 		}
+		if err := s.peer.Proceed(ctx); err != nil {
+			return samples, err
+		}
 	}
-	role := s.link.Role
-	if samples[role], err = s.play(ctx, round{size, s.plan.Iterations, s.plan.Duration}); err != nil {
+	if samples[s.role], err = s.play(ctx, round{size, s.plan.Iterations, s.plan.Duration}); err != nil {
 		return samples, err
 	}
-	samples[role.Other()], err = Swap(ctx, s.link, "sample", samples[role])
+	samples[s.role.Other()], err = Swap(ctx, s.peer, "sample", samples[s.role])
 	return samples, err
 }
 
 // Finish disconnects once neither side has anything in flight, so no transfer can meet the teardown.
-func (s *Side) Finish(ctx context.Context) error {
-	if s.path == nil {
-		return nil
-	}
-	return s.disconnect(ctx, s.path.connected())
-}
-
-// Swap gives a value to the peer, and returns the peer's.
-func Swap[V any](ctx context.Context, l *link.Link, name string, own V) (theirs V, err error) {
-	data, err := json.Marshal(own)
-	if err != nil {
-		return theirs, err
-	}
-	if data, err = l.Swap(ctx, name, data); err != nil {
-		return theirs, err
-	}
-	if err := json.Unmarshal(data, &theirs); err != nil {
-		return theirs, fmt.Errorf("the peer's %s is garbled: %w", name, err)
-	}
-	return theirs, nil
-}
+func (s *Side) Finish(ctx context.Context) error { return s.wire.close(ctx) }
 
 func (s *Side) play(ctx context.Context, r round) (Sample, error) {
 	s.recorder.reset()
 	switch s.plan.Test {
-	case Connect:
-		return s.inBatches(ctx, r, s.connectBatch)
-	case Resolve:
-		return s.inBatches(ctx, r, s.resolveBatch)
+	case Connect, Resolve:
+		return s.inBatches(ctx, r)
 	case Register:
 		return s.attend(ctx, func(ctx context.Context) (Sample, error) { return s.register(ctx, r) })
 	}
 	s.path.begin(r)
-	return s.attend(ctx, s.path.run)
+	sample, err := s.attend(ctx, s.path.run)
+	if err != nil {
+		return sample, err
+	}
+	return sample, s.path.checkWhole()
+}
+
+// patiently gives work outside a round the deadline of one wait.
+func (s *Side) patiently(ctx context.Context, awaited string) (context.Context, context.CancelFunc) {
+	s.peer.Progress()
+	late := fmt.Errorf("%w after %v waiting for %s", link.ErrTimeout, s.peer.Timeout, awaited)
+	return context.WithTimeoutCause(ctx, s.peer.Timeout, late)
 }
 
 // attend runs work between two barriers, and gives it a deadline for each bit of progress without
@@ -114,7 +105,7 @@ func (s *Side) play(ctx context.Context, r round) (Sample, error) {
 func (s *Side) attend(ctx context.Context, work func(context.Context) (Sample, error)) (Sample, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if err := s.link.Sync(ctx, "start", 0); err != nil {
+	if err := s.peer.Sync(ctx, "start"); err != nil {
 		return Sample{}, err
 	}
 	done, ended := make(chan struct{}), make(chan error, 1)
@@ -139,50 +130,28 @@ func (s *Side) attend(ctx context.Context, work func(context.Context) (Sample, e
 
 // beat returns when both sides are done.
 func (s *Side) beat(ctx context.Context, done <-chan struct{}) error {
-	tick := time.NewTicker(min(beatPeriod, max(s.link.Timeout/4, time.Millisecond)))
+	timeout := s.peer.Timeout
+	tick := time.NewTicker(min(beatPeriod, max(timeout/4, time.Millisecond)))
 	defer tick.Stop()
 	pulse, since := s.pulse.Load(), now()
 	for {
-		state := []byte{0}
+		var own state
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-done:
-			state[0] = 1
+			own = finished
 		case <-tick.C:
 			if latest := s.pulse.Load(); latest != pulse {
 				pulse, since = latest, now()
-			} else if now()-since > s.link.Timeout {
-				return fmt.Errorf("%w: nothing has completed for %v", link.ErrTimeout, s.link.Timeout)
+			} else if now()-since > timeout {
+				return fmt.Errorf("%w: nothing has completed for %v", link.ErrTimeout, timeout)
 			}
 		}
 		// An exchange that is cancelled fails the group, which would hide why the work failed.
-		theirs, err := s.link.Swap(context.WithoutCancel(ctx), "beat", state)
-		if err != nil || state[0] == 1 && slices.Equal(theirs, state) {
+		both, err := s.peer.compare(context.WithoutCancel(ctx), "beat", own)
+		if err != nil || both&finished != 0 {
 			return err
 		}
 	}
-}
-
-// disconnect has the client end the connections, and both sides see them end.
-func (s *Side) disconnect(ctx context.Context, endpoints []*dapl.EP) error {
-	if err := s.link.Sync(ctx, "idle", 0); err != nil {
-		return err
-	}
-	for batch := range slices.Chunk(endpoints, connectWindow) {
-		for _, ep := range batch {
-			if s.link.Role == ucm.Client {
-				if err := ep.Disconnect(dapl.Abrupt); err != nil {
-					return err
-				}
-			}
-		}
-		for range batch {
-			const awaited = "a disconnect"
-			if event, err := s.link.Await(ctx, s.link.Events, awaited); err != nil || event.Number != dapl.EventDisconnected {
-				return cmp.Or(err, link.Unexpected(event, awaited))
-			}
-		}
-	}
-	return s.link.Sync(ctx, "disconnected", 0)
 }

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime"
@@ -13,6 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/command/bench/verbs"
+	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/group"
 	"github.com/daplharness/dtestx/internal/test/testenv"
 	"github.com/daplharness/dtestx/link"
@@ -36,11 +39,15 @@ func both(t *testing.T, plan Plan) [2]Sample {
 		require.NoError(t, l.Listen(uint64(1000+role)))
 		member, leave := hub.Local(int(role))
 		defer leave()
+		var transport Transport = &DAT{ia, l}
+		if plan.Via == ViaVerbs {
+			transport = &Verbs{Port: verbs.Port{Device: softib.Device, Number: 1, GID: -1}}
+		}
 		sides.Go(func() (err error) {
 			if err = l.Join(ctx, member); err == nil {
-				samples[role], err = play(ctx, l, ia, plan)
+				samples[role], err = play(ctx, &Peer{Group: member, Timeout: time.Minute, Progress: func() {}}, transport, plan)
 			}
-			return err
+			return cmp.Or(err, l.Close())
 		})
 	}
 	require.NoError(t, sides.Wait())
@@ -49,9 +56,12 @@ func both(t *testing.T, plan Plan) [2]Sample {
 	return samples[0]
 }
 
-func play(ctx context.Context, l *link.Link, ia *dapl.IA, plan Plan) (samples [2]Sample, err error) {
-	limits := LimitsOf(l.Attributes)
-	side, err := Prepare(ctx, l, ia, plan.Settle(limits, limits), limits)
+func play(ctx context.Context, peer *Peer, transport Transport, plan Plan) (samples [2]Sample, err error) {
+	limits, err := transport.Limits(plan)
+	if err != nil {
+		return samples, err
+	}
+	side, err := Prepare(ctx, peer, transport, plan.Settle(limits), limits)
 	for _, size := range plan.Sizes {
 		if err == nil {
 			samples, err = side.Measure(ctx, size)
@@ -59,9 +69,6 @@ func play(ctx context.Context, l *link.Link, ia *dapl.IA, plan Plan) (samples [2
 	}
 	if err == nil {
 		err = side.Finish(ctx)
-	}
-	if err == nil {
-		err = l.Close()
 	}
 	return samples, err
 }
@@ -79,7 +86,9 @@ func TestStreamsEndWithShallowQueues(t *testing.T) {
 		"one receive":        func(p *Plan) { p.RxDepth = 1 },
 		"most credits":       func(p *Plan) { p.RxDepth, p.Endpoints = 7, 3 },
 		"credit before a CQ": func(p *Plan) { p.RxDepth, p.TxDepth, p.Moderation = 4, 16, 16 },
-		"UD":                 func(p *Plan) { p.UD, p.RxDepth, p.Endpoints = true, 5, 2 },
+		"UD":                 func(p *Plan) { p.Type, p.RxDepth, p.Endpoints = verbs.UD, 5, 2 },
+		"SRQ":                func(p *Plan) { p.Via, p.SRQ, p.RxDepth, p.Endpoints = ViaVerbs, true, 1, 3 },
+		"XRC writes":         func(p *Plan) { p.Via, p.Type, p.Test, p.Endpoints = ViaVerbs, verbs.XRC, WriteBW, 3 },
 		"for a time":         func(p *Plan) { p.Iterations, p.Duration, p.Endpoints, p.RxDepth = 0, time.Millisecond, 2, 8 },
 	} {
 		for _, events := range []bool{false, true} {
@@ -101,8 +110,13 @@ func TestStreamsEndWithShallowQueues(t *testing.T) {
 
 func TestOnlyPingPongsAreHalved(t *testing.T) {
 	for test, legs := range map[Test]float64{SendLat: 2, WriteLat: 2, ReadLat: 1, AtomicLat: 1} {
-		client := both(t, brief(test))[ucm.Client]
-		assert.InEpsilon(t, float64(client.Elapsed)/1000, client.Times.Mean*legs*float64(client.Iterations), 1e-6, test)
+		for _, via := range []Via{ViaDAT, ViaVerbs} {
+			p := brief(test)
+			p.Via = via
+			client := both(t, p)[ucm.Client]
+			assert.Equal(t, p.Iterations, client.Iterations, test)
+			assert.InEpsilon(t, float64(client.Elapsed)/1000, client.Times.Mean*legs*float64(client.Iterations), 1e-6, test)
+		}
 	}
 }
 
@@ -134,7 +148,13 @@ func TestTimedLoopsAllocateNothing(t *testing.T) {
 		for _, events := range []bool{false, true} {
 			p := brief(d.test)
 			if p.Events, p.Bidirectional = events, d.kind == Bandwidth; d.kind != Rate && p.Validate() == nil {
-				p.UD = events && d.test.Sends()
+				if events && d.test.Sends() {
+					p.Type = verbs.UD
+				}
+				both(t, p)
+				if p.Via = ViaVerbs; d.test == SendBW && !events {
+					p.Type, p.Endpoints = verbs.XRC, 2
+				}
 				both(t, p)
 			}
 		}

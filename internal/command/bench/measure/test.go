@@ -1,4 +1,4 @@
-// Package measure runs one side of a benchmark on a link. It knows nothing of processes, flags or output.
+// Package measure runs one side of a benchmark, through DAT or on verbs. It knows nothing of processes or output.
 package measure
 
 import (
@@ -76,6 +76,11 @@ func (t Test) Sized() bool { return !t.Atomic() && t != Connect && t != Resolve 
 
 // Sends reports whether each transfer takes one of the peer's receives.
 func (t Test) Sends() bool { return t == SendBW || t == SendLat }
+
+func (t Test) writes() bool { return t == WriteBW || t == WriteLat }
+
+// fetches reports whether each transfer brings data back.
+func (t Test) fetches() bool { return t.Atomic() || t == ReadBW || t == ReadLat }
 
 // pingPong reports whether the server answers each transfer, so that latency is half a round trip.
 func (t Test) pingPong() bool { return t == SendLat || t == WriteLat }

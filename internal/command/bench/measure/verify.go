@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -30,24 +31,24 @@ func (p *path) readable(owner ucm.Role, l *lane, n uint64) link.Pattern {
 func (p *path) expose() {
 	for i := range p.lanes {
 		for n := range p.targetSlots {
-			p.readable(p.link.Role, &p.lanes[i], n).Fill(p.target.Bytes()[p.targetAt(&p.lanes[i], n):][:p.round.size])
+			p.readable(p.role, &p.lanes[i], n).Fill(p.target.bytes[p.targetAt(&p.lanes[i], n):][:p.round.size])
 		}
 	}
 }
 
 func (p *path) localBytes(l *lane, n uint64) []byte {
-	return p.local.Bytes()[p.localAt(l, n):][:p.round.size]
+	return p.local.bytes[p.localAt(l, n):][:p.round.size]
 }
 
 // prime fills the slot of a transfer that is about to be posted: with its data, or with what it must replace.
 func (p *path) prime(l *lane, n uint64) {
 	switch slot := p.localBytes(l, n); p.operation {
 	case dapl.OpRDMARead:
-		p.readable(p.link.Role.Other(), l, n).Spoil(slot)
+		p.readable(p.role.Other(), l, n).Spoil(slot)
 	case dapl.OpFetchAdd, dapl.OpCmpSwap:
 		binary.NativeEndian.PutUint64(slot, ^n)
 	default:
-		pattern(p.link.Role, l, n).Fill(slot)
+		pattern(p.role, l, n).Fill(slot)
 	}
 }
 
@@ -56,7 +57,7 @@ func (p *path) checkFetched(l *lane, count uint64) (err error) {
 	for n := l.completed; n < l.completed+count; n++ {
 		switch slot := p.localBytes(l, n); p.operation {
 		case dapl.OpRDMARead:
-			err = p.readable(p.link.Role.Other(), l, n).Verify(slot)
+			err = p.readable(p.role.Other(), l, n).Verify(slot)
 		case dapl.OpFetchAdd, dapl.OpCmpSwap:
 			err = link.Expect("the fetched word", binary.NativeEndian.Uint64(slot), n)
 		}
@@ -67,11 +68,41 @@ func (p *path) checkFetched(l *lane, count uint64) (err error) {
 	return nil
 }
 
-// checkDelivered checks the next send or write that a lane got.
-func (p *path) checkDelivered(l *lane) error {
-	payload := p.target.Bytes()[p.targetAt(l, l.received)+p.header:][:p.round.size]
-	if err := pattern(p.link.Role.Other(), l, l.received).Verify(payload); err != nil {
-		return corrupt(l, l.received, err)
+// checkDelivered checks the next write that a lane got, or the send that is at an offset.
+func (p *path) checkDelivered(l *lane, at int) error {
+	n := l.received
+	if p.announces {
+		at = p.targetAt(l, n)
+	}
+	payload := p.target.bytes[at+p.header:][:p.round.size]
+	if p.unordered {
+		n = p.identify(l, payload)
+	}
+	if err := pattern(p.role.Other(), l, n).Verify(payload); err != nil {
+		return corrupt(l, n, err)
+	}
+	return nil
+}
+
+// identify finds which of the messages that are still to come a payload begins like, and ticks it off. If there
+// is none it returns the oldest, which the payload then fails to be.
+func (p *path) identify(l *lane, payload []byte) uint64 {
+	var word [wordSize]byte
+	start, limit := word[:min(len(payload), wordSize)], l.arrived.next+uint64(len(l.arrived.early))
+	for n := l.arrived.next; n < limit; n++ {
+		if pattern(p.role.Other(), l, n).Fill(start); bytes.HasPrefix(payload, start) && l.arrived.mark(n, limit) {
+			return n
+		}
+	}
+	return l.arrived.next
+}
+
+// checkWhole finds a short message that was taken for a later one: at the end of a round, none may be missing.
+func (p *path) checkWhole() error {
+	for i := 0; i < len(p.lanes) && p.plan.Verify && p.unordered; i++ {
+		if l := &p.lanes[i]; l.arrived.next != l.received {
+			return corrupt(l, l.arrived.next, errors.New("something else arrived in its place"))
+		}
 	}
 	return nil
 }

@@ -25,9 +25,11 @@ enum {
 	EXTENSION_ARGUMENTS = 7,
 	/* A longer gap between two sends is a pause, and no round trip. */
 	LONGEST_TRIP_NS = 20000,
+	/* This is far more than the noise of a busy machine. */
+	DELAY_NS = 20000000,
 };
 
-static int corrupts, slows, drops;
+static int corrupts, slows, drops, delays;
 
 __attribute__((constructor)) static void choose(void)
 {
@@ -36,6 +38,7 @@ __attribute__((constructor)) static void choose(void)
 	corrupts = !strcmp(bug, "corrupt");
 	slows = !strcmp(bug, "slow");
 	drops = !strcmp(bug, "drop");
+	delays = !strcmp(bug, "delay");
 }
 
 static int is_victim(DAT_COUNT segments, const DAT_LMR_TRIPLET *iov)
@@ -75,6 +78,12 @@ static void maybe_dawdle(void)
 	debt -= last - began;
 }
 
+static void maybe_delay(void)
+{
+	if (delays)
+		nanosleep(&(struct timespec){.tv_nsec = DELAY_NS}, NULL);
+}
+
 DAT_RETURN dat_ep_post_send(DAT_EP_HANDLE ep, DAT_COUNT segments, DAT_LMR_TRIPLET *iov, DAT_DTO_COOKIE cookie,
 			    DAT_COMPLETION_FLAGS flags)
 {
@@ -83,6 +92,7 @@ DAT_RETURN dat_ep_post_send(DAT_EP_HANDLE ep, DAT_COUNT segments, DAT_LMR_TRIPLE
 		return DAT_SUCCESS;
 	maybe_flip(segments, iov);
 	maybe_dawdle();
+	maybe_delay();
 	return real(ep, segments, iov, cookie, flags);
 }
 
@@ -92,6 +102,7 @@ DAT_RETURN dat_ep_post_rdma_write(DAT_EP_HANDLE ep, DAT_COUNT segments, DAT_LMR_
 {
 	REAL(dat_ep_post_rdma_write);
 	maybe_flip(segments, iov);
+	maybe_delay();
 	return real(ep, segments, iov, cookie, remote, flags);
 }
 

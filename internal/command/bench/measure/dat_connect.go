@@ -1,9 +1,11 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -119,4 +121,27 @@ func (h handshake) answer(request *dapl.CR, seen []bool) error {
 		return errors.Join(err, request.Reject(nil))
 	}
 	return request.Accept(h.endpoints[index], h.card(index))
+}
+
+// disconnect has the client end the connections, and both sides see them end.
+func (d *datWire) disconnect(ctx context.Context, endpoints []*dapl.EP) error {
+	if err := d.peer.Sync(ctx, "idle"); err != nil {
+		return err
+	}
+	for batch := range slices.Chunk(endpoints, connectWindow) {
+		for _, ep := range batch {
+			if d.role == ucm.Client {
+				if err := ep.Disconnect(dapl.Abrupt); err != nil {
+					return err
+				}
+			}
+		}
+		for range batch {
+			const awaited = "a disconnect"
+			if event, err := d.Link.Await(ctx, d.Link.Events, awaited); err != nil || event.Number != dapl.EventDisconnected {
+				return cmp.Or(err, link.Unexpected(event, awaited))
+			}
+		}
+	}
+	return d.peer.Sync(ctx, "disconnected")
 }
