@@ -102,7 +102,7 @@ func (c *call) checkPlan(cases []suite.Case) *check.Plan {
 		Cases: cases, FailFast: c.Bool("fail-fast"), Judge: c.judge(),
 		Settings:   suite.Settings{Seed: c.Uint64("seed"), Thorough: c.Bool("thorough"), TimeoutScale: c.timeoutScale()},
 		Conditions: check.Conditions{Verbose: c.Bool("v"), Trace: c.Bool("trace"), KeepTuning: c.Bool("keep-tuning")},
-		Jobs:       c.within("jobs", 1, maxJobs), Repeat: c.within("repeat", 1, maxRepeat),
+		Jobs:       c.jobs(), Repeat: c.within("repeat", 1, maxRepeat),
 		Rerun: func(subject *check.Subject, one suite.Case, seed uint64) string {
 			words := []string{"check", "-P", subject.Name, "--run", check.Exactly(one.Name)}
 			if c.IsSet("finding") { // Alone, the case would be known.

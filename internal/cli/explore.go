@@ -54,7 +54,7 @@ func runExplore(c *call) error {
 	search := explore.Search{
 		For: c.positive("for"), Seed: c.Uint64("seed"), Soak: c.Bool("no-faults"), ShrinkFor: c.Duration("shrink-for"),
 		Clients: c.within("clients", 1, scenario.MaxClients), Sessions: c.within("sessions", 1, scenario.MaxSessions),
-		Jobs: c.within("jobs", 1, maxJobs), Runs: c.within("repeat", 1, maxRepeat), Folder: c.String("out"),
+		Jobs: c.jobs(), Runs: c.within("repeat", 1, maxRepeat), Folder: c.String("out"),
 	}
 	if !c.IsSet("seed") {
 		search.Seed = uint64(time.Now().UnixMilli())
@@ -72,7 +72,7 @@ func runReplay(c *call) error {
 		"for", "seed", "no-faults", "clients", "sessions", "out", "shrink-for")
 	replay, err := explore.ReadReplay(c.String("replay"))
 	c.check(err)
-	runs, jobs, view := c.within("repeat", 1, maxRepeat), c.within("jobs", 1, maxJobs), c.exploreView()
+	runs, jobs, view := c.within("repeat", 1, maxRepeat), c.jobs(), c.exploreView()
 	where, faults := c.dial(2), len(replay.Scenario.Faults) > 0
 	defer where.Close()
 	stage := c.stage(where, replay.Provider, replay.Profile, faults, `take "faults" out of the replay`)

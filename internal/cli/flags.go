@@ -6,8 +6,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sirupsen/logrus"
 	"github.com/urfave/cli/v2"
 
+	"github.com/daplharness/dtestx/internal/host/limit"
 	"github.com/daplharness/dtestx/internal/judge"
 	"github.com/daplharness/dtestx/internal/preload/fault"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
@@ -93,6 +95,17 @@ func (c *call) profile() string {
 
 func traceFlag() cli.Flag {
 	return toggle("trace", "print ucm's connection messages as a ladder, with the injected faults marked")
+}
+
+// jobs reads --jobs, and lowers it to what this host has room for.
+func (c *call) jobs() int {
+	limit.Raise()
+	asked, room := c.within("jobs", 1, maxJobs), limit.Jobs()
+	if asked > room {
+		logrus.Warnf("running %d at once, and not %d: the limits on open files and threads leave room for no more",
+			room, asked)
+	}
+	return min(asked, room)
 }
 
 func tuningFlag() cli.Flag {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/host/hostlist"
+	"github.com/daplharness/dtestx/internal/host/limit"
 	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/remote"
@@ -104,6 +105,7 @@ var warned = map[string]bool{}
 // resolve finds a provider on a host. It refuses settings that would make it fail, and warns of other bad
 // ones and of repaired dat.conf lines.
 func (c *call) resolve(host *remote.Host, name string, libraries launch.Libraries) (target *launch.Target) {
+	limit.Raise()
 	switch {
 	case c.err != nil:
 	case host == nil:

@@ -37,11 +37,23 @@ type Rules struct {
 	// SignSteps makes the step part of the signature of a crash or a hang. Cases name their steps for
 	// that. The commands' steps only tell of progress, and would give one bug several signatures.
 	SignSteps bool
+	// KilledRanksFail makes a failure of a rank that was killed from outside, for a job that tests the hosts too.
+	KilledRanksFail bool
 }
 
 // Failures lists all that went wrong in a job, beginning with the rank that failed first. An error
 // means that there is no verdict.
 func Failures(job launch.Facts, rules Rules) ([]result.Failure, error) {
+	failures, err := failuresOf(job, rules)
+	if len(failures) > 0 || err != nil {
+		if cause := rules.hostsFault(job); cause != nil {
+			return nil, cause
+		}
+	}
+	return failures, err
+}
+
+func failuresOf(job launch.Facts, rules Rules) ([]result.Failure, error) {
 	var failures []result.Failure
 	completed, crashes := job.Completed(), 0
 	for _, report := range job.Ranks {
@@ -135,6 +147,8 @@ func (r Rules) ending(report launch.Report) []result.Failure {
 		failure.Actual, failure.Backtrace = crash.Signal+" "+crash.Site(), crash.String()
 	case !report.Crashed():
 		return nil
+	case report.KilledFromOutside:
+		failure.Actual += " from outside"
 	}
 	if failure.Signature = result.Sign(failure.What, failure.Actual); r.SignSteps {
 		failure.Signature = result.Sign(failure.Step, failure.Signature)

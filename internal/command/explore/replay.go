@@ -53,13 +53,15 @@ func ReadReplay(path string) (Replay, error) {
 		err = fmt.Errorf("line %d: %w", textfile.Line(text, int(syntax.Offset)), err)
 	}
 	if err != nil {
-		return replay, fmt.Errorf("%s is not a usable replay: %.500s", path, err)
+		return replay, fmt.Errorf("%s is not a usable replay: %.500s", path, err.Error())
 	}
 	return replay, nil
 }
 
 func parseReplay(text []byte) (replay Replay, err error) {
-	var header struct{ Version int }
+	var header struct {
+		Version int `json:"version"`
+	}
 	switch err := json.Unmarshal(text, &header); {
 	case err != nil:
 		return replay, err

@@ -75,6 +75,7 @@ func TestABadReplayIsRefusedWithItsCause(t *testing.T) {
 		{`4097`, `65537`, "session 1: bytes is 65537; it must be from 1 to 65536"},
 		{`4097`, `2`, "segments is 3; it must be from 1 to 2"},
 		{`"write"`, `"fetch-add"`, "an atomic's bytes is 4097"},
+		{`"transfers": [`, `"transfers": [{"op": "fetch-add", "bytes": 8, "segments": 2},`, "line 17: session 1: segments"},
 		{`"write"`, `"poke"`, `the op "poke"`},
 		{`"clients": 2`, `"clients": 17`, "clients is 17"},
 		{`"clients": 2`, `"clients": 1`, "session 2: client is 2"},

@@ -34,7 +34,7 @@ func (q Request) Run(ctx context.Context) error {
 		3*len(q.Params.phases())
 	spec.Audit, spec.Timeout = true, time.Minute+time.Duration(waits)*q.Params.Timeout
 	q.Params.Offers = q.Judge.Offers(spec.Targets)
-	spec.Silence = q.Params.Timeout + session.StuckMargin
+	spec.Silence, spec.Connections = q.Params.Timeout+session.StuckMargin, spec.Ranks-1
 	outcome, stopped := launch.Run(ctx, job, spec, q.Params)
 	switch {
 	case outcome == nil:
@@ -44,7 +44,7 @@ func (q Request) Run(ctx context.Context) error {
 		// verdict is then still worth giving.
 		stopped = nil
 	}
-	failures, err := judge.Failures(outcome.Facts, judge.Rules{Skipped: stopped != nil})
+	failures, err := judge.Failures(outcome.Facts, judge.Rules{Skipped: stopped != nil, KilledRanksFail: true})
 	if cannot, ok := errors.AsType[*judge.CannotRun](err); ok {
 		return fmt.Errorf("rank %d on %s: %w", cannot.Rank, outcome.Ranks[cannot.Rank].Host, err)
 	} else if err != nil {

@@ -82,6 +82,7 @@ func (r Request) once(ctx context.Context, run *result.Run[Result]) error {
 func (r Request) launch(ctx context.Context, out io.Writer, env *result.Environment) (*Result, error) {
 	spec, verdict, started := r.Launch, &Result{Options: r.Params.Test}, time.Now()
 	r.Params.Offers = r.Judge.Offers(spec.Targets)
+	spec.Connections = 2 * r.Params.Test.Endpoints // Each side resolves each endpoint.
 	r.Params.Follow(&spec, out, env, func(note worker.Note) {
 		if said, _ := worker.EventOf[announcement](note); said.Test != nil {
 			verdict.Options = *said.Test

@@ -123,7 +123,7 @@ func TestASideThatIsKilledInMidTest(t *testing.T) {
 		worker, err := strconv.Atoi(dying.await(`step: connect.*pid=(\d+)`)[1])
 		require.NoError(t, err)
 		require.NoError(t, syscall.Kill(worker, syscall.SIGKILL))
-		dying.ends(exit.Failed, "connect: crash: killed by SIGKILL")
+		dying.ends(exit.CannotRun, "was killed by SIGKILL from outside, so there is no verdict")
 		other.ends(exit.Failed, "connect: the "+victim+" is gone")
 	}
 }

@@ -73,7 +73,8 @@ func (m image) decode() Record {
 		Incomplete: c.incomplete != 0 || c.misuses.dropped != 0,
 		Providers:  nameList(&c.providers), Devices: nameList(&c.devices),
 		IAsOpened: int64(c.ias_opened), IAsOpen: int64(c.ias_open),
-		Counts: countsOf(&c.totals), DeferredAHs: int64(c.totals.deferred_ahs),
+		Shortage: syscall.Errno(c.shortage),
+		Counts:   countsOf(&c.totals), DeferredAHs: int64(c.totals.deferred_ahs),
 		Misuses: m.incidents(&c.misuses), Troubles: m.incidents(&c.troubles),
 		Owners: map[harness.Resource]int64{
 			harness.PD: int64(c.owners[C.KIND_PD]), harness.MR: int64(c.owners[C.KIND_MR]),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/host/debuginfo"
@@ -29,6 +30,8 @@ type Record struct {
 	Ending  Ending `json:"ending"`
 	// Incomplete means that one of the ledger's tables overflowed, so something went unrecorded.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// Shortage is the error with which the host, and no fault, last refused it a descriptor or a thread.
+	Shortage syscall.Errno `json:"shortage,omitempty"`
 
 	// Providers are the registry names that were opened, and Libraries the providers' files.
 	Providers  []string `json:"providers,omitempty"`

@@ -59,6 +59,8 @@ func (s Spec) openFabric() (*softib.Fabric, error) {
 		}
 	}
 	switch {
+	case first.Software && s.Ranks > softib.MaxProcesses:
+		return nil, fmt.Errorf("the software fabric takes %d processes, not %d", softib.MaxProcesses, s.Ranks)
 	case first.Software:
 		return s.Fabric.Open()
 	case s.Fabric.special():

@@ -27,6 +27,8 @@ type Order struct {
 	// Keep says which of the host's own settings stay.
 	Keep    setting.Keep `json:"keep,omitempty"`
 	Verbose bool         `json:"verbose,omitempty"`
+	// Descriptors is how many the worker needs for its connections.
+	Descriptors int `json:"descriptors,omitempty"`
 	// Fabric holds the variables that join a software fabric. It is empty on hardware.
 	Fabric     []string     `json:"fabric,omitempty"`
 	Audit      bool         `json:"audit,omitempty"`

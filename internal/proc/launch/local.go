@@ -16,12 +16,19 @@ import (
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/frame"
+	"github.com/daplharness/dtestx/internal/host/limit"
 	"github.com/daplharness/dtestx/internal/host/scratch"
 	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/host/solib"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/worker"
+)
+
+// What any worker needs. Most of the address space is reserved, by Go and by malloc, and never used.
+const (
+	workersDescriptors = 16
+	workersKiB         = 2 << 20
 )
 
 // Local is this machine.
@@ -46,6 +53,10 @@ type localProcess struct {
 
 // Start implements Host.
 func (Local) Start(order Order, live io.Writer) (Process, error) {
+	err := cmp.Or(limit.Descriptors.Need(workersDescriptors+order.Descriptors), limit.AddressSpace.Need(workersKiB))
+	if err != nil {
+		return nil, err
+	}
 	dir, err := scratch.New("worker")
 	if err != nil {
 		return nil, err

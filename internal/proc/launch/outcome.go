@@ -30,8 +30,10 @@ type Report struct {
 	// Regrouped is true if it outlived the failure of its group, and went on to clean up.
 	Regrouped bool
 	// Cut is true if the launcher killed the rank because there was no point in waiting.
-	Cut    bool
-	Mapped worker.Mapped
+	Cut bool
+	// KilledFromOutside is true if a signal ended it that came neither from the launcher nor from a bug.
+	KilledFromOutside bool
+	Mapped            worker.Mapped
 }
 
 // Crashed reports whether the process ended badly, and not by our hand.

@@ -11,11 +11,14 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/sirupsen/logrus"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/host/limit"
 	"github.com/daplharness/dtestx/internal/host/scratch"
 	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/fault"
@@ -35,6 +38,8 @@ type Spec struct {
 	Env map[string]string
 	// Keep says which of the caller's other settings reach the workers.
 	Keep setting.Keep
+	// Connections is how many each rank holds at once, if that is known.
+	Connections int
 	// Verbose turns on the workers' debug log, and leaves the providers' logging on.
 	Verbose bool
 	// Fabric matters to software targets only. Its wire faults are an error on hardware.
@@ -69,7 +74,7 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	}
 	fabric, err := spec.openFabric()
 	if err != nil {
-		return nil, err
+		return nil, explainShortage(err)
 	}
 	if fabric != nil {
 		defer func() { _ = fabric.Close() }()
@@ -93,7 +98,7 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	}
 	if err := starts.Wait(); err != nil {
 		s.abandon()
-		return nil, err
+		return nil, explainShortage(err)
 	}
 	s.run(ctx)
 
@@ -111,6 +116,9 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 		}
 		if state.Problem != "" {
 			problems = append(problems, fmt.Errorf("rank %d: %s", rank, state.Problem))
+			if strings.Contains(state.Problem, syscall.EMFILE.Error()) {
+				problems = append(problems, limit.Descriptors.RanOut())
+			}
 		}
 	}
 	if ctx.Err() != nil {
@@ -130,6 +138,15 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	return outcome, errors.Join(append(problems, err)...)
 }
 
+// explainShortage adds the remedy to an error that comes of a limit of this host.
+func explainShortage(err error) error {
+	errno, _ := errors.AsType[syscall.Errno](err)
+	if resource, ranOut := limit.Of(errno); ranOut {
+		return errors.Join(err, resource.RanOut())
+	}
+	return err
+}
+
 func (s Spec) order(rank int, job string, params json.RawMessage, fabric *softib.Fabric) Order {
 	target := s.target(rank)
 	order := Order{
@@ -140,6 +157,9 @@ func (s Spec) order(rank int, job string, params json.RawMessage, fabric *softib
 		},
 		Entry: target.Entry, Settings: s.Env, Keep: s.Keep, Verbose: s.Verbose,
 		Audit: s.Audit || len(s.CallFaults) > 0, CallFaults: s.CallFaults, Wrapper: s.Wrap.of(rank, s.Ranks),
+	}
+	if target.Kind == harness.SCM { // Each has a socket.
+		order.Descriptors = s.Connections
 	}
 	if s.Verbose {
 		order.Request.LogLevel = logrus.DebugLevel

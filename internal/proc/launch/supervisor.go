@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
@@ -20,6 +21,9 @@ const grace = 10 * time.Second
 // beatsInSilence divides Spec.Silence. Missed beats are counted, and not time, so that a launcher that
 // was itself stopped blames nobody.
 const beatsInSilence = 5
+
+// sentSignals are those that no bug raises.
+var sentSignals = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT}
 
 // supervisor is the launcher's half of one run of a job.
 type supervisor struct {
@@ -276,12 +280,15 @@ func (s *supervisor) end(ctx context.Context, rank int) {
 	}
 	_ = process.Control().Close()
 	overdue := time.AfterFunc(s.grace, process.Kill)
-	defer overdue.Stop()
 	if s.spec.Wrap.Debugs() { // A debugger may outlast its worker for as long as it likes.
 		defer context.AfterFunc(ctx, process.Kill)()
 	}
 	ended := process.Wait()
-	s.update(rank, func(r *rankState) { r.Exit = ended })
+	inTime := overdue.Stop()
+	s.update(rank, func(r *rankState) {
+		r.Exit = ended
+		r.KilledFromOutside = slices.Contains(sentSignals, ended.Signal) && inTime && r.Crashed()
+	})
 }
 
 // abandon ends the processes of a job whose other ranks could not start.

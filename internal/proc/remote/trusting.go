@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/internal/base/exit"
+	"github.com/daplharness/dtestx/internal/host/limit"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 )
 
@@ -50,6 +51,7 @@ func (trusting) answer(ctx context.Context, asked request) (reply, error) {
 		}
 		return reply{}, nil
 	case opResolve:
+		limit.Raise()
 		target, err := launch.Resolve(asked.Provider, asked.Libraries)
 		if err != nil {
 			return reply{}, err

@@ -19,7 +19,7 @@ const (
 
 // token returns the string, comment, bare word or other character that text begins with.
 func token(text string) string {
-	end := 1
+	var end int
 	switch first := text[:1]; first {
 	case "#":
 		end = strings.IndexByte(text, '\n')

@@ -158,9 +158,9 @@ func (s Session) validate(clients int) error {
 func (t Transfer) validate(ud bool) (err error) {
 	switch {
 	case !slices.Contains(ops, t.Op) || ud && t.Op != Send:
-		return fmt.Errorf("the op %.60q is not possible here", t.Op)
+		return fmt.Errorf("the op %.60q is not possible here; there are %q, and for UD only the first", t.Op, ops)
 	case t.Op.atomic():
-		err = within("an atomic's bytes", t.Bytes, wordSize, wordSize)
+		err = cmp.Or(within("an atomic's bytes", t.Bytes, wordSize, wordSize), within("segments", t.Segments, 1, 1))
 	case ud:
 		err = within("a datagram's bytes", t.Bytes, 1, MaxDatagram)
 	}

@@ -6,12 +6,14 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 /* Linux's default ceiling. Only the pages that are touched cost anything. */
 enum {
-	MAX_DESCRIPTORS = 1 << 20
+	MAX_DESCRIPTORS = 1 << 20,
+	PLENTY = 1 << 14 /* a limit that only a leak reaches */
 };
 
 static uint16_t sites[MAX_DESCRIPTORS];
@@ -31,8 +33,20 @@ static void replace(int fd, uint16_t site)
 		count_freed(old, 0);
 }
 
+static void note_shortage(void)
+{
+	KEEP_ERRNO();
+	struct rlimit files;
+	bool at_low_limit = errno == EMFILE && !getrlimit(RLIMIT_NOFILE, &files) && files.rlim_cur < PLENTY;
+
+	if (record && (at_low_limit || saved_errno == ENFILE))
+		STORE(record->shortage, saved_errno);
+}
+
 static int track(int fd, uintptr_t caller)
 {
+	if (fd < 0)
+		note_shortage();
 	if (fd < 0 || fd >= MAX_DESCRIPTORS || !is_provider(caller))
 		return fd;
 	struct frame by = locate(caller);
@@ -51,6 +65,8 @@ static int track_pair(int status, const int fds[2], uintptr_t caller)
 	if (status == 0) {
 		track(fds[0], caller);
 		track(fds[1], caller);
+	} else {
+		note_shortage();
 	}
 	return status;
 }

@@ -63,6 +63,13 @@ static uint16_t count_thread(uintptr_t caller)
 	return site;
 }
 
+static int note_shortage(int error)
+{
+	if (error == EAGAIN && record)
+		STORE(record->shortage, error);
+	return error;
+}
+
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(*function)(void *),
 			  void *argument)
 {
@@ -70,7 +77,7 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
 
 	/* The function tells more than the caller, which a sanitizer's own wrapper would hide. */
 	if (!is_provider((uintptr_t)function) && !is_provider(CALLER))
-		return next(thread, attr, function, argument);
+		return note_shortage(next(thread, attr, function, argument));
 	PASS_POINT(CALL_pthread_create, CALLER);
 	int error = fault_check(CALL_pthread_create, CALLER);
 
@@ -88,5 +95,5 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attr, void *(
 		count_freed(site, 0);
 		real_free(launch);
 	}
-	return error;
+	return note_shortage(error);
 }
