@@ -5,6 +5,8 @@ import (
 	"maps"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/cases/rig"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
 	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
@@ -31,6 +33,9 @@ func init() {
 			Env: with(map[string]string{"DAPL_UCM_ENTRY_BITS": "2", "DAPL_UCM_ARRAY_BITS": "4"}),
 			Rule: "A new connection gets an id and a port that are not in use, and were not a moment ago; " +
 				"rejected connects and freed listeners leave their room."},
+		{Name: "connect/ucm-frees-unprompted", Run: freesUnprompted, Env: rig.Impatient("DAPL_UCM_WAIT_TIME"),
+			Rule: "A rejected request, a freed resolution and a freed endpoint give their memory back, though no " +
+				"message wakes the connection manager."},
 		{Name: "connect/ucm-stray-id", Run: strayID, Env: stage.PatientUCM(),
 			Rule: "A message for a connection id that was never given out is ignored."},
 		{Name: "connect/ucm-reply-too-long", Run: replyTooLong, Env: stage.PatientUCM(),
@@ -150,6 +155,34 @@ func givesIDs(t *suite.T) {
 	t.Must(listener.Close())
 	taken = map[uint32]bool{0: true}
 	suite.Equal(t, "connections that fit afterwards", room, fill())
+}
+
+func freesUnprompted(t *suite.T) {
+	p := newDatagramPeer(t)
+	listener := p.a.Listen()
+	var before harness.Snapshot
+	frees := func(what string, free func() error) {
+		t.Step(what)
+		fixture.AwaitRest(t)
+		t.Must(free())
+		fixture.NoGrowth(t, fixture.AwaitReturn(t, before, harness.HeapBytes), 1, "kept")
+	}
+	resolve := func(active *fixture.Endpoint) *fixture.Route {
+		ours := p.asked(active)
+		p.send(ours, nil)
+		p.receive(cmtrace.RTU, ours)
+		return active.Resolved()
+	}
+	fixture.AwaitRest(t)
+	before = fixture.Snapshot(t)
+	p.send(p.request(versionMTU, listener.Target.Qualifier, 2), nil)
+	cr := listener.Request()
+	frees("reject", func() error { return cr.Reject(nil) })
+	p.next()
+	route := resolve(p.toCM.From)
+	frees("cm_free", func() error { return route.From.FreeCM(route.Event.Extension.CM) })
+	shared := fixture.WithQueues(route.From.Recv, route.From.Request, route.From.Conn)
+	frees("dat_ep_free", resolve(p.a.Datagram(shared)).From.Close)
 }
 
 func strayID(t *suite.T) {

@@ -82,14 +82,16 @@ func backsOff(t *suite.T) {
 func waitsItsTime(t *suite.T) {
 	p := newDatagramPeer(t)
 	// outwait repeats a message for as long as it is answered.
-	outwait := func(ours header, answer cmtrace.Op, end func()) {
+	outwait := func(e *fixture.Endpoint, ours header, answer cmtrace.Op, end func()) {
 		started := time.Now()
 		end()
 		fixture.Eventually(t, "time-wait ends", func() bool {
+			dawdle(e, 0) // A thread that messages keep busy looks at no timer.
 			p.send(ours, nil)
 			answers := p.catchUp()
 			for _, h := range answers {
 				suite.Equal(t, "type of message", answer, h.Op)
+				suite.Equal(t, "an RTU is counted as sent again", true, h.Retries > 0 || answer != cmtrace.RTU)
 				fixture.Same(t, "destination", ours.Source, h.Dest)
 			}
 			return len(answers) == 0 || answers[0].Op == cmtrace.ProviderREJ // Either says that it is forgotten.
@@ -101,7 +103,7 @@ func waitsItsTime(t *suite.T) {
 	t.Must(client.Disconnect(dapl.Graceful))
 	p.receive(cmtrace.DREQ, ours)
 	dawdle(client, timeWait)
-	outwait(ours.as(cmtrace.DREQ), cmtrace.DREP, func() {
+	outwait(client, ours.as(cmtrace.DREQ), cmtrace.DREP, func() {
 		p.send(ours.as(cmtrace.DREP), nil)
 		client.Expect(dapl.EventDisconnected)
 	})
@@ -113,7 +115,7 @@ func waitsItsTime(t *suite.T) {
 	p.receive(cmtrace.RTU, ours)
 	route := active.Resolved()
 	dawdle(active, timeWait)
-	outwait(ours, cmtrace.RTU, func() { t.Must(active.FreeCM(route.Event.Extension.CM)) })
+	outwait(active, ours, cmtrace.RTU, func() { t.Must(active.FreeCM(route.Event.Extension.CM)) })
 }
 
 func defaultTimers(t *suite.T) {
