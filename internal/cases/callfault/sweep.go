@@ -72,7 +72,7 @@ func (trap *trap) excuses(err error) {
 	if !trap.fired() {
 		trap.t.Must(err)
 	}
-	plausible(trap.t, err)
+	_ = plausible(trap.t, err)
 }
 
 // plausible fails the case for an error that no failure of a call below the provider can mean.
