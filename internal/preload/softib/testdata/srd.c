@@ -1,5 +1,6 @@
 /* The efa profile and SRD. */
 #include <infiniband/efadv.h>
+#include <poll.h>
 
 #include "rig.h"
 
@@ -153,15 +154,23 @@ SCENARIO(srd_singly)
 /* No message may stay held back, though the sender makes no further verbs call. */
 SCENARIO(srd_unattended)
 {
-	struct end end = srd_loop_back(UNSET);
+	struct end sender = srd_open(UNSET), receiver = srd_loop_back(UNSET);
+	struct pollfd channel = {.fd = receiver.node.channel->fd, .events = POLLIN};
+	struct ibv_cq *cq;
+	void *unused;
 
+	aim(&sender, receiver.remote);
 	for (int number = 1; number <= argument; number++) {
-		post_receive(&end, MIB / 2, SLOT);
-		send_numbers(&end, number, number);
-		for (double start = seconds(); !is_filled(end.node.memory + MIB / 2, SLOT, number);)
-			be_patient(start);
+		post_receive(&receiver, 0, SLOT);
+		expect(ibv_req_notify_cq(receiver.node.cq, 0) == 0);
+		send_numbers(&sender, number, number);
+		expect(poll(&channel, 1, 120000) == 1 &&
+		       ibv_get_cq_event(receiver.node.channel, &cq, &unused) == 0);
+		ibv_ack_cq_events(cq, 1);
+		expect(next_success(&receiver.node).imm_data == (uint32_t)number);
 	}
-	end_close(&end);
+	end_close(&sender);
+	end_close(&receiver);
 }
 
 SCENARIO(srd_waits_for_a_receive)
