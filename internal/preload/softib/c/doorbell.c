@@ -10,14 +10,14 @@ void doorbells_start(void)
 	sib_store(&first_due, SIB_FOREVER);
 }
 
-static void fetch_work(struct qp *qp)
+static inline void fetch_work(struct qp *qp)
 {
 	send_run(qp);
 	if (qp->attr.qp_state == IBV_QPS_ERR)
 		receive_flush(qp);
 }
 
-void doorbell_ring(struct qp *qp)
+inline void doorbell_ring(struct qp *qp)
 {
 	if (!sib.profile.post_delay) {
 		fetch_work(qp);

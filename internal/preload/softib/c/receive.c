@@ -4,7 +4,7 @@
 /* What the adapter makes of a length of 0. */
 #define MLX4_EMPTY_SEGMENT (1u << 31)
 
-static int add(struct receive_queue *queue, const struct ibv_recv_wr *wr)
+static inline int add(struct receive_queue *queue, const struct ibv_recv_wr *wr)
 {
 	if (wr->num_sge < 0 || (uint32_t)wr->num_sge > queue->max_sge)
 		return sib.profile.driver == SIB_MLX4 && !queue->srq ? ENOMEM : EINVAL;
@@ -28,7 +28,7 @@ static int add(struct receive_queue *queue, const struct ibv_recv_wr *wr)
 }
 
 /* A NULL queue refuses the first request. */
-static int add_all(struct receive_queue *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
+static inline int add_all(struct receive_queue *queue, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad)
 {
 	for (; wr; wr = wr->next) {
 		int error = queue ? add(queue, wr) : EINVAL;

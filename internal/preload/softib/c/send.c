@@ -17,7 +17,7 @@ static const struct {
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = {PACKET_FETCH_ADD, IBV_WC_FETCH_ADD},
 };
 
-uint64_t opcodes_of(enum ibv_qp_type type)
+inline uint64_t opcodes_of(enum ibv_qp_type type)
 {
 	const uint64_t sends = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
 	const uint64_t writes = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
@@ -30,7 +30,7 @@ uint64_t opcodes_of(enum ibv_qp_type type)
 	return sends | writes | IBV_QP_EX_WITH_RDMA_READ | (sib.profile.atomics ? atomics : 0);
 }
 
-int wqe_new(struct qp *qp, enum ibv_wr_opcode opcode, uint32_t earlier, struct wqe **made)
+inline int wqe_new(struct qp *qp, enum ibv_wr_opcode opcode, uint32_t earlier, struct wqe **made)
 {
 	struct send_queue *queue = &qp->sends;
 	const struct ibv_qp_cap *cap = &qp->attr.cap;
@@ -211,7 +211,7 @@ void send_run(struct qp *qp)
 	send_note_drained(qp);
 }
 
-void send_note_drained(struct qp *qp)
+inline void send_note_drained(struct qp *qp)
 {
 	if (qp->attr.sq_draining && qp->sends.first == qp->sends.unsent && !qp->requester.started &&
 	    !qp->srd.count) {
@@ -245,7 +245,7 @@ struct packet wqe_header(const struct qp *qp, const struct wqe *wqe)
 	};
 }
 
-void send_complete(struct qp *qp, enum ibv_wc_status status)
+inline void send_complete(struct qp *qp, enum ibv_wc_status status)
 {
 	struct send_queue *queue = &qp->sends;
 	struct wqe *wqe = queue->first;
