@@ -3,8 +3,7 @@ package ia
 import (
 	"fmt"
 	"os"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
@@ -13,7 +12,6 @@ import (
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
-	"github.com/daplharness/dtestx/internal/suite/threads"
 )
 
 func init() {
@@ -35,7 +33,7 @@ func init() {
 		{Name: "ia/event-is-withdrawn", Basis: suite.Robustness, Run: eventIsWithdrawn,
 			Rule: "The provider's thread goes on if an event that woke it is gone, with its endpoint, before it is read."},
 		{Name: "thread/signal-at-the-provider", Basis: suite.Robustness, Run: signalAtTheProvider,
-			Rule: "A signal that interrupts the provider's own threads changes nothing."},
+			Rule: "The signal with which setgid interrupts the provider's own threads changes nothing."},
 	} {
 		c.Profile = "default"
 		suite.Register(c)
@@ -140,10 +138,9 @@ func eventIsWithdrawn(t *suite.T) {
 func signalAtTheProvider(t *suite.T) {
 	a, listener := stage.Listening(t)
 	fixture.AwaitRest(t)
-	for _, id := range stage.FromHost(threads.List())(t) {
-		if name, _ := threads.Status(id); name == ledger.ProviderThreadName {
-			_ = unix.Tgkill(os.Getpid(), id, unix.SIGURG) // Go's handler ignores it.
-		}
+	// The C library makes each thread repeat this call, by a signal that none can block.
+	if err := syscall.Setgid(os.Getgid()); err != nil {
+		t.CannotRun(err)
 	}
 	fixture.AwaitRest(t)
 	stage.Serves(a, listener)
