@@ -81,6 +81,9 @@ func (g guest) bench(t *testing.T) {
 			g.start(t, "bench %s --pair -P %s -s 4K -n 10 --verify --timeout 1m", test, provider).passes(`\n 4096 +10 +\d`)
 		}
 	}
+	for _, test := range []string{"read-bw", "send-lat -e -r 1", "write-bw -c UC", "send-bw -c UD", "write-bw -R -b"} {
+		g.start(t, "bench %s --pair -d rxe0 -s 1K -n 10 --verify --timeout 1m", test).passes(`\n 1024 +10 +\d`)
+	}
 	limited := "prlimit --memlock=4194304 setpriv --reuid nobody --regid nogroup --clear-groups " +
 		"env -C / HOME=/nonexistent " + g.dtestx
 	start(t, limited+" bench write-bw --pair -P rxe-scm -s 8M").endsWith(2, `8388608 bytes must be locked.*4194304 bytes`)
