@@ -83,7 +83,8 @@ func TestTheSuitePasses(t *testing.T) {
 	if *casesFlag != "" {
 		selection = []string{"--run", *casesFlag}
 	}
-	ran := dtestx(t, append([]string{"check", "--build", l.dir, "--known", l.withdrawn, "--json", report}, selection...)...)
+	args := []string{"check", "--build", l.dir, "--known", l.withdrawn, "--json", report}
+	ran := dtestx(t, append(args, selection...)...)
 	assert.Zero(t, ran.Status, "%s", ran)
 	file, err := result.Open(report)
 	require.NoError(t, err)

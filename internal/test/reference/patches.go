@@ -54,7 +54,8 @@ func (s *Series) WritePatches(ctx context.Context, dir string, findings []*known
 // message is the head of a patch, as a mail that git am takes.
 func (s *Series) message(r *Repair, findings []*known.Finding) string {
 	subject, body, _ := strings.Cut(r.What, "\n")
-	text := "From: dtestx <dtestx@localhost>\nSubject: [PATCH] " + subject + "\nContent-Type: text/plain; charset=UTF-8\n\n"
+	text := "From: dtestx <dtestx@localhost>\nSubject: [PATCH] " + subject +
+		"\nContent-Type: text/plain; charset=UTF-8\n\n"
 	if body = strings.TrimSpace(body); body != "" {
 		text += body + "\n\n"
 	}
