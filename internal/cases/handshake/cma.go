@@ -125,14 +125,18 @@ func freeMeetsEvent(t *suite.T) {
 		// The id cannot be destroyed between the reading of an event and its acknowledgement.
 		destroy := fixture.HoldAt(t, ledger.Point{Function: "rdma_destroy_id", After: !point.After})
 		free := fixture.Start(t, client.Close)
-		if destroy.Catches(free) && point.Function == "rdma_resolve_route" {
+		free.Stuck()
+		overtook := destroy.HasCaught() // A provider may as well have the free wait for its thread.
+		if overtook && point.Function == "rdma_resolve_route" {
 			hold.MoveTo(ledger.Point{Function: "pthread_mutex_lock"}).Await()
 			destroy.MoveTo(ledger.Point{Function: "pthread_mutex_lock", Nth: 3}).Catches(free)
 		}
 		destroy.Release()
 		hold.Release()
 		t.Must(free.Result("dat_ep_free"))
-		fixture.AwaitRest(t)
+		if fixture.AwaitRest(t); !overtook {
+			stage.RejectAll(a, listener)
+		}
 		listener.Requests.Empty("a request")
 		stage.Responds(a)
 	}

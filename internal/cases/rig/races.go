@@ -14,6 +14,7 @@ import (
 // provider's thread has posted that, and done nothing else yet.
 func (p Pair) FreeOnEstablished(e *fixture.Endpoint) {
 	t, request := p.T, p.Ask(nil)
+	fixture.AwaitRest(t) // Otherwise the hold may catch another of scm's threads, as it starts.
 	hold := fixture.HoldProvider(t, ledger.Unlocked)
 	t.Must(request.Accept(p.Passive.EP, nil))
 	var event dapl.Event
