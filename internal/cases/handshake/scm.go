@@ -11,6 +11,7 @@ import (
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/preload/cmtrace"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
@@ -164,6 +165,17 @@ func foreignSocketClient(t *suite.T) {
 	p.write(goodbye)
 	server.Expect(failures...)
 	server.InState("ep_state", dapl.StateDisconnected)
+	p.hungUp()
+
+	t.Step("a request that the provider turns down")
+	fixture.AwaitRest(t)
+	accepted := fixture.HoldAt(t, ledger.Point{Function: "accept", After: true, During: ledger.InProviderThread})
+	p = dial()
+	accepted.Await().Release() // The next allocation is for the request.
+	fixture.WithFault(t, ledger.Fault{Function: ledger.Alloc, Nth: 1}, func() {
+		p.send(ours, nil)
+		suite.Equal(t, "type of message", cmtrace.ProviderREJ, decode(t, p.read(headerSize)).Op)
+	})
 	p.hungUp()
 
 	t.Step("a datagram endpoint's request")

@@ -35,10 +35,12 @@ func init() {
 
 func inUse(a *fixture.Adapter, qualifier uint64) {
 	requests := a.Queue(8, dapl.StreamCR)
+	before := fixture.Snapshot(a.T)
 	for range 2 { // A failure that releases the qualifier shows the second time.
 		a.T.ErrorIs("a second listener", fixture.Err(a.IA.CreatePSP(qualifier, requests.EVD, dapl.PSPConsumer)),
 			dapl.ErrConnQualInUse)
 	}
+	fixture.NoGrowth(a.T, fixture.AwaitReturn(a.T, before), 2, "kept by each refusal")
 	a.T.NoError("freeing its dispatcher", requests.Close())
 }
 
