@@ -28,6 +28,8 @@ type Repair struct {
 	Edits []string
 	// Needs are the repairs without which this one does not build or work.
 	Needs []string
+	// HiddenBy are repairs that leave this one's cause, but keep its finding's cases from showing it.
+	HiddenBy []string `toml:"hidden_by"`
 	// Expects has the checksum of each file that the edits name.
 	Expects map[string]string
 	// SameAs is the finding whose repair removes this one's cause too.
@@ -106,10 +108,12 @@ func inOrder(byID map[string]*Repair) (Repairs, error) {
 		if slices.Contains(ordered, r) {
 			return nil
 		}
-		for _, id := range r.bases() {
+		for _, id := range slices.Concat(r.bases(), r.HiddenBy) {
 			if byID[id] == nil || len(byID[id].Edits) == 0 {
 				return fmt.Errorf("%s: there is no repair %q with edits of its own", r.Path, id)
 			}
+		}
+		for _, id := range r.bases() {
 			if err := add(byID[id], append(path, r.ID)); err != nil {
 				return err
 			}

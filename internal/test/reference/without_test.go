@@ -54,7 +54,7 @@ func TestEachRepairIsNeeded(t *testing.T) {
 			if usual < 0 {
 				t.Skip("it shows only with other options of configure or the compiler")
 			}
-			left, err := l.repairs.Without(finding.ID)
+			left, err := l.repairs.Without(append([]string{finding.ID}, l.repairs[at].HiddenBy...)...)
 			require.NoError(t, err)
 			kind := finding.Matches[usual].Providers[0]
 			ask := []string{"check", "--finding", finding.ID, "-P", "soft-" + kind}
