@@ -180,7 +180,12 @@ func closeWakesAWaiter(t *suite.T) {
 	fixture.Open(t) // keeps the provider loaded under the waiter
 	a := fixture.Open(t)
 	waiter, evd := waitOn(t, a.CNO())
-	stage.Promptly(t, "dat_ia_close", a.IA.Close)
+	// The waiter is slow to leave, so that the close wins any race with it.
+	hold := fixture.HoldAt(t, ledger.Point{Function: "pthread_mutex_lock", Thread: waiter.Thread})
+	closing := fixture.Start(t, a.IA.Close)
+	closing.Stuck()
+	hold.Release()
+	t.Must(closing.Result("dat_ia_close"))
 	t.Must(waiter.Result("dat_cno_wait"))
 	fixture.Same(t, "evd_handle", 0, *evd)
 }
