@@ -7,8 +7,12 @@ import "sync/atomic"
 // Hook holds a value whose methods take the bindings' types, which this package cannot name.
 type Hook struct{ value atomic.Pointer[any] }
 
-// Observer needs the methods that dapl/observer.go lists, and Relay those of dapl/relay.go.
-var Observer, Relay Hook
+var (
+	// Observer needs the methods that dapl/observer.go lists.
+	Observer Hook
+	// Relay needs those of dapl/relay.go.
+	Relay Hook
+)
 
 // Set installs a value until stop is called.
 func (h *Hook) Set(value any) (stop func()) {
