@@ -53,6 +53,7 @@ func modifyAfterFailedAccept(t *suite.T) {
 	fixture.WithFault(t, ledger.Fault{Function: "ibv_modify_qp", Nth: 2}, func() { _ = p.CR.Accept(p.Server.EP, nil) })
 	stage.RejectAll(p.Adapter, p.Listener) // scm asks again.
 	const size = 100
+	p.Adapter.Endpoint() // If the change asks nothing of the device, the last request is this one's.
 	err := p.Server.Modify(dapl.EPFieldMaxMessageSize, dapl.EPParam{Attr: dapl.EPAttr{MaxMessageSize: size}})
 	if err != nil {
 		t.ErrorIs("the change", err, dapl.ErrInvalidState)

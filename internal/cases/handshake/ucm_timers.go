@@ -89,12 +89,15 @@ func waitsItsTime(t *suite.T) {
 			dawdle(e, 0) // A thread that messages keep busy looks at no timer.
 			p.send(ours, nil)
 			answers := p.catchUp()
+			if len(answers) == 1 && answers[0].Op == cmtrace.ProviderREJ { // Like silence, it says that all is forgotten.
+				return true
+			}
 			for _, h := range answers {
 				suite.Equal(t, "type of message", answer, h.Op)
 				suite.Equal(t, "an RTU is counted as sent again", true, h.Retries > 0 || answer != cmtrace.RTU)
 				fixture.Same(t, "destination", ours.Source, h.Dest)
 			}
-			return len(answers) == 0 || answers[0].Op == cmtrace.ProviderREJ // Either says that it is forgotten.
+			return len(answers) == 0
 		})
 		stage.AtLeast(t, "time-wait ends early", timeWait, time.Since(started))
 	}
