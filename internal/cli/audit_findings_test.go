@@ -204,6 +204,6 @@ func TestLifecycleMeasuresTheLeakOfPassiveCMFree(t *testing.T) {
 	active, passive := run.Results[0], run.Results[1]
 	assert.Equal(t, result.Pass, active.Verdict, ran)
 	require.Len(t, passive.Failures, 2, ran)
-	assert.Contains(t, passive.Failures[1].Signature, "heap blocks of 448 bytes")
+	assert.Contains(t, passive.Failures[1].Sized(), "heap blocks of 448 bytes")
 	assert.EqualValues(t, 448, passive.Failures[0].Amount, "the size of Debian's DAPL_CR")
 }
