@@ -31,6 +31,7 @@ func runKnown(t *testing.T, name string) result.Case {
 	var err error
 	plan.Known, err = known.Load(known.Off, path)
 	require.NoError(t, err)
+	plan.Subjects[0].judge = plan.Judge
 	results, err := plan.Run(t.Context(), func(result.Case) {})
 	require.NoError(t, err)
 	require.Len(t, results, 1)

@@ -54,6 +54,7 @@ func (p *Plan) Add(ctx context.Context, targets []*launch.Target, named bool) er
 	} else if subject.Unfit != "" && named {
 		return exit.CannotRunf("%s", subject.Unfit)
 	}
+	subject.judge = p.Judge
 	subject.Offers, p.Subjects = p.Offers(targets), append(p.Subjects, subject)
 	return nil
 }
@@ -64,9 +65,6 @@ func (p *Plan) Total() int { return len(p.Subjects) * len(p.Cases) * p.Repeat }
 // Run passes each result to finished, one at a time, and returns them all in order of case,
 // provider and round. An error means that they are not all there.
 func (p *Plan) Run(ctx context.Context, finished func(result.Case)) ([]result.Case, error) {
-	for _, subject := range p.Subjects {
-		subject.judge = p.Judge
-	}
 	var results []result.Case
 	jobs, ctx := errgroup.WithContext(ctx)
 	jobs.SetLimit(p.Jobs)

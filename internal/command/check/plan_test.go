@@ -25,8 +25,9 @@ func planFor(t *testing.T, pattern string) *Plan {
 	require.NoError(t, err)
 	set, err := known.Load(known.Off)
 	require.NoError(t, err)
+	subject.judge = judge.Judge{Known: set}
 	return &Plan{
-		Subjects: []*Subject{subject}, Cases: cases, Jobs: 1, Repeat: 1, Judge: judge.Judge{Known: set},
+		Subjects: []*Subject{subject}, Cases: cases, Jobs: 1, Repeat: 1, Judge: subject.judge,
 		Settings: suite.Settings{TimeoutScale: 1},
 		Rerun:    func(*Subject, suite.Case, uint64) string { return "again" },
 	}
