@@ -43,6 +43,7 @@ func (trap *trap) around(step string, work func()) {
 		return
 	}
 	t.ArmsFaults()
+	fixture.AwaitRest(t) // What the provider's threads still do for the set-up would shift the count.
 	disarm := fixture.ArmAt(t, trap.end, trap.fault)
 	work()
 	if trap.count = disarm(); trap.fired() {

@@ -116,14 +116,14 @@ func (s *side) nothingMore() {
 	s.T.Step("afterwards")
 	s.settle()
 	s.EP.Conn.Empty("a further event")
-	if s.IsClient() {
-		return
-	}
-	for _, what := range []string{secondRequest, "a third request"} {
-		if event, err := s.Listener.Requests.Dequeue(); err == nil {
-			s.rejectRepeat(what, event)
+	if !s.IsClient() {
+		for _, what := range []string{secondRequest, "a third request"} {
+			if event, err := s.Listener.Requests.Dequeue(); err == nil {
+				s.rejectRepeat(what, event)
+			}
 		}
 	}
+	s.T.Barrier("nothing more came") // Or the client's next request might pass for a repeat.
 }
 
 // rejectRepeat fails the case for a request that the client did not make, and answers it.
