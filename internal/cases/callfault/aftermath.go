@@ -32,7 +32,7 @@ func init() {
 func answerAfterFailedAccept(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
 	var err error
-	set := &trap{t: t, fault: ledger.Fault{Function: "ibv_modify_qp", Nth: 1}}
+	set := &trap{t: t, fault: ledger.Fault{Function: "ibv_modify_qp", Nth: 1}, end: p.CR}
 	set.around("accept", func() { err = p.CR.Accept(p.Server.EP, nil) })
 	if err == nil {
 		p.Server.Expect(dapl.EventAcceptCompletionError)
@@ -50,6 +50,7 @@ func answerAfterFailedAccept(t *suite.T) {
 
 func modifyAfterFailedAccept(t *suite.T) {
 	p := stage.Request(fixture.Open(t), nil)
+	t.NeedsOneProcess("it reads what the passive end has asked of the device")
 	fixture.WithFault(t, ledger.Fault{Function: "ibv_modify_qp", Nth: 2}, func() { _ = p.CR.Accept(p.Server.EP, nil) })
 	stage.RejectAll(p.Adapter, p.Listener) // scm asks again.
 	const size = 100
@@ -65,7 +66,10 @@ func modifyAfterFailedAccept(t *suite.T) {
 }
 
 func clientQueuePairFails(t *suite.T) {
-	const byServer = 2 // RTR and RTS
+	byServer := 2 // RTR and RTS
+	if t.IsSplit() {
+		byServer = 0
+	}
 	p := stage.Request(fixture.Open(t), nil)
 	var event dapl.Event
 	set := &trap{t: t, fault: ledger.Fault{Function: "ibv_modify_qp", Nth: byServer + 1}}

@@ -52,13 +52,24 @@ func TestCheckOverSSHGivesTheLocalVerdicts(t *testing.T) {
 	t.Logf("%s; %.0f s here, %.0f s over ssh", result.Count(remote.Results), local.Seconds, remote.Seconds)
 
 	assert.Len(t, remote.Environment.Providers, 6, "each provider on each host")
-	hosts := map[string]bool{}
+	hosts, crossed, twoEnds := map[string]bool{}, 0, 0
 	for _, c := range remote.Results {
+		assert.Equal(t, c.HasCrossed(), c.NotCrossed == "", c.Case)
+		if c.HasCrossed() {
+			crossed++
+		}
+		if c.HasCrossed() || c.TwoEnds && c.Verdict != result.Skip {
+			twoEnds++
+		}
 		for _, rank := range c.Ranks {
 			hosts[rank.Host] = true
 		}
 	}
 	assert.Equal(t, map[string]bool{"node1": true, "node2": true}, hosts)
+	t.Logf("%d of %d results with two ends were crossed", crossed, twoEnds)
+	if os.Getenv("CLUSTER_RUN") == "" {
+		assert.GreaterOrEqual(t, float64(crossed), 0.9*float64(twoEnds))
+	}
 	copies, _ := filepath.Glob(filepath.Join(lab.cache, "dtestx", "dtestx-*"))
 	assert.Len(t, copies, 1)
 	lab.requireNothingLeft(t)
