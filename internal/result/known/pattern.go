@@ -28,7 +28,8 @@ func exactly(text string) Pattern { return Pattern(strings.ReplaceAll(text, "*",
 
 // Matches reports whether the pattern matches the whole of text.
 func (p Pattern) Matches(text string) bool {
-	if !strings.Contains(string(p), "*") {
+	head, _, starred := strings.Cut(string(p), "*")
+	if !starred || !strings.HasPrefix(text, strings.TrimSuffix(head, `\`)) {
 		return string(p) == text
 	}
 	patterns, parts := strings.Split(string(p), separator), strings.Split(text, separator)

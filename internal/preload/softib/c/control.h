@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #define SIB_MAGIC 0x62697473u
-#define SIB_VERSION 3
+#define SIB_VERSION 4
 
 #define SIB_ENV_FABRIC "DTESTX_FABRIC"
 #define SIB_ENV_RANK "DTESTX_FABRIC_RANK"
@@ -36,9 +36,10 @@
 #define SIB_RANKED_LIDS 0x1000
 #define SIB_MAX_LID 0xbfff
 
-/* QP and XRC SRQ numbers are unique in the fabric. A member owns them in blocks. */
+/* QP and XRC SRQ numbers are unique in the fabric. A member owns them in blocks.
+ * They have 20 bits of the 24 that verbs allows, since each case pays for a table of the owners. */
 #define SIB_BLOCK_NUMBERS 64
-#define SIB_BLOCKS ((1 << 24) / SIB_BLOCK_NUMBERS)
+#define SIB_BLOCKS ((1 << 20) / SIB_BLOCK_NUMBERS)
 
 #define SIB_FOREVER UINT64_MAX
 #define SIB_ANY_RANK (-1)

@@ -1,6 +1,6 @@
 /*
  * QP and XRC SRQ numbers. A number alone says which process to send to. Blocks are handed out in
- * rotation, so a number comes back only after sixteen million others.
+ * rotation, so a number comes back only after a million others.
  */
 #include "process.h"
 
@@ -37,8 +37,8 @@ static bool claim(uint32_t index)
 static struct block *new_block(void)
 {
 	for (int tries = 0; tries < SIB_BLOCKS; tries++) {
-		/* The first block holds QP 0 and 1, and the last one the multicast number. */
-		uint32_t index = 1 + sib_add(&sib.control->next_block, 1) % (SIB_BLOCKS - 2);
+		/* The first block holds QP 0 and 1. */
+		uint32_t index = 1 + sib_add(&sib.control->next_block, 1) % (SIB_BLOCKS - 1);
 		struct block ***shelf = &numbers.shelves[index / SHELF_BLOCKS];
 
 		if (!*shelf && !(*shelf = calloc(SHELF_BLOCKS, sizeof(**shelf))))
