@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/base/frame"
 )
 
 // outboxDepth covers a release, a failure and a note: no more can be due to one rank at a time.
@@ -68,7 +67,7 @@ func (h *Hub) Serve(rank int, stream io.ReadWriter) {
 
 	reader := bufio.NewReader(stream)
 	for {
-		received, err := frame.Read[message](reader)
+		received, err := readMessage(reader)
 		switch {
 		case err != nil:
 			h.failUnlessRetired(lost(rank, err))
@@ -99,9 +98,9 @@ func (s *seat) deliver(stream io.Writer) {
 	for {
 		select {
 		case next := <-s.outbox:
-			_ = frame.Write(stream, next) // The reader notices a broken stream.
+			_ = next.write(stream) // The reader notices a broken stream.
 		case next := <-s.line:
-			_ = frame.Write(stream, next)
+			_ = next.write(stream)
 		case <-s.served:
 			if len(s.outbox) == 0 {
 				return

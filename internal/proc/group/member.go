@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/daplharness/dtestx/harness"
-	"github.com/daplharness/dtestx/internal/base/frame"
 )
 
 // Member is one rank's end of a group.
@@ -47,7 +46,7 @@ func (m *Member) receive() {
 	defer m.line.receive(nil)
 	reader := bufio.NewReader(m.stream)
 	for {
-		received, err := frame.Read[message](reader)
+		received, err := readMessage(reader)
 		if err == nil {
 			err = m.handle(received)
 		}
@@ -95,7 +94,7 @@ func lost(rank int, err error) *harness.RankError {
 func (m *Member) send(sent message) error {
 	m.writing.Lock()
 	defer m.writing.Unlock()
-	return frame.Write(m.stream, sent)
+	return sent.write(m.stream)
 }
 
 // Rank implements harness.Group.

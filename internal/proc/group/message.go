@@ -2,7 +2,13 @@
 // which matches their collective calls and spreads the first failure.
 package group
 
-import "github.com/daplharness/dtestx/harness"
+import (
+	"bytes"
+	"io"
+
+	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/frame"
+)
 
 // Limits on what one rank may send.
 const (
@@ -30,6 +36,24 @@ type message struct {
 	Data    []byte             `json:"data,omitempty"`
 	All     [][]byte           `json:"all,omitempty"`
 	Failure *harness.RankError `json:"failure,omitempty"`
+}
+
+// lineMark begins a frame that holds the bytes of an opLine as they are. A split case sends too many for JSON.
+const lineMark = "\x00"
+
+func (m message) write(stream io.Writer) error {
+	if m.Op == opLine {
+		return frame.WriteBytes(stream, append([]byte(lineMark), m.Data...))
+	}
+	return frame.Write(stream, m)
+}
+
+func readMessage(stream io.Reader) (message, error) {
+	body, err := frame.ReadBytes(stream)
+	if data, isLine := bytes.CutPrefix(body, []byte(lineMark)); isLine || err != nil {
+		return message{Op: opLine, Data: data}, err
+	}
+	return frame.Decode[message](body)
 }
 
 func clip(text string) string {
