@@ -101,15 +101,22 @@ func terms(t *suite.T) {
 	stray.Expect(append(stage.Refusals(), dapl.EventUnreachable)...)
 	stage.Reject(stage.Ask(listener, refused, nil), refused)
 
-	cm := ledger.RequestedByCM()
+	cm, passive := ledger.RequestedByCM(), ledger.RequestedByCM()
+	if t.IsSplit() {
+		passive = farRequests(t, suite.Nothing{})
+	}
 	suite.Equal(t, "the timeouts", [2]int{4000, 4000}, [2]int{cm.AddressTimeout, cm.RouteTimeout})
 	suite.Equal(t, "the type of service", 0, cm.TOS)
-	suite.Equal(t, "flow control", [2]bool{true, true}, [2]bool{cm.ConnectFlowControl, cm.AcceptFlowControl})
-	suite.Equal(t, "the backlog is the kernel's, or long", true, cm.Backlog == 0 || cm.Backlog >= leastBacklog)
+	suite.Equal(t, "flow control", [2]bool{true, true}, [2]bool{cm.ConnectFlowControl, passive.AcceptFlowControl})
+	suite.Equal(t, "the backlog is the kernel's, or long", true, passive.Backlog == 0 || passive.Backlog >= leastBacklog)
 	api, own := a.Provider.DAPLVersion, a.Provider.Version
 	suite.Equal(t, "the versions that start a reject",
-		[4]byte{byte(api.Major), byte(api.Minor), byte(own.Major), byte(own.Minor)}, cm.RejectStart)
+		[4]byte{byte(api.Major), byte(api.Minor), byte(own.Major), byte(own.Minor)}, passive.RejectStart)
 }
+
+var farRequests = suite.AtFarEnd("requested by the CM", func(*suite.T, suite.Nothing) ledger.CMRequests {
+	return ledger.RequestedByCM()
+})
 
 func freeMeetsEvent(t *suite.T) {
 	a, listener := stage.Listening(t)
