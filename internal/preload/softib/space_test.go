@@ -33,13 +33,13 @@ func simOnTmpfs(t *testing.T, size string, scenario ...string) testenv.Ran {
 
 func TestLargeTransfersNeedLittleSpace(t *testing.T) {
 	t.Parallel()
-	ran := simOnTmpfs(t, "1280k", "sender_leaves", "0")
+	ran := simOnTmpfs(t, "320k", "sender_leaves", "0")
 	assert.Zero(t, ran.Status, "%s", ran)
 }
 
 func TestNoSpaceIsAnError(t *testing.T) {
 	t.Parallel()
-	ran := simOnTmpfs(t, "256k", "one_sided", "0")
+	ran := simOnTmpfs(t, "128k", "one_sided", "0")
 	assert.Equal(t, 2, ran.Status)
 	assert.Contains(t, ran.Stderr, scratch.RootVariable)
 }

@@ -9,7 +9,14 @@
 #define POLLS_BEFORE_YIELD 1024
 #define POLLS_BETWEEN_YIELDS 64
 
+/*
+ * After a lull, the first packets are likely all: an acknowledgement and an answer. To look for one
+ * more would cost the program a cache miss before it hears of them.
+ */
+#define BRIEF_POLLS 2
+
 static __thread unsigned empty_polls __attribute__((tls_model("initial-exec")));
+static __thread unsigned busy_polls __attribute__((tls_model("initial-exec")));
 
 static int check_cq(struct context *context, int size, struct ibv_comp_channel *handle, int vector)
 {
@@ -155,6 +162,13 @@ static bool worth_the_lock(const struct cq *cq)
 	return links_may_have_work() && (!sib_lock_is_wanted() || empty_polls % POLLS_BETWEEN_YIELDS == 0);
 }
 
+static bool work_for(const struct cq *cq)
+{
+	bool worked = busy_polls++ < BRIEF_POLLS && links_progress(true);
+
+	return (worked && cq->count) || links_progress(false) || worked;
+}
+
 int poll_cq(struct ibv_cq *handle, int most, struct ibv_wc *wc)
 {
 	struct cq *cq = cq_of(handle);
@@ -169,15 +183,18 @@ int poll_cq(struct ibv_cq *handle, int most, struct ibv_wc *wc)
 		if (!cq_of(handle))
 			return -sib_unlock_with(EINVAL);
 		if (cq->count < (uint32_t)most)
-			worked = links_progress();
+			worked = work_for(cq);
 		count = take(cq, most, wc);
 		sib_unlock();
 	}
-	if (count || worked)
+	if (count || worked) {
 		empty_polls = 0;
-	else if (++empty_polls >= POLLS_BEFORE_YIELD && empty_polls % POLLS_BETWEEN_YIELDS == 0)
+		return count;
+	}
+	busy_polls = 0;
+	if (++empty_polls >= POLLS_BEFORE_YIELD && empty_polls % POLLS_BETWEEN_YIELDS == 0)
 		sched_yield();
-	return count;
+	return 0;
 }
 
 int req_notify_cq(struct ibv_cq *handle, int solicited_only)

@@ -225,13 +225,13 @@ static bool drain(uint32_t slot, int64_t budget, uint32_t packet_cost)
 		for (uint64_t bits = sib_load(&sib.member->pending[word]);                                   \
 		     bits && (slot = word * 64 + __builtin_ctzll(bits), true); bits &= bits - 1)
 
-bool links_progress(void)
+bool links_progress(bool briefly)
 {
 	uint64_t published = links.published;
 	bool received = false;
 
 	each_pending(slot)
-		received |= drain(slot, ROUND_BYTES, PACKET_COST);
+		received |= drain(slot, briefly ? 1 : ROUND_BYTES, PACKET_COST);
 	list_each(node, &links.blocked) {
 		struct link *link = container_of(node, struct link, blocked_node);
 

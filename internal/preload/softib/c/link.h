@@ -40,8 +40,8 @@ void links_stop(void);
 void links_linger(void);
 void links_run_timers(uint64_t now);
 
-/* Handles some input, and sends what waited. True if there was anything to do. */
-bool links_progress(void);
+/* Handles some input, or briefly one packet of each peer, and sends what waited. True if it did either. */
+bool links_progress(bool briefly);
 /* Handles all that has arrived, as hardware would have done before the verb that calls this. */
 void links_settle(void);
 /* Needs no lock. It may err towards true. */

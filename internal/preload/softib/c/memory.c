@@ -118,7 +118,7 @@ bool memory_gather(const struct pd *pd, const struct ibv_sge *sges, uint64_t off
 
 		if (!from)
 			return false;
-		memcpy((char *)to + done, from, piece);
+		copy_to_ring((char *)to + done, from, piece);
 	}
 	return true;
 }

@@ -109,7 +109,7 @@ static void *run(void *unused)
 	sib_lock();
 	while (!progress.stopping) {
 		uint32_t bell = sib_load(&sib.member->bell);
-		bool worked = links_progress();
+		bool worked = links_progress(false);
 
 		run_timers();
 		port_watch();

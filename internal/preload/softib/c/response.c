@@ -96,7 +96,7 @@ static bool send_read(struct link *link, struct waiter *waiter)
 		if (!packet)
 			return false;
 		if (header->size)
-			memcpy(packet->payload, source + header->offset, header->size);
+			copy_to_ring(packet->payload, source + header->offset, header->size);
 		link_publish(link, header);
 		header->offset += header->size;
 	} while (header->offset < header->length);

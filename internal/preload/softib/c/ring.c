@@ -16,7 +16,6 @@
 
 #include "ring.h"
 
-#define LINE 64
 #define MARK_WRAP 1 /* any other mark but 0 is the distance to the next packet */
 
 #define SMALLEST_RING 4096
@@ -26,10 +25,10 @@
 #define PLENTY_OF_SPACE (UINT64_C(1) << 30)
 
 struct ring {
-	uint32_t head __attribute__((aligned(LINE)));
-	uint32_t bytes __attribute__((aligned(LINE))); /* backed by memory; 0 means the smallest */
+	uint32_t head __attribute__((aligned(CACHE_LINE)));
+	uint32_t bytes __attribute__((aligned(CACHE_LINE))); /* backed by memory; 0 means the smallest */
 	uint32_t writer_waits;
-	unsigned char data[] __attribute__((aligned(LINE)));
+	unsigned char data[] __attribute__((aligned(CACHE_LINE)));
 };
 
 static int64_t grown_bytes;
@@ -52,7 +51,7 @@ static struct packet *packet_at(struct ring *ring, uint32_t offset)
 
 static uint32_t span_of(uint32_t size)
 {
-	return roundup(sizeof(struct packet) + size, LINE);
+	return roundup(sizeof(struct packet) + size, CACHE_LINE);
 }
 
 static void warn_once(void)
@@ -180,7 +179,7 @@ uint32_t ring_fragment(struct ring_writer *writer, uint32_t remaining)
 	if (!writer->ring && !open_writer(writer))
 		return MIN(remaining, MAX_MTU);
 	try_to_grow(writer, 4 * (uint64_t)span_of(remaining));
-	return MIN(remaining, MIN(LARGEST_FRAGMENT, bytes_of(writer) / 4 - 2 * LINE));
+	return MIN(remaining, MIN(LARGEST_FRAGMENT, bytes_of(writer) / 4 - 2 * CACHE_LINE));
 }
 
 static void wrap(struct ring_writer *writer)
@@ -193,7 +192,7 @@ static void wrap(struct ring_writer *writer)
 /* A line always stays free after the tail, for the zero mark. */
 static bool fits(const struct ring_writer *writer, uint32_t span)
 {
-	return writer->tail + span + LINE <= (writer->tail < writer->head ? writer->head : writer->capacity);
+	return writer->tail + span + CACHE_LINE <= (writer->tail < writer->head ? writer->head : writer->capacity);
 }
 
 static bool make_room(struct ring_writer *writer, uint32_t span)
@@ -243,6 +242,18 @@ struct packet *ring_reserve(struct ring_writer *writer, uint32_t size)
 	return packet_at(writer->ring, writer->tail);
 }
 
+/* The reader had the line last. Unless the writer asks for it early, its next fence waits for it. */
+static void claim_line(struct ring_writer *writer, uint32_t offset)
+{
+	if (offset >= writer->capacity)
+		return;
+#ifdef __x86_64__
+	__asm__("prefetchw %0" : : "m"(writer->ring->data[offset])); /* The builtin only reads here. */
+#else
+	__builtin_prefetch(&writer->ring->data[offset], true);
+#endif
+}
+
 void ring_publish(struct ring_writer *writer, const struct packet *header)
 {
 	const size_t skipped = sizeof(header->mark);
@@ -253,6 +264,8 @@ void ring_publish(struct ring_writer *writer, const struct packet *header)
 	sib_store(&packet_at(writer->ring, writer->tail)->mark, 0);
 	memcpy((char *)packet + skipped, (const char *)header + skipped, sizeof(*header) - skipped);
 	sib_store(&packet->mark, span);
+	claim_line(writer, writer->tail + CACHE_LINE);
+	claim_line(writer, writer->tail + 2 * CACHE_LINE);
 }
 
 bool ring_reader_moved(const struct ring_writer *writer)

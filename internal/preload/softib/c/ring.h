@@ -5,6 +5,7 @@
 #include "packet.h"
 #include "process.h"
 
+#define CACHE_LINE 64
 #define TRIM_PERIOD (250 * MILLISECOND)
 
 struct ring;
@@ -40,5 +41,9 @@ bool ring_reader_moved(const struct ring_writer *writer);
 /* Gives back the memory of an idle ring, in steps. True if it should be called again. */
 bool ring_trim(struct ring_writer *writer);
 void rings_start(void);
+
+/* copy.c */
+
+void copy_to_ring(void *to, const void *from, size_t size);
 
 #endif
