@@ -65,3 +65,28 @@ struct progress dapl_go_poll_batch(handle evd, struct completion *completion, in
 	}
 	return progress;
 }
+
+static bool is_awaited(const struct completion *completion, uint64_t bound)
+{
+	DAT_DTO_COMPLETION_EVENT_DATA dto;
+
+	memcpy(&dto, completion->dto, sizeof(dto));
+	return (completion->number == DAT_DTO_COMPLETION_EVENT || completion->number == DAT_IB_DTO_EVENT) &&
+	       dto.status == DAT_DTO_SUCCESS && dto.user_cookie.as_64 < bound;
+}
+
+struct answer dapl_go_answer(handle ep, struct work *work, const handle *evds, struct completion *completions,
+			     int count, int tries, uint64_t bound)
+{
+	struct answer answer = {0};
+
+	while (answer.taken < count) {
+		struct progress poll = dapl_go_poll_batch(evds[answer.taken], &completions[answer.taken], 1);
+
+		if (poll.done && !is_awaited(&completions[answer.taken++], bound))
+			return answer;
+		if (!poll.done && (DAT_GET_TYPE(poll.code) != DAT_QUEUE_EMPTY || --tries <= 0))
+			return (struct answer){.taken = answer.taken, .code = poll.code};
+	}
+	return (struct answer){.taken = count, .posted = true, .code = dapl_go_post_batch(ep, work, 1).code};
+}

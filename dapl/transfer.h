@@ -2,6 +2,8 @@
 #ifndef DAPL_TRANSFER_H
 #define DAPL_TRANSFER_H
 
+#include <stdbool.h>
+
 #include "api.h"
 
 /* The layout of Go's Work. */
@@ -30,10 +32,18 @@ struct progress {
 	DAT_RETURN code;
 };
 
+struct answer {
+	int taken;
+	bool posted; /* If so, the code is the post's. */
+	DAT_RETURN code;
+};
+
 /* Posts work with the given segments in place of work->local. */
 DAT_RETURN dapl_go_post(handle ep, struct work *work, DAT_COUNT segments, DAT_LMR_TRIPLET *iov);
 
 struct progress dapl_go_post_batch(handle ep, struct work *work, int count);
 struct progress dapl_go_poll_batch(handle evd, struct completion *completions, int room);
+struct answer dapl_go_answer(handle ep, struct work *work, const handle *evds, struct completion *completions,
+			     int count, int tries, uint64_t bound);
 
 #endif

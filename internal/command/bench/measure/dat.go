@@ -138,6 +138,19 @@ func (d *datWire) take(ctx context.Context, from queue, into []dapl.Completion, 
 		event, err = d.evds[from].Wait(ctx)
 		into[0], count = dapl.Completion{Number: event.Number, DTOEvent: event.DTO}, 1
 	}
+	return succeeded(into, count, err)
+}
+
+func (d *datWire) answer(works []dapl.Work, from queue, into []dapl.Completion) (int, error) {
+	answer := dapl.Answer{Work: works[0], After: d.evds[from:], Bound: cookie(1, 0), Tries: answerTries}
+	if d.to != nil {
+		answer.To = d.to[0]
+	}
+	count, _, err := d.endpoints[0].PostAnswer(&answer, into)
+	return succeeded(into, count, err)
+}
+
+func succeeded(into []dapl.Completion, count int, err error) (int, error) {
 	if err != nil {
 		return 0, err
 	}

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 )
 
@@ -27,7 +28,7 @@ func (p *path) ping(ctx context.Context) (sample Sample, err error) {
 		if err := p.makeRoom(ctx, l); err != nil {
 			return sample, err
 		}
-		if posted = p.reflex != nil && !p.over(p.round, sample.Iterations+1, at-began); posted {
+		if posted = p.reflex && !p.over(p.round, sample.Iterations+1, at-began); posted {
 			_, err = p.answer(ctx, l)
 		} else if answered {
 			_, err = p.arrival(ctx, l)
@@ -66,28 +67,41 @@ func (p *path) echo(ctx context.Context) error {
 
 // answer waits for the peer's next transfer, and posts this side's. It is false if the peer has ended the round.
 func (p *path) answer(ctx context.Context, l *lane) (bool, error) {
-	if p.reflex == nil {
+	if !p.reflex {
 		arrived, err := p.arrival(ctx, l)
 		if err != nil || !arrived {
 			return false, err
 		}
 		return true, p.postOne(l)
 	}
-	signalled, awaited := l.signalled, p.awaited
-	for works, next := p.build(l, 1), l.received; !p.control.peerEnded; {
-		count, err := p.reflex.answer(works, p.completions[:1])
-		if err == nil {
-			err = p.absorb(p.took(count))
+	return p.answerAtOnce(ctx, l)
+}
+
+// answerAtOnce hands the wire the answer beforehand. The wire also waits for room in the send queue, since the last
+// transfer's completion comes only just before the peer's next one.
+func (p *path) answerAtOnce(ctx context.Context, l *lane) (bool, error) {
+	signalled, next := l.signalled, l.received
+	for works := p.build(l, 1); !p.control.peerEnded; {
+		from, before := receives, 0
+		if l.posted-l.completed > p.txDepth {
+			from, before = requests, 1
 		}
-		if err != nil || l.received > next {
+		count, err := p.wire.answer(works, from, p.completions[:2])
+		taken, before := p.took(count), min(before, count)
+		if err = cmp.Or(err, p.settle(taken[:before]), p.absorb(taken[before:])); err != nil || l.received > next {
 			return true, err
 		}
-		p.idle += reflexTries - 1
-		if err := p.spin(ctx); err != nil {
-			return false, err
+		if count == 0 {
+			p.idle += answerTries - 1
+			if err := p.spin(ctx); err != nil {
+				return false, err
+			}
 		}
 	}
-	l.posted, p.posted, l.signalled, p.awaited = l.posted-1, p.posted-1, signalled, awaited // It was never posted.
+	if l.signalled > signalled { // It was never posted.
+		p.awaited--
+	}
+	l.posted, p.posted, l.signalled = l.posted-1, p.posted-1, signalled
 	return false, nil
 }
 
@@ -106,7 +120,7 @@ func (p *path) postOne(l *lane) error {
 // makeRoom makes room for the next iteration, while the peer has the turn.
 func (p *path) makeRoom(ctx context.Context, l *lane) error {
 	err := p.replenish()
-	for err == nil && l.posted-l.completed == p.txDepth {
+	for err == nil && !p.reflex && l.posted-l.completed == p.txDepth {
 		err = p.awaitRequests(ctx)
 	}
 	return err

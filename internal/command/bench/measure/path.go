@@ -21,8 +21,8 @@ type path struct {
 	control control
 	// local is the memory of this side's transfers, and target that of the peer's. Either may be empty.
 	local, target buffer
-	// reflex is set if the wire answers a ping by itself.
-	reflex reflex
+	// reflex is true if the wire answers a ping by itself.
+	reflex bool
 
 	// What the timed loops would otherwise derive from the plan each time. sharers is the lanes of each inbox.
 	operation                                           dapl.Operation
@@ -87,10 +87,7 @@ func newPath(s *Side) *path {
 	for i := 0; i < len(p.inboxes) && (p.unordered || p.sharers > 1); i++ {
 		p.inboxes[i].filled = anyOrder(p.rxDepth * p.sharers)
 	}
-	// Beside DAT, verbs must run the very same loop, or the difference would be partly ours.
-	if plan.Test == SendLat && plan.Via != ViaBoth && plan.RxDepth > 1 && !plan.Events && !plan.Verify {
-		p.reflex, _ = s.wire.(reflex)
-	}
+	p.reflex = plan.Test == SendLat && plan.RxDepth > 1 && !plan.Events && !plan.Verify
 	return p
 }
 

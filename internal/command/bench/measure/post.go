@@ -108,17 +108,18 @@ func (p *path) reapRequests(ctx context.Context, block bool) error {
 		return nil
 	}
 	count, err := p.wire.take(ctx, requests, p.completions[:min(p.awaited, reapSize)], block)
-	for i := range p.took(count) {
+	return cmp.Or(err, p.settle(p.took(count)))
+}
+
+func (p *path) settle(completions []dapl.Completion) (err error) {
+	for i := 0; i < len(completions) && err == nil; i++ {
 		p.awaited--
-		switch c := &p.completions[i]; {
+		switch c := &completions[i]; {
 		case c.Cookie>>numberBits < uint64(len(p.lanes)):
 			err = p.complete(&p.lanes[c.Cookie>>numberBits], c.Cookie)
 		case c.Cookie>>numberBits != controlLane ||
 			!p.control.completed.mark(p.control.completed.widen(c.Cookie), p.control.posted):
 			err = strayCookie(c)
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return err

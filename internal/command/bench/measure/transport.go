@@ -32,6 +32,9 @@ type wire interface {
 	// take stores completions, and returns how many. With block it sleeps until there is one. A failed one is an
 	// error. Where the lanes share a receive queue, the EP of a receive is its lane's index.
 	take(ctx context.Context, from queue, into []dapl.Completion, block bool) (int, error)
+	// answer turns a ping round without coming back to Go. It takes one completion of each queue from that one on,
+	// and returns how many. Only if all came, and are the first lane's, it has posted works to that lane.
+	answer(works []dapl.Work, from queue, into []dapl.Completion) (int, error)
 
 	// batch times count connections or resolutions, and register one registration.
 	batch(ctx context.Context, count int) (Sample, error)
@@ -40,14 +43,8 @@ type wire interface {
 	close(ctx context.Context) error
 }
 
-// reflexTries is how often a reflex polls before it returns with nothing. It divides spinsPerYield.
-const reflexTries = 64
-
-// reflex is a wire that can turn a ping round without coming back to Go.
-type reflex interface {
-	// answer is take for one receive. If that is the first lane's, it has posted works to that lane.
-	answer(works []dapl.Work, into []dapl.Completion) (int, error)
-}
+// answerTries is how often answer polls in vain before it returns. It divides spinsPerYield.
+const answerTries = 64
 
 // buffer is registered memory.
 type buffer struct {

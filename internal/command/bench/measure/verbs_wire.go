@@ -87,10 +87,10 @@ func (w *verbsWire) take(ctx context.Context, from queue, into []dapl.Completion
 	return len(taken), err
 }
 
-func (w *verbsWire) answer(works []dapl.Work, into []dapl.Completion) (int, error) {
-	taken, err := w.cqs[receives].Answer(w.room[:1], reflexTries, cookie(1, 0), w.qps[0], w.translate(works))
-	for _, c := range taken {
-		into[0].Cookie, into[0].Length = c.ID, c.Length
+func (w *verbsWire) answer(works []dapl.Work, from queue, into []dapl.Completion) (int, error) {
+	taken, err := w.qps[0].Answer(w.translate(works), w.cqs[from:], w.room[:], answerTries, cookie(1, 0))
+	for i, c := range taken {
+		into[i].Cookie, into[i].Length = c.ID, c.Length
 	}
 	return len(taken), err
 }

@@ -128,16 +128,24 @@ int verbs_go_wait(struct ibv_cq *cq, struct completion *completions, int room, i
 	return verbs_go_poll(cq, completions, room);
 }
 
-int verbs_go_answer(struct ibv_cq *cq, struct completion *completion, int tries, uint64_t bound,
-		    const struct sender *sender, struct work *work)
+int verbs_go_answer(const struct sender *sender, struct work *work, struct ibv_cq *first, struct ibv_cq *last,
+		    struct completion *completions, int tries, uint64_t bound)
 {
-	int count = 0;
+	int taken = 0;
 
-	while (!count && tries--)
-		count = verbs_go_poll(cq, completion, 1);
-	if (count <= 0 || completion->status != IBV_WC_SUCCESS || completion->id >= bound)
-		return count;
+	for (int count = first ? 2 : 1; taken < count; taken++) {
+		struct completion *next = &completions[taken];
+		int got;
 
+		while (!(got = verbs_go_poll(taken + 1 < count ? first : last, next, 1)))
+			if (--tries <= 0)
+				return taken;
+		if (got < 0)
+			return got;
+		if (next->status != IBV_WC_SUCCESS || next->id >= bound)
+			return taken + 1;
+	}
 	int error = verbs_go_send(sender, work, 1);
-	return error ? -error : 1;
+
+	return error ? -error : taken;
 }

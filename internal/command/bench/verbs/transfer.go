@@ -115,11 +115,15 @@ func (c *CQ) Wait(ctx context.Context, room []Completion) ([]Completion, error) 
 	return nil, context.Cause(ctx)
 }
 
-// Answer polls up to tries times for one completion. If that has an ID below bound, it posts the first of
-// works to q before it returns, so that no Go code runs between the two.
-func (c *CQ) Answer(room []Completion, tries int, bound uint64, q *QP, works []Work) ([]Completion, error) {
-	return taken("ibv_poll_cq or ibv_post_send", room,
-		C.verbs_go_answer(c.cq, roomIn(room), C.int(tries), C.uint64_t(bound), q.sender, worksIn(works)))
+// Answer polls for a completion of each of one or two queues. If their IDs are below bound, it posts the first of
+// works before it returns them, so that no Go code runs between the two. It gives up after tries empty polls.
+func (q *QP) Answer(works []Work, after []*CQ, room []Completion, tries int, bound uint64) ([]Completion, error) {
+	var first *C.struct_ibv_cq
+	if len(after) > 1 {
+		first = after[0].cq
+	}
+	return taken("ibv_poll_cq or ibv_post_send", room, C.verbs_go_answer(q.sender, worksIn(works), first,
+		after[len(after)-1].cq, roomIn(room), C.int(tries), C.uint64_t(bound)))
 }
 
 func taken(function string, room []Completion, count C.int) ([]Completion, error) {

@@ -49,8 +49,9 @@ int verbs_go_receive(struct ibv_qp *qp, struct ibv_srq *srq, struct work *work, 
 int verbs_go_poll(struct ibv_cq *cq, struct completion *completions, int room);
 int verbs_go_wait(struct ibv_cq *cq, struct completion *completions, int room, int ms);
 
-/* Polls up to tries times for one completion. If that is a success with an id below bound, it posts work. */
-int verbs_go_answer(struct ibv_cq *cq, struct completion *completion, int tries, uint64_t bound,
-		    const struct sender *sender, struct work *work);
+/* Takes a completion from first, unless that is NULL, and one from last. If they are successes with ids below
+ * bound, it posts work. It returns how many it took before tries polls were in vain, or a negative errno. */
+int verbs_go_answer(const struct sender *sender, struct work *work, struct ibv_cq *first, struct ibv_cq *last,
+		    struct completion *completions, int tries, uint64_t bound);
 
 #endif
