@@ -157,7 +157,22 @@ func TestProviderIsKnownWhateverItsFileName(t *testing.T) {
 }
 
 func TestReusedAddressesAndBoundedMemory(t *testing.T) {
-	device := testenv.CC(t, "testdata/reusing_device.c", "-shared", "-fPIC",
+	for _, offset := range []string{"-DOFFSET=0", "-DOFFSET=48"} {
+		t.Run(offset, func(t *testing.T) { reusedAddresses(t, offset) })
+	}
+}
+
+func TestUnloadingWaitsForAThreadThatIsLeaving(t *testing.T) {
+	leaver := testenv.CC(t, "testdata/leaver.c", "-shared", "-fPIC", "-pthread", "-Wl,-fini,stop")
+	unloader := testenv.CC(t, "testdata/unloader.c", "-shared", "-fPIC", "-ldl")
+	cmd, _ := child(t, "soft-scm", "LEAVER="+leaver, "LD_PRELOAD="+os.Getenv("LD_PRELOAD")+":"+unloader)
+	ran := testenv.Run(t, cmd)
+	assert.Zero(t, ran.Status, ran)
+	assert.Equal(t, "left\nunloaded\n", ran.Stdout)
+}
+
+func reusedAddresses(t *testing.T, offset string) {
+	device := testenv.CC(t, "testdata/reusing_device.c", "-shared", "-fPIC", offset,
 		"-Wl,--version-script=testdata/reusing_device.map")
 	library, err := ledger.Library.Path()
 	require.NoError(t, err)

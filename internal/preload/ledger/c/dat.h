@@ -33,6 +33,7 @@ static inline void dat_leave(const struct dat_call *call)
 	if (self.locks_held > call->locks_held)
 		locks_expect(call->locks_held);
 	self.activity = call->before;
+	self.unloading &= !call->outermost;
 	if (call->before == IN_APPLICATION)
 		visit_end();
 }

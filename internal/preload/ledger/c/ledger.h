@@ -63,6 +63,8 @@ struct thread {
 	bool resolving, visiting;
 	bool writes_coverage; /* until the next DAT call */
 	bool allocated;	      /* in the DAT call that is in progress */
+	bool unloading;	      /* in the dat_ia_close that is in progress */
+	const void *dying;    /* the handle that a call in progress destroys */
 	uint64_t since;	      /* the moment at which its visit began */
 	unsigned locks_held;  /* by the provider */
 	struct held_lock locks[16];

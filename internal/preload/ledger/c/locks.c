@@ -69,6 +69,8 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 
 	if (!self.locks_held) {
 		PASS_POINT(POINT_unlocked, CALLER);
+		if (self.unloading && by_provider(CALLER))
+			await_leaving_threads();
 	}
 	return error;
 }

@@ -3,6 +3,7 @@
  * second destroy would look like that one's first. */
 #include "objects.h"
 
+#include <malloc.h>
 #include <string.h>
 
 enum {
@@ -165,6 +166,8 @@ bool destruction_begin(struct destruction *destruction, struct frame by, bool ju
 	destruction->in_use |= object->users > 0;
 	object->freed = site;
 	set_life_locked(object, DYING);
+	destruction->outer = self.dying;
+	self.dying = object->node.key;
 	return true;
 }
 
@@ -193,16 +196,27 @@ static void *bury(const struct destruction *destruction, int error)
 void destruction_end(const struct destruction *destruction, int error)
 {
 	KEEP_ERRNO();
-	if (destruction->serial)
-		real_free(bury(destruction, error));
+	if (!destruction->serial)
+		return;
+	self.dying = destruction->outer;
+	real_free(bury(destruction, error));
+}
+
+/* A driver may put the handle anywhere in its own structure. */
+static const void *handle_in(void *block)
+{
+	return self.dying && (uintptr_t)self.dying - (uintptr_t)block < malloc_usable_size(block) ? self.dying
+												  : block;
 }
 
 bool object_quarantine(void *block)
 {
-	if (!LOAD(*filter_slot(&not_live, block)))
+	const void *handle = handle_in(block);
+
+	if (!LOAD(*filter_slot(&not_live, handle)))
 		return false;
 	LOCKED();
-	struct object *object = table_find(&objects, block);
+	struct object *object = table_find(&objects, handle);
 
 	if (!object || object->life == LIVE || object->quarantined)
 		return false;

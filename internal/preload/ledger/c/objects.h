@@ -48,6 +48,7 @@ struct destruction {
 	struct use object;
 	enum call call;
 	uint64_t serial;
+	const void *outer; /* the handle of the destroy that this one is part of */
 	bool in_use;
 };
 /* Returns false for a double destroy. One by the device's own libraries is not judged. */

@@ -62,13 +62,12 @@ void await_leaving_threads(void)
 }
 
 /*
- * Each library that dlclose unloads calls this, and none is unmapped until all have. scm and cma
- * stop their last thread later than their own call, but before that of libibverbs, which goes
- * with them unless the program uses it too.
+ * Each library that dlclose unloads calls this. scm and cma stop their last thread only afterwards,
+ * and learn of its end under a lock, so from here on the release of a lock waits too.
  */
 EXPORT void __cxa_finalize(void *library)
 {
 	NEXT(__cxa_finalize)(library);
-	if (self.activity == IN_dat_ia_close)
+	if ((self.unloading = self.activity == IN_dat_ia_close))
 		await_leaving_threads();
 }

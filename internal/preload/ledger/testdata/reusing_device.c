@@ -1,5 +1,6 @@
-/* Two habits of the real libibverbs that the software fabric lacks: it hands a freed handle's address
- * straight out again, and it has an obsolete version of each symbol beside the current one. */
+/* Habits of the real libibverbs and its drivers that the software fabric lacks: a freed handle's address is
+ * handed straight out again, a handle lies OFFSET bytes into its allocation, and each symbol has an obsolete
+ * version beside the current one. */
 #include <infiniband/verbs.h>
 #include <stdlib.h>
 
@@ -14,11 +15,11 @@ struct ibv_ah *create(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	(void)pd;
 	(void)attr;
-	return malloc(sizeof(struct ibv_ah));
+	return (struct ibv_ah *)((char *)malloc(OFFSET + sizeof(struct ibv_ah)) + OFFSET);
 }
 
 int ibv_destroy_ah(struct ibv_ah *ah)
 {
-	free(ah);
+	free((char *)ah - OFFSET);
 	return 0;
 }

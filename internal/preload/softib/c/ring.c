@@ -192,7 +192,8 @@ static void wrap(struct ring_writer *writer)
 /* A line always stays free after the tail, for the zero mark. */
 static bool fits(const struct ring_writer *writer, uint32_t span)
 {
-	return writer->tail + span + CACHE_LINE <= (writer->tail < writer->head ? writer->head : writer->capacity);
+	return writer->tail + span + CACHE_LINE <=
+	       (writer->tail < writer->head ? writer->head : writer->capacity);
 }
 
 static bool make_room(struct ring_writer *writer, uint32_t span)
