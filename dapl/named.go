@@ -20,7 +20,8 @@ const (
 // NamedAttr is a name and a value (DAT_NAMED_ATTR).
 type NamedAttr struct{ Name, Value string }
 
-// NamedAttrs is a list of named attributes, in the provider's order.
+// NamedAttrs is a list of named attributes, in the provider's order. If the provider gives a count and no list,
+// it has one attribute without a name.
 type NamedAttrs []NamedAttr
 
 // Lookup returns the value of the first attribute with this name.
@@ -40,8 +41,11 @@ func (list NamedAttrs) True(name string) bool {
 }
 
 func copyNamedAttrs(raw *C.DAT_NAMED_ATTR, n C.DAT_COUNT) (list NamedAttrs) {
-	if raw == nil || n <= 0 {
+	switch {
+	case n <= 0:
 		return nil
+	case raw == nil:
+		return NamedAttrs{{}}
 	}
 	for _, attr := range unsafe.Slice(raw, n) {
 		list = append(list, NamedAttr{C.GoString(attr.name), C.GoString(attr.value)})

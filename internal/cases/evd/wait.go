@@ -39,6 +39,8 @@ func init() {
 			Rule: "While a thread waits, other waits and dequeues give DAT_INVALID_STATE and leave the event to it."},
 		suite.Case{Name: "evd/completion-wakes", Basis: suite.Manual("dat_evd_wait"), Run: completionWakes,
 			Rule: "Every completion wakes a thread that waits without a timeout, with or without a CNO."},
+		suite.Case{Name: "evd/software-event-wakes-with-cno", Basis: suite.Manual("dat_evd_post_se"), Run: softwareEventWakes,
+			Rule: "A software event wakes the waiter of a dispatcher that also takes completions, and has a CNO."},
 		suite.Case{Name: "evd/connection-wakes", Basis: suite.Manual("dat_evd_wait"), Run: connectionWakes,
 			Rule: "A request, an establishment and a disconnection each wake a thread that waits without a timeout."},
 		suite.Case{Name: "evd/dequeue-polls", Basis: suite.Manual("dat_evd_dequeue"), Run: dequeuePolls,
@@ -137,6 +139,16 @@ func completionWakes(t *suite.T) {
 			suite.Equal(t, "cookie", uint64(i+1), event.DTO.Cookie)
 		}
 	}
+}
+
+func softwareEventWakes(t *suite.T) {
+	a := fixture.Open(t)
+	a.Need("software+dto")
+	q := a.QueueOn(a.CNO(), fixture.Depth, dapl.StreamDTO|dapl.StreamSoftware)
+	waiter, event := q.Waiter(1)
+	post(t, q, 0, 1)
+	t.Must(waiter.Result("dat_evd_wait"))
+	suite.Equal(t, "event", dapl.EventSoftware, event.Number)
 }
 
 func connectionWakes(t *suite.T) {
