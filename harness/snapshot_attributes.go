@@ -17,6 +17,7 @@ type Device struct {
 	MaxAH     int    `json:"max_ah"`
 	MaxSRQ    int    `json:"max_srq"`
 	MaxSRQWR  int    `json:"max_srq_wr"`
+	SRQResize bool   `json:"srq_resize"`
 	// MaxReadsIn and MaxReadsOut are max_qp_rd_atom and max_qp_init_rd_atom.
 	MaxReadsIn  int `json:"max_reads_in"`
 	MaxReadsOut int `json:"max_reads_out"`

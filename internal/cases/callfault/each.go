@@ -320,7 +320,7 @@ func errorCodes(t *suite.T) {
 		}
 		refused("ibv_post_srq_recv", func() error { return srq.PostRecv(1, b.All()) })
 		suite.Equal(t, "outstanding_dto_count", 1, fixture.Get(srq.Query())(t).Outstanding)
-		if t.Provider.Software {
+		if a.Device().SRQResize {
 			refused("ibv_modify_srq", func() error { return srq.Resize(8) })
 		}
 		t.Must(srq.Close())

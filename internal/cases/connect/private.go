@@ -81,6 +81,9 @@ func privateDataNull(t *suite.T) { invalidData(fixture.Open(t), 8, nil) }
 
 func privateDataPastInline(t *suite.T) {
 	a := fixture.Open(t)
+	if a.IsIWARP() {
+		t.Skipf("an iWARP device may have no room for so much inline data")
+	}
 	t.Step("connect")
 	stage.ConnectsWith(a, stage.PrivateData(a.Provider.MaxPrivateDataSize))
 }

@@ -141,6 +141,7 @@ func rejectBothListening(t *suite.T) {
 			outgoing.Expect(dapl.EventPeerRejected)
 		} else {
 			outgoing.Expect(dapl.EventEstablished)
+			outgoing.Greet()
 			ends[1-t.Rank()] = outgoing
 		}
 		_, err := a.IA.CreatePSP(qualifier, listener.Requests.EVD, dapl.PSPConsumer)

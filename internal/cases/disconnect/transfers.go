@@ -37,6 +37,7 @@ func init() {
 
 func abruptFlushesSends(t *suite.T) {
 	e, peer := stage.Pair(fixture.Open(t))
+	e.Adapter.NeedRNR()
 	message := e.Buffer(16)
 	for i := range posted { // The peer has no buffers, so these cannot complete.
 		t.Must(e.PostSend(uint64(i+1), 0, message.All()))
@@ -50,6 +51,7 @@ func abruptFlushesSends(t *suite.T) {
 // late, so a send that the disconnect has flushed cannot arrive, whatever its completion says.
 func gracefulFinishesSends(t *suite.T) {
 	e := fixture.Across(t)
+	e.Adapter.NeedRNR()
 	message := e.Buffer(16).Fill(1)
 	var receives *fixture.Buffer
 	stage.WithStoppedClient(t, func() {
@@ -82,6 +84,7 @@ func keepsCompletions(t *suite.T) {
 func markerFlushed(t *suite.T) {
 	e, peer := stage.Pair(fixture.Open(t))
 	fixture.Disconnect(e, peer, dapl.Graceful)
+	e.NeedLateFlush()
 	for _, end := range []*fixture.Endpoint{e, peer} {
 		t.Must(end.PostSend(1, 0, stage.PostReceives(end, 1).All()))
 		stage.Flushed(end, end.Recv, 1)

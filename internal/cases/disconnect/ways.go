@@ -75,7 +75,7 @@ func (c course) run(a *fixture.Adapter, how string, end func(e *fixture.Endpoint
 	e, peer := m.Connect().Ends(c.by)
 	stage.Works(e, peer)
 	receives, sends, peerReceives := stage.PostReceives(e, posted), 0, posted
-	if c.sending {
+	if c.sending && !a.IsIWARP() { // There no send can wait.
 		sends, peerReceives = posted, 0
 	} else {
 		stage.PostReceives(peer, posted)
@@ -104,7 +104,7 @@ func disconnectEachWay(t *suite.T) {
 	for _, c := range courses(t) {
 		a.Scoped(func() {
 			c.run(a, "graceful", func(e *fixture.Endpoint) {
-				if t.Must(e.Disconnect(dapl.Graceful)); c.sending { // It may wait for those sends, which nobody receives.
+				if t.Must(e.Disconnect(dapl.Graceful)); c.sending && !a.IsIWARP() { // It may wait for those sends, which nobody receives.
 					t.Must(e.Disconnect(dapl.Abrupt))
 				}
 			})

@@ -126,9 +126,12 @@ func oneWay(t *suite.T, change func(sender, receiver *fixture.Endpoint)) {
 		t.Step("the sender is the " + string(side))
 		sender, receiver := a.Endpoint(), a.Endpoint()
 		change(sender, receiver)
-		if side == stage.Client {
+		switch {
+		case side == stage.Client:
 			stage.Join(listener, sender, receiver)
-		} else {
+		case receiver.Attr.MaxRequestDTOs == 0 && a.IsIWARP():
+			continue // The client must send first.
+		default:
 			stage.Join(listener, receiver, sender)
 		}
 		fixture.Ping(sender, receiver)

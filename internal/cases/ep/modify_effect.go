@@ -1,7 +1,6 @@
 package ep
 
 import (
-	"runtime"
 	"slices"
 
 	"github.com/daplharness/dtestx/dapl"
@@ -150,10 +149,10 @@ func modifyGivesAZone(t *suite.T) {
 	stage.Free(givenAZone(a))
 	// A provider may put off making the queue pair until now.
 	t.Step("connect")
-	runtime.LockOSThread() // The calls that follow then overwrite whatever the connect left on its stack.
-	defer runtime.UnlockOSThread()
 	var err error
-	connect := func() { err = e.Connect(a.Address, listener.Target.Qualifier, dapl.Forever, nil) }
+	connect := func() {
+		err = onDeadStack(t, func() error { return e.Connect(a.Address, listener.Target.Qualifier, dapl.Forever, nil) })
+	}
 	if fixture.WithFault(t, ledger.Fault{Function: "ibv_create_qp", Nth: 1}, connect).Fired > 0 {
 		stage.RefusedAs(t, "without a queue pair", err, dapl.ErrInsufficientResources, dapl.SubResourceMemory,
 			dapl.SubResourceTEP)

@@ -50,6 +50,7 @@ func watchQueues(t *suite.T, look func(status dapl.EPStatus, receiving, sending 
 	t.Must(peer.PostSend(2, 0, theirs.All()))
 	peer.Sent(2)
 	e.Received(1)
+	e.Adapter.NeedRNR()
 	t.Must(e.PostSend(3, 0, mine.All()))
 	at("a send posted", false, true)
 	t.Must(peer.PostRecv(4, 0, theirs.All()))

@@ -33,7 +33,7 @@ func namesTheArgument(t *suite.T) {
 	family("dispatcher", dispatcherCalls(a, wrong))
 	family("CNO", cnoCalls(a, wrong), dapl.SubInvalidHandleCNO)
 	family("endpoint", append(endpointCalls(a, wrong), transferCalls(a, wrong)...), dapl.SubInvalidHandleEP)
-	if notEP := dapl.As[dapl.EP](wrong); a.Limits.ExtensionVersion >= dapl.UDFreeVersion {
+	if notEP := dapl.As[dapl.EP](wrong); a.Limits.ExtensionVersion >= dapl.UDFreeVersion && !a.IsIWARP() {
 		family("datagram endpoint", []error{notEP.FreeCM(1), notEP.FreeAH(dapl.AddressHandle{})}, dapl.SubInvalidHandleEP)
 	}
 	points, regions := servicePointCalls(a, wrong), memoryCalls(a, wrong)

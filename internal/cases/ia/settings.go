@@ -49,7 +49,7 @@ func init() {
 			Needs: suite.Software, Env: map[string]string{"DAPL_IB_PKEY": "0x8102"},
 			Rule: "DAPL_IB_PKEY selects the entry of the port's table that has its value, in the right byte order."},
 		suite.Case{Name: "ia/setting-inline", Basis: settings, Run: settingInline,
-			Env:  map[string]string{"DAPL_MAX_INLINE": "96"},
+			Env:  map[string]string{"DAPL_MAX_INLINE": "72"}, // siw has room for 80.
 			Rule: "DAPL_MAX_INLINE is the inline size asked of the device, and messages on both sides of it arrive."},
 		suite.Case{Name: "ia/setting-inline-off", Basis: settings, Run: settingInlineOff,
 			Env:  map[string]string{"DAPL_MAX_INLINE": "0"},
@@ -127,12 +127,12 @@ func settingPartitionKey(t *suite.T) { suite.Equal(t, "pkey_index", 1, connected
 func settingInline(t *suite.T) {
 	client, server := fixture.Pair(t)
 	if inline := fixture.Snapshot(t).Requested.RC.Inline; inline != 0 || t.Provider.Software {
-		suite.Equal(t, "max_inline_data", 96, inline)
+		suite.Equal(t, "max_inline_data", 72, inline)
 	}
-	for _, size := range []int{95, 96, 97} {
+	for _, size := range []int{71, 72, 73} {
 		send(t, client, server, size)
 		if t.Provider.Software {
-			suite.Equal(t, fmt.Sprint(size, " bytes go inline"), size <= 96,
+			suite.Equal(t, fmt.Sprint(size, " bytes go inline"), size <= 72,
 				fixture.Snapshot(t).Requested.SendFlags&harness.SendInline != 0)
 		}
 	}

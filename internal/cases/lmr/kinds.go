@@ -24,6 +24,9 @@ func init() {
 			Rule: "DAT_MEM_TYPE_SHARED_VIRTUAL is announced, and shared memory can be registered as such."},
 		suite.Case{Name: "lmr/zero-based", Basis: suite.Header("dat.h"), Run: zeroBased,
 			Rule: "Zero-based addressing is refused as unsupported unless the adapter announces it, and is never ignored."},
+		suite.Case{Name: "lmr/zero-based-on-iwarp", Basis: suite.Header("dat.h"), Profile: "says-iwarp",
+			Run:  func(t *suite.T) { neverIgnored(fixture.Open(t)) },
+			Rule: "On iWARP too, zero-based addressing is refused as unsupported, or it takes effect."},
 		suite.Case{Name: "lmr/invalid-type", Basis: suite.Manual("dat_lmr_create"), Run: invalidType,
 			Rule: "A memory type that DAT does not define is refused."},
 		suite.Case{Name: "lmr/unmapped", Basis: suite.Manual("dat_lmr_create"), Run: unmapped,
@@ -78,9 +81,16 @@ func sharedVirtual(t *suite.T) {
 
 func zeroBased(t *suite.T) {
 	a := fixture.Open(t)
-	region := virtual(a, a.Buffer(4096))
+	if a.IsIWARP() {
+		t.Skipf("on iWARP this is for lmr/zero-based-on-iwarp")
+	}
+	neverIgnored(a)
+}
+
+func neverIgnored(a *fixture.Adapter) {
+	t, region := a.T, virtual(a, a.Buffer(4096))
 	region.Addressing = dapl.AddressingZB
-	if !a.Offers(offer.ZeroBased) && !a.Device().Ethernet {
+	if !a.Offers(offer.ZeroBased) && !a.IsIWARP() {
 		refused(t, a, "addressing that is not announced", region, unsupported...)
 	} else if made, err := a.IA.CreateLMR(region); err != nil {
 		t.ErrorIs("zero-based addressing", err, unsupported...)

@@ -30,7 +30,9 @@ func tooShort(s transfer.Subject) {
 		s.T.Step(fmt.Sprintf("room for %d", room))
 		l := s.Link()
 		m := l.Between(l.Near.Buffer(room+1), l.Far.Buffer(room+1), 0, transfer.Span{Length: room + 1})
-		m.Landing[0].Length--
+		if m.Landing[0].Length--; room == 0 {
+			m.Landing = nil // An empty segment has a case of its own.
+		}
 		m.Post().Ends(dapl.StatusRemoteResponder)
 		transfer.AwaitPeerFailure(m.Far)
 		ends(m, dapl.StatusLocalLength)
@@ -55,11 +57,16 @@ func forbidden(l transfer.Link, v transfer.Violation, region func(*transfer.Move
 	}
 	m.T.Must(m.Try())
 	ends(m, v.Status)
+	refusedByReceiver(m)
+	return m
+}
+
+// refusedByReceiver takes what follows a failed receive at the active side.
+func refusedByReceiver(m *transfer.Move) {
 	m.Reverse().Broken()
 	transfer.AwaitPeerFailure(m.Near)
 	// The receiver's disconnect may overtake its negative acknowledgement.
 	m.Near.Request.Finished(m.Cookie, dapl.StatusRemoteResponder, dapl.StatusFlushed)
-	return m
 }
 
 func localPrivilege(l transfer.Link) {

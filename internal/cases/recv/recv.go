@@ -7,6 +7,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/cases/transfer"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/result/offer"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -86,7 +87,24 @@ func mostSegments(t *suite.T) {
 	scatterInto(l, length*l.Far.Attr.MaxRecvIOV, slices.Repeat([]int{length}, l.Far.Attr.MaxRecvIOV)...)
 }
 
+// needEmptySegments skips the case if the provider hands the device an empty segment as it is, and the device
+// takes that for 2 GiB, as mlx4 does.
+func needEmptySegments(s transfer.Subject) {
+	m := s.Link().Reverse().Move(transfer.Small)
+	m.Landing = []dapl.Segment{m.There.Segment(0, 0), m.Landing[0]}
+	m.Offer()
+	passedOn := ledger.LatestReceive() == [2]ledger.Segment{ledger.Segment(m.Landing[0]), ledger.Segment(m.Landing[1])}
+	s.T.Must(m.Try())
+	if status := m.Far.Recv.Completion().DTO.Status; passedOn && status == dapl.StatusLocalProtection {
+		refusedByReceiver(m)
+		s.T.Skipf("the device takes an empty segment of a receive for one of 2 GiB")
+	}
+	m.Completed()
+	m.Moved()
+}
+
 func emptySegments(l transfer.Link) {
+	needEmptySegments(l.Subject)
 	scatterInto(l, 14, 0, 9, 5)
 	scatterInto(l, 1000, 900, 0, 0, 700)
 	scatterInto(l, 9, 9, 0)
@@ -264,7 +282,7 @@ func refusalKeepsCookies(t *suite.T) {
 
 // ends awaits the completion of the move's receive with an error status.
 func ends(m *transfer.Move, status dapl.Status) dapl.Event {
-	event := m.Far.Recv.Finished(m.RecvCookie, transfer.Allowed(m.T, status)...)
+	event := m.Far.Recv.Finished(m.RecvCookie, status)
 	fixture.Same(m.T, "the completion's ep_handle", m.Far.Handle(), event.DTO.EP)
 	return event
 }
@@ -297,6 +315,7 @@ func flushEventNumber(t *suite.T) {
 
 func disconnected(l transfer.Link) {
 	fixture.Disconnect(l.Near, l.Far, dapl.Graceful)
+	l.Near.NeedLateFlush()
 	for _, side := range []transfer.Link{l, l.Reverse()} {
 		ends(side.Move(transfer.Small).Offer(), dapl.StatusFlushed)
 		side.Far.Request.Empty("a request completion")

@@ -78,6 +78,7 @@ func failureSparesOthers(s transfer.Subject) {
 func refusalKeepsCookies(t *suite.T) {
 	const depth = 4
 	l := transfer.Send.Link(t, fixture.WithDepth(depth))
+	l.Adapter.NeedRNR()
 	waiting, refused := l.Move(transfer.Small), l.Move(transfer.Small)
 	t.Must(waiting.Try())
 	refused.Local = transfer.Overlong(l.Adapter, refused.Here)

@@ -25,8 +25,8 @@ func fullAtTheEnd(t *suite.T) {
 		for _, full := range []string{"requests waiting", "requests done", "receives waiting", "receives done"} {
 			s := transfer.Send.Subject(t)
 			for _, ending := range []string{"graceful", "abrupt", "by the peer"} {
-				if full == "requests waiting" && ending == "graceful" {
-					continue // It may wait for them.
+				if full == "requests waiting" && (ending == "graceful" || s.Adapter.IsIWARP()) {
+					continue // It may wait for them, and on iWARP none can wait.
 				}
 				for _, side := range []string{"active", "passive"} {
 					endWhenFull(s, full, side, ending, then)

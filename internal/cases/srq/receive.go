@@ -126,6 +126,7 @@ func completionsTakenOutOfOrder(t *suite.T) {
 }
 
 func messageBeforeTheBuffer(p *pool) {
+	p.a.NeedRNR()
 	p.t.Must(p.client.PostSend(1, 0, p.client.Buffer(messageSize).Fill(1).All()))
 	p.server.Recv.Quiet("before the buffer", 2*time.Millisecond)
 	p.post(1)
@@ -165,12 +166,16 @@ func immediateData(t *suite.T) {
 	p.pass(client, server, 2)
 }
 
+func tooLong(t *suite.T, receive dapl.Event) {
+	suite.Equal(t, "status", dapl.StatusLocalLength, fixture.Meant(t, receive.DTO.Status, dapl.StatusLocalLength))
+}
+
 func messageTooLong(p *pool) {
 	offender, broken := p.dial()
 	p.dial() // The provider must find the endpoint among older and newer ones.
 	p.post(2)
 	p.t.Must(offender.PostSend(1, 0, offender.Buffer(messageSize+1).All()))
-	suite.Equal(p.t, "status", dapl.StatusLocalLength, broken.Recv.Completion().DTO.Status)
+	tooLong(p.t, broken.Recv.Completion())
 	broken.Expect(dapl.EventBroken)
 	offender.Request.Finished(1, dapl.StatusRemoteResponder)
 	p.pass(p.client, p.server, 1)
@@ -185,7 +190,7 @@ func failureOutlivesItsEndpoint(p *pool) {
 	fixture.Idle(p.t)
 	stage.FreeConnected(broken)
 	if event, err := broken.Recv.Dequeue(); err == nil {
-		suite.Equal(p.t, "status", dapl.StatusLocalLength, event.DTO.Status)
+		tooLong(p.t, event)
 	}
 	offender.Expect(dapl.EventDisconnected, dapl.EventBroken)
 	offender.Request.Finished(1, dapl.StatusRemoteResponder)

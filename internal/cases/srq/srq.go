@@ -29,7 +29,7 @@ func init() {
 		suite.Case{Name: "srq/create-beyond-the-device", Basis: suite.Manual("dat_srq_create"), Run: createBeyondTheDevice,
 			Rule: "A queue that is longer or wider than the device allows is refused, and leaves nothing behind."},
 		suite.Case{Name: "srq/resize-grows", Basis: suite.Manual("dat_srq_resize"),
-			Run: connected(4, resizeGrows), Needs: suite.Software,
+			Run:  connected(4, resizeGrows),
 			Rule: "A queue that was made longer reports the new length and takes that many buffers, and keeps those it had."},
 		suite.Case{Name: "srq/resize-below-its-buffers", Basis: suite.Manual("dat_srq_resize"),
 			Run:  connected(8, resizeBelowItsBuffers),
@@ -126,6 +126,9 @@ func createBeyondTheDevice(t *suite.T) {
 
 func resizeGrows(p *pool) {
 	const length = 32
+	if !p.a.Device().SRQResize {
+		p.t.Skipf("the device cannot resize a shared receive queue")
+	}
 	p.post(2)
 	before := fixture.Get(p.Query())(p.t).Attr
 	p.t.Must(p.Resize(length))
@@ -145,7 +148,7 @@ func resizeGrows(p *pool) {
 func resizeBelowItsBuffers(p *pool) {
 	p.post(5)
 	p.t.ErrorIs("resize", p.Resize(4), dapl.ErrInvalidState)
-	if p.t.Provider.Software { // Not every device can resize.
+	if p.a.Device().SRQResize {
 		p.t.NoError("a resize to their number", p.Resize(5))
 	}
 	p.passAll(5)

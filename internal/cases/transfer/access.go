@@ -1,8 +1,6 @@
 package transfer
 
 import (
-	"slices"
-
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/internal/suite"
 	"github.com/daplharness/dtestx/internal/suite/fixture"
@@ -49,15 +47,6 @@ var (
 	remoteProtection = Violation{dapl.ErrProtectionViolation, dapl.StatusRemoteAccess}
 )
 
-// Allowed lists what a provider may report for an error with that status. The manual names no status
-// for a bad local key, and the provider passes on the device's: Soft-RoCE blames the endpoint.
-func Allowed(t *suite.T, status dapl.Status) []dapl.Status {
-	if status == dapl.StatusLocalProtection && !t.Provider.Software {
-		return []dapl.Status{status, dapl.StatusLocalEP}
-	}
-	return []dapl.Status{status}
-}
-
 // Admitted posts a forbidden move, and reports whether its failure is left to the completion.
 func (m *Move) Admitted(v Violation) bool {
 	err := m.Offer().Try()
@@ -82,9 +71,7 @@ func (m *Move) rejected(v Violation) bool {
 	}
 	event := m.Near.Request.Completion()
 	fixture.Same(m.T, "completion cookie", m.Cookie, event.DTO.Cookie)
-	if !slices.Contains(Allowed(m.T, v.Status), event.DTO.Status) {
-		suite.Equal(m.T, "completion status", v.Status, event.DTO.Status)
-	}
+	suite.Equal(m.T, "completion status", v.Status, fixture.Meant(m.T, event.DTO.Status, v.Status))
 	if event.DTO.Status == dapl.StatusSuccess {
 		m.check("the request's", event, m.Kind.Operation, m.Kind.Extension)
 		m.Arrived()

@@ -97,6 +97,7 @@ func Fill(t *suite.T, depth int, post func(i int) error) int {
 
 func queueFull(s Subject) {
 	const depth = 5
+	s.Adapter.NeedRNR()
 	l := s.Link(fixture.WithDepth(depth))
 	for range 3 {
 		// Nothing completes until the peer posts a receive for the send at the head.
@@ -139,6 +140,7 @@ func tooManySegments(s Subject) {
 // WaitsForReceive posts a move of that size before its receive.
 func WaitsForReceive(size int) func(Link) {
 	return func(l Link) {
+		l.Adapter.NeedRNR()
 		m := l.Move(size)
 		l.T.Must(m.Try())
 		// A round trip the other way gives the move time to find no receive.

@@ -1,6 +1,8 @@
 package transfer
 
 import (
+	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -33,16 +35,23 @@ func unconnected(s Subject) {
 			request = stage.Ask(listener, l.Near, nil)
 		}
 		idle := fixture.Get(l.Near.Status())(s.T).RequestIdle
-		err := Invalid(m.Try)
-		refused := s.T.ErrorIs("a post "+when, err, dapl.ErrInvalidState)
+		var err error
+		passedOn := fixture.Calls(s.T, "ibv_post_send", func() { err = Invalid(m.Try) }) > 0
+		if passedOn && !errors.Is(err, dapl.ErrInvalidState) { // Each driver has an answer of its own.
+			s.T.Errorf("a post "+when+" is left to the device", "the call gave %v", cmp.Or(err, errors.New("success")))
+			s.T.ErrorIs("the device's answer", err, nil, dapl.ErrInvalidParameter, dapl.ErrInsufficientResources)
+		} else {
+			s.T.ErrorIs("a post "+when, err, dapl.ErrInvalidState)
+		}
 		if err != nil {
 			suite.Equal(s.T, "request_idle has changed", false, fixture.Get(l.Near.Status())(s.T).RequestIdle != idle)
 		}
 		if request == nil {
 			request = stage.Ask(listener, l.Near, nil)
 		}
-		if !refused && !s.T.Provider.Software {
-			stage.Reject(request, l.Near) // The post reached the device, which might carry it out once connected.
+		if passedOn && (err == nil || !s.T.Provider.Software) {
+			stage.Reject(request, l.Near) // The device might carry the post out once connected.
+			stage.Free(l.Near)
 			continue
 		}
 		stage.Accept(request, l.Near, l.Far)
@@ -54,7 +63,7 @@ func unconnected(s Subject) {
 
 // Ends awaits the request's completion with an error status.
 func (m *Move) Ends(status dapl.Status) dapl.Event {
-	return m.checkFailure(m.Near.Request.Finished(m.Cookie, Allowed(m.T, status)...))
+	return m.checkFailure(m.Near.Request.Finished(m.Cookie, status))
 }
 
 func (m *Move) checkFailure(event dapl.Event) dapl.Event {
@@ -79,6 +88,7 @@ func disconnected(l Link) {
 }
 
 func flush(l Link) {
+	l.Adapter.NeedRNR()
 	// The peer posts no receive, so the send holds up all that follows it.
 	moves := []*Move{l.As(Send).Move(Small), l.Move(Medium), l.Move(Small).With(dapl.CompletionSuppress), l.Move(Small)}
 	for _, m := range moves {

@@ -261,7 +261,7 @@ func localZone(p rig.Pair) {
 		p.T.ErrorIs("the post", err, transfer.LocalProtection.Code)
 		return
 	}
-	p.Active.Request.Finished(1, transfer.Allowed(p.T, transfer.LocalProtection.Status)...)
+	p.Active.Request.Finished(1, dapl.StatusLocalProtection)
 }
 
 func freeWithReceives(p rig.Pair) {

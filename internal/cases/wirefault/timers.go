@@ -151,6 +151,8 @@ func (s *side) failTwice(rank int, op cmtrace.Op, fail func()) {
 	fail()
 	s.T.Step("after the event")
 	if s.T.Rank() == rank {
+		fixture.AwaitRest(s.T)
+		s.Adapter.Endpoint() // To make a queue pair, the device first sends what has been posted.
 		first.Conn.Empty("a further event")
 		s.triedEnough(op)
 	}

@@ -22,6 +22,7 @@ func deviceOf(a *C.struct_attributes) harness.Device {
 		MaxMR: int(device.max_mr), MaxMRSize: uint64(device.max_mr_size),
 		MaxPD: int(device.max_pd), MaxAH: int(device.max_ah),
 		MaxSRQ: int(device.max_srq), MaxSRQWR: int(device.max_srq_wr),
+		SRQResize:  device.device_cap_flags&C.IBV_DEVICE_SRQ_RESIZE != 0,
 		MaxReadsIn: int(device.max_qp_rd_atom), MaxReadsOut: int(device.max_qp_init_rd_atom),
 		PortActive: port.state == C.IBV_PORT_ACTIVE, Ethernet: port.link_layer == C.IBV_LINK_LAYER_ETHERNET,
 		LID: int(port.lid), MTU: mtuBytes(port.active_mtu), MaxMessage: int(port.max_msg_sz),

@@ -53,6 +53,20 @@ func Snapshot() (harness.Snapshot, error) {
 // there was none, or without the ledger.
 func LatestDatagramQP() uint32 { return uint32(latestAttributes().datagram_qpn) }
 
+// Segment is an ibv_sge.
+type Segment struct {
+	Address     uint64
+	Length, Key uint32
+}
+
+// LatestReceive returns the first two segments of the latest receive that had so many, on a connected queue pair.
+func LatestReceive() (list [2]Segment) {
+	for i, sge := range latestAttributes().receive {
+		list[i] = Segment{uint64(sge.addr), uint32(sge.length), uint32(sge.lkey)}
+	}
+	return list
+}
+
 // CMRequests is what a provider's connection manager last asked for, beyond harness.Requested.
 type CMRequests struct {
 	// SendCQ and RecvCQ are the lengths of the completion queues of the latest UD queue pair.

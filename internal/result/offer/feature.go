@@ -65,8 +65,8 @@ type need struct {
 }
 
 var (
-	needsIB      = &need{"InfiniBand transport", func(p Provider) bool { return !p.iWARP() }}
-	needsAtomics = &need{"atomic operations", func(p Provider) bool { return p.Device().Atomics && !p.iWARP() }}
+	needsIB      = &need{"InfiniBand transport", func(p Provider) bool { return !p.IWARP() }}
+	needsAtomics = &need{"atomic operations", func(p Provider) bool { return p.Device().Atomics && !p.IWARP() }}
 	needsLID     = &need{"InfiniBand LID for datagrams", func(p Provider) bool { return !p.Device().Ethernet }}
 	needsSRQ     = &need{"shared receive queues", func(p Provider) bool { return p.Device().MaxSRQ > 0 }}
 )

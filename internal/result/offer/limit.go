@@ -45,7 +45,7 @@ func regionSize(p Provider) int { return int(min(p.Device().MaxMRSize, math.MaxU
 
 // readSegments is one on iWARP, whose reads have a single buffer.
 func readSegments(p Provider) int {
-	if p.iWARP() {
+	if p.IWARP() {
 		return 1
 	}
 	return p.Device().MaxSGE

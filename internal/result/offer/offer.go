@@ -27,8 +27,8 @@ type Provider struct {
 	IsIWARP func(name string) bool
 }
 
-// iWARP asks verbs, since a provider that wrongly thinks so withholds every extension.
-func (p Provider) iWARP() bool {
+// IWARP asks verbs, since a provider that wrongly thinks so withholds every extension.
+func (p Provider) IWARP() bool {
 	if !p.Device().Ethernet && p.IA.Extension == dapl.ExtensionIB {
 		return false
 	}

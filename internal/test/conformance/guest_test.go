@@ -134,8 +134,7 @@ func (g guest) check(t *testing.T) {
 	cmd := exec.CommandContext(t.Context(), g.dtestx, "check", "-P", "rxe-cma", "-P", "rxe-scm",
 		"--run", g.cases, "--jobs", "4", "--timeout-scale", "4", "--json", report)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
-	err := cmd.Run()
-	require.FileExists(t, report, "%v", err)
+	require.NoError(t, cmd.Run())
 }
 
 // awaitTCP waits for a listener without connecting: these servers accept only once.

@@ -34,6 +34,8 @@ static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_
 
 	if (!ops && bad)
 		*bad = wr;
+	for (int i = 0; ops && wr && qp->qp_type == IBV_QPT_RC && i < wr->num_sge && i < 2; i++)
+		attributes.receive[i] = wr->sg_list[i];
 	return end_call(&call, ops ? ops->basic.post_recv(qp, wr, bad) : 0);
 }
 

@@ -220,6 +220,7 @@ struct attributes {
 	int32_t ud_send_cqe, ud_recv_cqe, address_timeout, route_timeout, tos;
 	int32_t backlog, flow_control[2]; /* of a connect, and of an accept */
 	uint8_t reject_start[4];
+	struct ibv_sge receive[2]; /* the start of the latest list that a connected QP was given */
 	uint64_t mr_length, solicited_datagrams;
 };
 
