@@ -17,11 +17,13 @@ import (
 
 func main() {
 	fresh := flag.Bool("fresh", false, "compile, even if the user's cache has the library; operands are compiler flags")
+	arch := flag.String("arch", "", "the GOARCH that $CC compiles for, if it is another; it needs -fresh")
 	flag.Parse()
 	var builds errgroup.Group
 	for dir, library := range map[string]*native.Library{
 		"internal/preload/softib": softib.Library, "internal/preload/ledger": ledger.Library,
 	} {
+		library.Arch = *arch
 		builds.Go(func() error { return prebuild(library, filepath.Join(dir, native.PrebuiltDir), *fresh, flag.Args()) })
 	}
 	if err := builds.Wait(); err != nil {

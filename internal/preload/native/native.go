@@ -4,6 +4,7 @@ package native
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 
@@ -39,6 +41,8 @@ type Library struct {
 	Files fs.FS
 	// Flags are further compiler and linker flags. The compiler runs inside SourceDir.
 	Flags []string
+	// Arch is the GOARCH that the compiler builds for, if that is not this program's.
+	Arch string
 
 	once sync.Once
 	path string
@@ -49,7 +53,7 @@ type Library struct {
 // architecture, so a stale build is never picked up.
 func (l *Library) FileName() (string, error) {
 	hash := sha256.New()
-	_, _ = fmt.Fprintln(hash, runtime.GOARCH, commonFlags, l.Flags)
+	_, _ = fmt.Fprintln(hash, cmp.Or(l.Arch, runtime.GOARCH), commonFlags, l.Flags)
 	err := l.walkSources(func(name string, text []byte) error {
 		_, _ = fmt.Fprintln(hash, name, len(text))
 		_, err := hash.Write(text)
@@ -129,7 +133,7 @@ func (l *Library) Build(out string, extra ...string) error {
 		return fmt.Errorf("unpack the sources of lib%s: %w", l.Name, err)
 	}
 	compiler := Compiler()
-	cmd := exec.Command(compiler[0], append(append(append(compiler[1:], args...), l.Flags...), extra...)...)
+	cmd := exec.Command(compiler[0], slices.Concat(compiler[1:], args, l.Flags, extra, []string{"-ldl", "-lrt"})...)
 	cmd.Dir = work
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("compile lib%s (this needs a C compiler and the packages libdapl-dev, libibverbs-dev and "+

@@ -27,15 +27,6 @@ char *verbs_go_load_rdmacm(void)
 	return NULL;
 }
 
-/* The software fabric has all that is needed of this one. */
-char *verbs_go_load_efa(void)
-{
-	if (!dlsym(RTLD_DEFAULT, "softib_version") && !dlopen("libefa.so.1", RTLD_NOW | RTLD_GLOBAL))
-		return strdup(dlerror());
-	EFA_CALLS(RESOLVE)
-	return NULL;
-}
-
 const char *verbs_go_library(void)
 {
 	Dl_info found;

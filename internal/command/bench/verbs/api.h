@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include <infiniband/efadv.h>
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
 
@@ -37,7 +36,6 @@
 	X(struct ibv_srq *, ibv_create_srq, (struct ibv_pd *pd, struct ibv_srq_init_attr *attr), (pd, attr)) \
 	X(int, ibv_destroy_srq, (struct ibv_srq *srq), (srq)) \
 	X(struct ibv_qp *, ibv_create_qp, (struct ibv_pd *pd, struct ibv_qp_init_attr *attr), (pd, attr)) \
-	X(struct ibv_qp_ex *, ibv_qp_to_qp_ex, (struct ibv_qp *qp), (qp)) \
 	X(int, ibv_modify_qp, (struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask), (qp, attr, mask)) \
 	X(int, ibv_destroy_qp, (struct ibv_qp *qp), (qp)) \
 	X(struct ibv_ah *, ibv_create_ah, (struct ibv_pd *pd, struct ibv_ah_attr *attr), (pd, attr)) \
@@ -70,14 +68,7 @@
 	X(int, rdma_ack_cm_event, (struct rdma_cm_event *event), (event)) \
 	X(const char *, rdma_event_str, (enum rdma_cm_event_type event), (event))
 
-#define EFA_CALLS(X) \
-	X(int, efadv_query_device, (struct ibv_context *c, struct efadv_device_attr *attr, uint32_t size), \
-	  (c, attr, size)) \
-	X(struct ibv_qp *, efadv_create_qp_ex, \
-	  (struct ibv_context *c, struct ibv_qp_init_attr_ex *attr, struct efadv_qp_init_attr *efa, uint32_t size), \
-	  (c, attr, efa, size))
-
-#define ALL_CALLS(X) IBVERBS_CALLS(X) RDMACM_CALLS(X) EFA_CALLS(X)
+#define ALL_CALLS(X) IBVERBS_CALLS(X) RDMACM_CALLS(X)
 
 #define AS_POINTER(result, name, parameters, arguments) result (*name) parameters;
 #define AS_FUNCTION(result, name, parameters, arguments) \
@@ -90,7 +81,6 @@ ALL_CALLS(AS_FUNCTION)
 /* Each returns NULL, or why the library cannot be used, in a string that the caller frees. */
 char *verbs_go_load_ibverbs(void);
 char *verbs_go_load_rdmacm(void);
-char *verbs_go_load_efa(void);
 
 /* The file that answers the verbs calls. */
 const char *verbs_go_library(void);

@@ -6,7 +6,7 @@ package verbs
 
 // #cgo CFLAGS: -Wall -Wextra -Wno-unused-parameter
 // #cgo LDFLAGS: -ldl
-// #include "api.h"
+// #include "srd.h"
 import "C"
 
 import (

@@ -1,7 +1,7 @@
 package verbs
 
 // #include <fcntl.h>
-// #include "transfer.h"
+// #include "srd.h"
 import "C"
 
 import (
@@ -182,24 +182,12 @@ func (q *QP) createSRD(plain C.struct_ibv_qp_init_attr) error {
 	if err := loadEFA(); err != nil {
 		return err
 	}
-	d := q.device
-	var efa C.struct_efadv_device_attr
-	err := status("efadv_query_device", C.go_efadv_query_device(d.context, &efa, C.sizeof_struct_efadv_device_attr))
-	if err != nil {
-		return err
+	var retriesRNR C.bool
+	code := C.verbs_go_create_srd(q.sender, q.device.pd, &plain, &retriesRNR)
+	if q.inbound, q.retriesRNR = q.sender.qp, bool(retriesRNR); q.sender.qp != nil {
+		_ = q.device.ownQP("", q.sender.qp, nil) // It fails only for a QP that was not made.
 	}
-	qp, errno := C.go_efadv_create_qp_ex(d.context, &C.struct_ibv_qp_init_attr_ex{
-		qp_type: C.IBV_QPT_DRIVER, send_cq: plain.send_cq, recv_cq: plain.recv_cq, srq: plain.srq, cap: plain.cap, pd: d.pd,
-		comp_mask: C.IBV_QP_INIT_ATTR_PD | C.IBV_QP_INIT_ATTR_SEND_OPS_FLAGS, send_ops_flags: C.IBV_QP_EX_WITH_SEND,
-	}, &C.struct_efadv_qp_init_attr{driver_qp_type: C.EFADV_QP_DRIVER_TYPE_SRD}, C.sizeof_struct_efadv_qp_init_attr)
-	if err := d.ownQP("efadv_create_qp_ex", qp, errno); err != nil {
-		return err
-	}
-	q.sender.qp, q.inbound, q.retriesRNR = qp, qp, efa.device_caps&C.EFADV_DEVICE_ATTR_CAPS_RNR_RETRY != 0
-	if q.sender.extended, errno = C.go_ibv_qp_to_qp_ex(qp); q.sender.extended == nil {
-		return failed("ibv_qp_to_qp_ex", errno)
-	}
-	return nil
+	return status("efadv_create_qp_ex", code)
 }
 
 // move takes a QP to a state, with those of the attributes that mask names.

@@ -1,4 +1,4 @@
-#include "transfer.h"
+#include "srd.h"
 
 #include <poll.h>
 #include <sys/param.h>
@@ -7,12 +7,6 @@
 static int error_of(int result)
 {
 	return result == -1 && errno ? errno : abs(result);
-}
-
-static bool goes_inline(const struct sender *sender, const struct work *work)
-{
-	return work->local.length && work->local.length <= sender->most_inline &&
-	       (work->opcode == IBV_WR_SEND || work->opcode == IBV_WR_RDMA_WRITE);
 }
 
 static void spell(struct ibv_send_wr *wr, const struct sender *sender, struct work *work)
@@ -51,32 +45,14 @@ static int send_list(const struct sender *sender, struct work *work, int count)
 	return ibv_post_send(sender->qp, list, &bad);
 }
 
-/* Only SRD comes here, and it only sends. */
-static int send_extended(const struct sender *sender, struct work *work, int count)
-{
-	struct ibv_qp_ex *qp = sender->extended;
-
-	ibv_wr_start(qp);
-	for (; count--; work++) {
-		qp->wr_id = work->id;
-		qp->wr_flags = work->signalled ? IBV_SEND_SIGNALED : 0;
-		ibv_wr_send(qp);
-		if (goes_inline(sender, work))
-			ibv_wr_set_inline_data(qp, (void *)(uintptr_t)work->local.addr, work->local.length);
-		else
-			ibv_wr_set_sge(qp, work->local.lkey, work->local.addr, work->local.length);
-		ibv_wr_set_ud_addr(qp, sender->ah, sender->destination, sender->qkey);
-	}
-	return ibv_wr_complete(qp);
-}
-
 int verbs_go_send(const struct sender *sender, struct work *work, int count)
 {
 	int result = 0;
 
 	for (int some; count && !result; count -= some, work += some) {
 		some = MIN(count, sender->list);
-		result = sender->extended ? send_extended(sender, work, some) : send_list(sender, work, some);
+		result = sender->extended ? verbs_go_send_srd(sender, work, some)
+					  : send_list(sender, work, some);
 	}
 	return error_of(result);
 }

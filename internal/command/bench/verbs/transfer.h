@@ -31,7 +31,7 @@ struct completion {
 /* A send queue, and what all of its requests share. */
 struct sender {
 	struct ibv_qp *qp;
-	/* Set if the QP takes only the ibv_wr_ calls. */
+	/* Set for SRD, which takes only the ibv_wr_ calls. */
 	struct ibv_qp_ex *extended;
 	struct ibv_ah *ah;
 	/* The number of a datagram's QP, or of XRC's SRQ. */
@@ -40,6 +40,12 @@ struct sender {
 	/* The most requests in one post. */
 	int list;
 };
+
+static inline bool goes_inline(const struct sender *sender, const struct work *work)
+{
+	return work->local.length && work->local.length <= sender->most_inline &&
+	       (work->opcode == IBV_WR_SEND || work->opcode == IBV_WR_RDMA_WRITE);
+}
 
 /* These return 0 or an errno. */
 int verbs_go_send(const struct sender *sender, struct work *work, int count);

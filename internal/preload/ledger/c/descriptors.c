@@ -5,7 +5,6 @@
 #include <stdarg.h>
 #include <string.h>
 #include <sys/epoll.h>
-#include <sys/eventfd.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -131,6 +130,7 @@ EXPORT int dup(int fd)
 	return track(NEXT(dup)(fd), CALLER);
 }
 
+/* Its header is left out, since older ones give the count another type. */
 EXPORT int eventfd(unsigned count, int flags)
 {
 	return track(NEXT(eventfd)(count, flags), CALLER);

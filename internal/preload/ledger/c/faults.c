@@ -94,14 +94,14 @@ static bool is_due_locked(struct fault *fault, enum action action, int call)
 {
 	return fault->armed && fault->action == action && matches(fault, call) &&
 	       (!fault->activity || fault->activity == self.activity) &&
-	       (!fault->thread || fault->thread == gettid()) && ++fault->seen == fault->nth;
+	       (!fault->thread || fault->thread == thread_id()) && ++fault->seen == fault->nth;
 }
 
 static void mark_fired_locked(struct fault *fault, int call, struct frame by)
 {
 	fault->fired++;
 	fault->hit = call;
-	fault->hit_thread = gettid();
+	fault->hit_thread = thread_id();
 	fault->at = site_locked(KIND_CONTEXT, by);
 }
 

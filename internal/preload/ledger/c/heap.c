@@ -86,7 +86,7 @@ EXPORT int posix_memalign(void **memory, size_t alignment, size_t size)
 	return 0;
 }
 
-EXPORT char *strdup(const char *text)
+EXPORT char *(strdup)(const char *text)
 {
 	if (!is_provider(CALLER))
 		return NEXT(strdup)(text);

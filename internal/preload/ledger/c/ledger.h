@@ -9,6 +9,8 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "record.h"
 
@@ -43,6 +45,12 @@ static inline uintptr_t outer_caller(const uintptr_t *frame)
 	return 0;
 }
 #define ORIGIN ((struct origin){CALLER, outer_caller(__builtin_frame_address(0))})
+
+/* glibc has gettid only from 2.30 on. */
+static inline int thread_id(void)
+{
+	return syscall(SYS_gettid);
+}
 
 static inline void restore_errno(const int *saved)
 {

@@ -57,7 +57,7 @@ static bool forget(const pthread_mutex_t *mutex)
 static bool is_not_ours(const pthread_mutex_t *mutex)
 {
 	return (unsigned)mutex->__data.__kind <= PTHREAD_MUTEX_ADAPTIVE_NP &&
-	       mutex->__data.__owner != gettid();
+	       mutex->__data.__owner != thread_id();
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)

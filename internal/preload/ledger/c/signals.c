@@ -55,7 +55,7 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *context, void *argu
 /* Frames are stored one by one, so those found so far survive if a ruined stack kills the unwinder. */
 static void capture(struct stack *stack, struct frame top)
 {
-	stack->thread = syscall(SYS_gettid);
+	stack->thread = thread_id();
 	stack->activity = self.activity;
 	stack->frames[0] = top;
 	STORE(stack->depth, 1);
@@ -65,7 +65,7 @@ static void capture(struct stack *stack, struct frame top)
 
 void stack_of_caller(struct stack *stack)
 {
-	stack->thread = syscall(SYS_gettid);
+	stack->thread = thread_id();
 	stack->activity = self.activity;
 	_Unwind_Backtrace(add_frame, &(struct walk){.stack = stack, .past_handler = true});
 }

@@ -49,7 +49,7 @@ static bool provider_thread_runs(void)
 	for (struct dirent *entry; !runs && (entry = readdir(threads));) {
 		int thread = atoi(entry->d_name);
 
-		runs = thread > 0 && thread != gettid() && is_running_provider_thread(thread);
+		runs = thread > 0 && thread != thread_id() && is_running_provider_thread(thread);
 	}
 	closedir(threads);
 	return runs;

@@ -11,8 +11,8 @@
 #define REMOTE_CHANGES (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 #define KNOWN_ACCESS                                                                                         \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ | REMOTE_CHANGES | IBV_ACCESS_MW_BIND |             \
-	 IBV_ACCESS_ZERO_BASED | IBV_ACCESS_HUGETLB | IBV_ACCESS_OPTIONAL_RANGE)
-#define EFA_ACCESS (IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_OPTIONAL_RANGE)
+	 IBV_ACCESS_ZERO_BASED | ACCESS_HUGE_PAGES | ACCESS_OPTIONAL)
+#define EFA_ACCESS (IBV_ACCESS_LOCAL_WRITE | ACCESS_OPTIONAL)
 
 /* A key is a place in the table, then a byte that changes with each use of the place. */
 #define TAG_BITS 8

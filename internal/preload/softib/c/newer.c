@@ -8,11 +8,18 @@
 #include "softib.h"
 
 #define REFUSE(type, name, result)                                                                           \
-	SIB_EXPORT type name(void)                                                                           \
+	SIB_EXPORT __attribute__((weak)) type name(void)                                                     \
 	{                                                                                                    \
 		errno = EOPNOTSUPP;                                                                          \
 		return result;                                                                               \
 	}
+
+/* These give way to the real ones, unless the headers are too old for those. */
+REFUSE(void *, efadv_create_driver_qp, NULL)
+REFUSE(void *, efadv_create_qp_ex, NULL)
+REFUSE(void *, ibv_qp_to_qp_ex, NULL)
+REFUSE(int, efadv_query_ah, EOPNOTSUPP)
+REFUSE(int, efadv_query_device, EOPNOTSUPP)
 
 REFUSE(void *, efadv_cq_from_ibv_cq_ex, NULL)
 REFUSE(void *, efadv_create_comp_cntr, NULL)
@@ -33,10 +40,12 @@ REFUSE(int, ibv_destroy_comp_cntr, EOPNOTSUPP)
 REFUSE(int, ibv_inc_comp_cntr, EOPNOTSUPP)
 REFUSE(int, ibv_inc_err_comp_cntr, EOPNOTSUPP)
 REFUSE(int, ibv_qp_attach_comp_cntr, EOPNOTSUPP)
+REFUSE(int, ibv_query_ece, EOPNOTSUPP)
 REFUSE(int, ibv_query_port_speed, EOPNOTSUPP)
 REFUSE(int, ibv_read_comp_cntr, EOPNOTSUPP)
 REFUSE(int, ibv_read_err_comp_cntr, EOPNOTSUPP)
 REFUSE(int, ibv_set_comp_cntr, EOPNOTSUPP)
+REFUSE(int, ibv_set_ece, EOPNOTSUPP)
 REFUSE(int, ibv_set_err_comp_cntr, EOPNOTSUPP)
 
 REFUSE(int, efadv_get_max_rq_depth, -EOPNOTSUPP)
@@ -49,3 +58,9 @@ REFUSE(int, rdma_resolve_addrinfo, -1)
 REFUSE(int, rdma_write_cm_event, -1)
 
 REFUSE(void, ibv_free_buf, )
+
+/* IBV_FORK_UNNEEDED, since nothing is pinned. */
+SIB_EXPORT int ibv_is_fork_initialized(void)
+{
+	return 2;
+}

@@ -2,8 +2,7 @@
 #ifndef SOFTIB_OBJECTS_H
 #define SOFTIB_OBJECTS_H
 
-#include <infiniband/verbs.h>
-
+#include "headers.h"
 #include "link.h"
 
 #define PORT_NUMBER 1

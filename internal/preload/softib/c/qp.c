@@ -2,8 +2,7 @@
 #include "objects.h"
 
 #define KNOWN_ATTRIBUTES                                                                                     \
-	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS |                       \
-	 IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_CREATE_FLAGS | ATTR_SEND_OPS)
 
 static int check_type(enum ibv_qp_type type, bool by_libefa)
 {
@@ -37,10 +36,10 @@ static int check_support(const struct ibv_qp_init_attr_ex *attr, bool by_libefa)
 	if (attr->comp_mask & ~KNOWN_ATTRIBUTES ||
 	    (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
 		return EOPNOTSUPP;
-	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
+	if (!(attr->comp_mask & ATTR_SEND_OPS))
 		return 0;
-	bool has_wr_calls = sib.profile.driver != SIB_MLX4 && sib.profile.driver != SIB_IWARP;
-	return has_wr_calls && !(attr->send_ops_flags & ~opcodes_of(type)) ? 0 : EOPNOTSUPP;
+	bool has_wr_calls = HAS_WR_CALLS && sib.profile.driver != SIB_MLX4 && sib.profile.driver != SIB_IWARP;
+	return has_wr_calls && !(send_ops_of(attr) & ~opcodes_of(type)) ? 0 : EOPNOTSUPP;
 }
 
 /* Fills in the objects and the capacities that the type of QP uses. */
@@ -103,10 +102,11 @@ static void set_up(struct qp *qp, const struct ibv_qp_init_attr_ex *attr)
 		.state = IBV_QPS_RESET,
 		.qp_type = qp->type,
 	};
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
+	if (attr->comp_mask & ATTR_SEND_OPS) {
 		qp->extended = true;
-		qp->send_ops = attr->send_ops_flags;
-		batch_install(&qp->verbs);
+		qp->send_ops = send_ops_of(attr);
+		if (HAS_WR_CALLS)
+			batch_install(&qp->verbs);
 	}
 	if (qp->type == IBV_QPT_UD) {
 		qp->first_ud = !qp->object.context->has_made_ud_qp;
@@ -169,13 +169,6 @@ struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr
 SIB_EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
 	return qp_create_plain(pd, attr, false);
-}
-
-SIB_EXPORT struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *handle)
-{
-	struct qp *qp = qp_of(handle);
-
-	return qp && qp->extended ? &qp->verbs : NULL;
 }
 
 SIB_EXPORT int ibv_query_qp(struct ibv_qp *handle, struct ibv_qp_attr *attr, int mask,

@@ -86,8 +86,15 @@ void copy_out(void *to, size_t size, const void *from, size_t known)
 int query_device_ex(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
 		    struct ibv_device_attr_ex *attr, size_t size)
 {
-	struct ibv_device_attr_ex all = {.orig_attr = device_attr(), .phys_port_cnt_ex = 1};
+	struct ibv_device_attr_ex all = {.orig_attr = device_attr()};
 
+#if HAS_WR_CALLS
+	/* Later headers call the next word phys_port_cnt_ex. */
+	size_t port_count = offsetof(struct ibv_device_attr_ex, xrc_odp_caps) + sizeof(all.xrc_odp_caps);
+
+	if (port_count < sizeof(all))
+		memcpy((char *)&all + port_count, &(uint32_t){1}, sizeof(uint32_t));
+#endif
 	if (!context_of(context) || (input && input->comp_mask))
 		return errno = EINVAL;
 	all.device_cap_flags_ex = all.orig_attr.device_cap_flags;
@@ -161,14 +168,21 @@ SIB_EXPORT int ibv_query_gid_type(struct ibv_context *context, uint8_t port, uns
 	return check(context, port, index) ? -1 : 0;
 }
 
-SIB_EXPORT int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port, uint32_t index,
-				 struct ibv_gid_entry *entry, uint32_t flags, size_t size)
+/* struct ibv_gid_entry and its two calls, under names of our own: not all headers have them. */
+struct gid_entry {
+	union ibv_gid gid;
+	uint32_t index, port, is_roce, interface;
+};
+SIB_EXPORT int query_gid_entry(struct ibv_context *context, uint32_t port, uint32_t index,
+			       struct gid_entry *entry, uint32_t flags,
+			       size_t size) __asm__("_ibv_query_gid_ex");
+SIB_EXPORT ssize_t query_gid_table(struct ibv_context *context, struct gid_entry *entries, size_t most,
+				   uint32_t flags, size_t size) __asm__("_ibv_query_gid_table");
+
+int query_gid_entry(struct ibv_context *context, uint32_t port, uint32_t index, struct gid_entry *entry,
+		    uint32_t flags, size_t size)
 {
-	struct ibv_gid_entry all = {
-		.gid = gid_of(sib.lid),
-		.port_num = port,
-		.gid_type = sib.profile.ethernet ? IBV_GID_TYPE_ROCE_V1 : IBV_GID_TYPE_IB,
-	};
+	struct gid_entry all = {.gid = gid_of(sib.lid), .port = port, .is_roce = sib.profile.ethernet};
 
 	if (check(context, port, index) || flags)
 		return errno = EINVAL;
@@ -176,10 +190,10 @@ SIB_EXPORT int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port, uin
 	return 0;
 }
 
-SIB_EXPORT ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
-					size_t most, uint32_t flags, size_t size)
+ssize_t query_gid_table(struct ibv_context *context, struct gid_entry *entries, size_t most, uint32_t flags,
+			size_t size)
 {
-	if (!most || _ibv_query_gid_ex(context, PORT_NUMBER, 0, entries, flags, size))
+	if (!most || query_gid_entry(context, PORT_NUMBER, 0, entries, flags, size))
 		return -(errno = EINVAL);
 	return 1;
 }

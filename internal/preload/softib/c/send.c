@@ -19,15 +19,15 @@ static const struct {
 
 inline uint64_t opcodes_of(enum ibv_qp_type type)
 {
-	const uint64_t sends = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM;
-	const uint64_t writes = IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
-	const uint64_t atomics = IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+	const uint64_t sends = WITH(SEND) | WITH(SEND_WITH_IMM);
+	const uint64_t writes = WITH(RDMA_WRITE) | WITH(RDMA_WRITE_WITH_IMM);
+	const uint64_t atomics = WITH(ATOMIC_CMP_AND_SWP) | WITH(ATOMIC_FETCH_AND_ADD);
 
 	if (is_datagram(type))
 		return sends;
 	if (type == IBV_QPT_UC)
 		return sends | writes;
-	return sends | writes | IBV_QP_EX_WITH_RDMA_READ | (sib.profile.atomics ? atomics : 0);
+	return sends | writes | WITH(RDMA_READ) | (sib.profile.atomics ? atomics : 0);
 }
 
 inline int wqe_new(struct qp *qp, enum ibv_wr_opcode opcode, uint32_t earlier, struct wqe **made)

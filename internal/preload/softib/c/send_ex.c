@@ -1,6 +1,7 @@
 /* The ibv_wr_ calls. The QP's own mutex guards the batch, so the program may call other verbs meanwhile. */
 #include "objects.h"
 
+#if HAS_WR_CALLS
 static struct qp *qp_behind(struct ibv_qp_ex *verbs)
 {
 	return container_of(verbs, struct qp, verbs);
@@ -208,3 +209,11 @@ void batch_install(struct ibv_qp_ex *verbs)
 	verbs->wr_set_ud_addr = wr_set_ud_addr;
 	verbs->wr_set_xrc_srqn = wr_set_xrc_srqn;
 }
+
+SIB_EXPORT struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *handle)
+{
+	struct qp *qp = qp_of(handle);
+
+	return qp && qp->extended ? &qp->verbs : NULL;
+}
+#endif

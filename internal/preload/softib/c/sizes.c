@@ -27,16 +27,16 @@ static uint32_t mlx4_stride(const struct ibv_qp_cap *cap, enum ibv_qp_type type)
 /* A QP that names no operations leaves room for the largest, which binds a memory window. */
 static uint32_t mlx5_header_segments(const struct ibv_qp_init_attr_ex *attr)
 {
-	const uint64_t atomics = IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+	const uint64_t atomics = WITH(ATOMIC_CMP_AND_SWP) | WITH(ATOMIC_FETCH_AND_ADD);
 	uint32_t xrc = attr->qp_type == IBV_QPT_XRC_SEND;
 
 	if (attr->qp_type == IBV_QPT_UD)
 		return 1 + DATAGRAM_SEGMENTS;
-	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS))
+	if (!(attr->comp_mask & ATTR_SEND_OPS))
 		return xrc + MLX5_BIND_SEGMENTS;
-	if (attr->send_ops_flags & atomics)
+	if (send_ops_of(attr) & atomics)
 		return xrc + 3;
-	return xrc + (attr->send_ops_flags & ~opcodes_of(IBV_QPT_UD) ? 2 : 1);
+	return xrc + (send_ops_of(attr) & ~opcodes_of(IBV_QPT_UD) ? 2 : 1);
 }
 
 static uint64_t size_mlx4_sends(struct ibv_qp_cap *cap, enum ibv_qp_type type)

@@ -75,16 +75,6 @@ SIB_EXPORT void ibv_unimport_dm(struct ibv_dm *dm)
 	refuse();
 }
 
-SIB_EXPORT int ibv_query_ece(struct ibv_qp *qp, struct ibv_ece *ece)
-{
-	return refuse();
-}
-
-SIB_EXPORT int ibv_set_ece(struct ibv_qp *qp, struct ibv_ece *ece)
-{
-	return refuse();
-}
-
 SIB_EXPORT int ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr *attr,
 					   uint8_t mac[ETHERNET_LL_SIZE], uint16_t *vlan)
 {
@@ -101,9 +91,4 @@ SIB_EXPORT int ibv_query_qp_data_in_order(struct ibv_qp *qp, enum ibv_wr_opcode 
 SIB_EXPORT int ibv_fork_init(void)
 {
 	return 0;
-}
-
-SIB_EXPORT enum ibv_fork_status ibv_is_fork_initialized(void)
-{
-	return IBV_FORK_UNNEEDED;
 }

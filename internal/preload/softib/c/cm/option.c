@@ -27,7 +27,7 @@ static int set_option(struct cm_id *id, int name, const void *value, size_t size
 	switch (name) {
 	case RDMA_OPTION_ID_TOS:
 		return set_byte(&id->type_of_service, true, value, size);
-	case RDMA_OPTION_ID_ACK_TIMEOUT:
+	case 3: /* RDMA_OPTION_ID_ACK_TIMEOUT, which older headers lack */
 		return set_byte(&id->ack_timeout, !cm_is_datagram(id), value, size);
 	case RDMA_OPTION_ID_REUSEADDR:
 		return set_flag(&id->reuse_address, id->state == CM_IDLE, value, size);
