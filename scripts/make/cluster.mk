@@ -1,7 +1,7 @@
-CLUSTER_PACKAGES := openssh-server openssh-client slurm-wlm munge openmpi-bin
+CLUSTER_PACKAGES := openssh-server openssh-client slurm-wlm munge openmpi-bin mpich
 
 .PHONY: test-cluster
 
-test-cluster: test-packages ## Test over sshd, Slurm and mpirun, as root; CLUSTER_RUN=REGEX narrows the cases
+test-cluster: test-packages ## Test over sshd, Slurm, Open MPI and MPICH, as root; CLUSTER_RUN=REGEX narrows the cases
 	@scripts/install-packages.sh $(CLUSTER_PACKAGES)
 	$(GO) test -tags cluster -count=1 -v -timeout 20m ./internal/test/clustertest

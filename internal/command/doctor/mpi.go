@@ -27,14 +27,12 @@ const unversionedDAT = "libdat2.so"
 
 // addMPI finds what keeps MPI from using DAPL where programs linked with libdat2 can.
 func (r *Report) addMPI(file *datconf.File, getenv func(string) string) {
-	inUse := getenv(mpiLibrary) != ""
 	for _, variable := range mpiProviderVariables {
 		value := getenv(variable)
 		if variable == mpiDevice {
 			_, value, _ = strings.Cut(value, ":")
 		}
 		for name := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' }) {
-			inUse = true
 			r.problem(r.deadForMPI(file, variable, name))
 		}
 	}
@@ -47,7 +45,7 @@ func (r *Report) addMPI(file *datconf.File, getenv func(string) string) {
 		Fix: fmt.Sprintf("install the development package (Debian: libdapl-dev; Red Hat: dapl-devel), or set %s=%s",
 			mpiLibrary, filepath.Join(filepath.Dir(r.DATLibrary.Path), solib.DAT)),
 	}
-	if inUse {
+	if getenv(mpiLibrary) != "" { // Otherwise Intel MPI also tries the versioned name.
 		r.problem(finding)
 	} else {
 		r.Notes = append(r.Notes, finding)

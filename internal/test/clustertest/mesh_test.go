@@ -45,8 +45,18 @@ func TestUnderMpirun(t *testing.T) {
 	}
 	addInterface(t)
 	// By default mpirun leaves the other ranks one second after a death, which a busy machine can miss.
-	testMesh(t, "OMPI_COMM_WORLD_RANK", "mpirun", "--allow-run-as-root", "--oversubscribe",
+	testMesh(t, "OMPI_COMM_WORLD_RANK", "mpirun.openmpi", "--allow-run-as-root", "--oversubscribe",
 		"--mca", "odls_base_sigkill_timeout", "3", "-n", "6")
+}
+
+// Intel MPI's launcher is a relative of this one, and sets the same variables.
+func TestUnderHydra(t *testing.T) {
+	if !testenv.OwnNetwork(t) {
+		return
+	}
+	addInterface(t)
+	// By default it kills every rank as soon as one has died.
+	testMesh(t, "PMI_RANK", "mpiexec.hydra", "-disable-auto-cleanup", "-n", "6")
 }
 
 // meshJob is one mesh under a launcher.
@@ -60,6 +70,9 @@ func startMesh(t *testing.T, launcher []string, flags ...string) *meshJob {
 	job := &meshJob{report: filepath.Join(t.TempDir(), "mesh.json")}
 	job.mark = "MESH_REPORT=" + job.report
 	mesh := []string{testenv.Binary(t), "mesh", "-P", "soft-ucm", "--json", job.report}
+	if launcher[0] == "mpiexec.hydra" { // It gives a job no id.
+		mesh = append(mesh, "--job", job.report)
+	}
 	job.Cmd = testenv.Command(t, launcher[0], slices.Concat(launcher[1:], mesh, flags)...)
 	job.Env, job.Stdout, job.Stderr = append(os.Environ(), job.mark), &job.output, &job.output
 	require.NoError(t, job.Start())
