@@ -25,7 +25,7 @@ var Library = &native.Library{
 	Files: files,
 	// The unwinder is linked in because a crash handler cannot load one.
 	Flags: []string{"-fvisibility=hidden", "-ftls-model=initial-exec", "-fno-builtin",
-		"-static-libgcc", "-Wl,--wrap=_dl_find_object", "-ldl"},
+		"-static-libgcc", "-Wl,--wrap=_dl_find_object"},
 }
 
 // Options configure the ledger of a process and of its children.

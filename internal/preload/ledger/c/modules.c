@@ -187,16 +187,20 @@ struct frame frame_at(uintptr_t address)
 	return frame;
 }
 
-#ifdef DLFO_EH_SEGMENT_TYPE
+/* The start of struct dl_find_object, which the headers of an older glibc lack. */
+struct found_object {
+	uint64_t flags;
+	const void *start, *end, *link_map, *unwind_table;
+};
+
 /* The linked-in unwinder would import this, and the library would then need glibc 2.35. */
-int __wrap__dl_find_object(void *address, struct dl_find_object *found)
+int __wrap__dl_find_object(void *address, struct found_object *found)
 {
 	uint32_t index = frame_at((uintptr_t)address).module;
 
-	*found = (struct dl_find_object){.dlfo_eh_frame = unwind_tables[index]};
+	*found = (struct found_object){.unwind_table = unwind_tables[index]};
 	return LOAD(record->modules[index].loaded) ? 0 : -1;
 }
-#endif
 
 struct frame locate(uintptr_t address)
 {
