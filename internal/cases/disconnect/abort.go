@@ -65,6 +65,9 @@ func abortThenAccept(t *suite.T) {
 		fixture.Disconnect(p.Server, p.Client, dapl.Graceful)
 		return
 	}
+	if !t.Provider.Software { // The kernel's connection manager rejects the reply only once the client's id is gone.
+		stage.Free(p.Client)
+	}
 	// Which event it should be is for cr/accept-after-timeout.
 	p.Server.Expect(dapl.EventAcceptCompletionError, dapl.EventNonPeerRejected, dapl.EventBroken)
 	p.Server.InState("the server's state", dapl.StateDisconnected)

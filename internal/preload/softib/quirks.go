@@ -43,6 +43,9 @@ func (o Own) CallIWARP() { o.control.quirks.iwarp = true }
 // HideLinkLayer leaves the link layer unspecified, as old InfiniBand drivers do.
 func (o Own) HideLinkLayer() { o.control.quirks.no_link_layer = true }
 
+// KeepCompletions leaves the completions of a queue pair that is destroyed in their queue, as Soft-RoCE does.
+func (o Own) KeepCompletions() { o.control.quirks.keeps_completions = true }
+
 // Resolution is a step of rdmacm, and the event with which it may fail.
 type Resolution struct{ resolved, failure C.uint32_t }
 

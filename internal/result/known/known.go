@@ -53,6 +53,8 @@ type Match struct {
 	Providers []string
 	// Build has the traits without which a provider does not show it.
 	Build harness.Traits
+	// Hardware keeps the match from holding on the software fabric.
+	Hardware bool
 	// Case is empty if the match holds everywhere.
 	Case, Signature Pattern
 	// Ceiling is the largest Amount that a matching failure may have.
@@ -68,7 +70,8 @@ type Match struct {
 func (m Match) Everywhere() bool { return m.Case == "" }
 
 func (m Match) holdsFor(provider harness.Provider) bool {
-	return slices.Contains(m.Providers, keyOf(provider)) && provider.Traits&m.Build == m.Build
+	return slices.Contains(m.Providers, keyOf(provider)) && provider.Traits&m.Build == m.Build &&
+		(!m.Hardware || !provider.Software)
 }
 
 // Set is the findings in force, and what each kind of provider offers.

@@ -81,6 +81,9 @@ func (f *Finding) writeMarkdown(w io.Writer) {
 		if m.Build != 0 {
 			where += ", in a build with " + m.Build.String()
 		}
+		if m.Hardware {
+			where += ", but not on the software fabric"
+		}
 		if m.Ceiling > 0 {
 			what += fmt.Sprintf(", at most %v", m.Ceiling)
 		}

@@ -141,7 +141,7 @@ func (c *contents) settle(where outline, version int) error {
 }
 
 // sinceVersion2 are the keys that version 1 lacks.
-var sinceVersion2 = []string{"class", "retired", "everywhere", "rate", "offer", "build"}
+var sinceVersion2 = []string{"class", "retired", "everywhere", "rate", "offer", "build", "hardware"}
 
 func checkKeys(meta toml.MetaData, where outline, version int) error {
 	if unknown := meta.Undecoded(); len(unknown) > 0 {

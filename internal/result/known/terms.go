@@ -14,6 +14,7 @@ import (
 type terms struct {
 	Providers    list           `toml:"providers"`
 	Build        harness.Traits `toml:"build"`
+	Hardware     bool           `toml:"hardware"`
 	Case         list           `toml:"case"`
 	Everywhere   bool           `toml:"everywhere"`
 	Signature    list           `toml:"signature"`
@@ -76,7 +77,7 @@ func (t terms) over(defaults terms) terms {
 		t.Intermittent, t.Rate = cmp.Or(t.Intermittent, defaults.Intermittent), defaults.Rate
 	}
 	t.Intermittent = cmp.Or(t.Intermittent, new(t.Rate != nil))
-	t.Build = cmp.Or(t.Build, defaults.Build)
+	t.Build, t.Hardware = cmp.Or(t.Build, defaults.Build), t.Hardware || defaults.Hardware
 	t.Ceiling = cmp.Or(t.Ceiling, defaults.Ceiling, new(0.0))
 	return t
 }
@@ -91,7 +92,7 @@ func (t terms) expand(base Match) (matches []Match, err error) {
 			return nil, err
 		}
 	}
-	base.Ceiling, base.Build = *t.Ceiling, t.Build
+	base.Ceiling, base.Build, base.Hardware = *t.Ceiling, t.Build, t.Hardware
 	if t.Everywhere {
 		t.Case = list{""}
 	} else if *t.Intermittent {

@@ -138,3 +138,15 @@ func TestOffKeepsAnExcuseOutsideTheCasesOfItsFinding(t *testing.T) {
 	require.NoError(t, set.addFile("site", []byte(strings.Replace(head, "ah-leak", "open-leak", 1)+"withdrawn = true")))
 	assert.Equal(t, result.Fail, judged(set, ucm, "a/b", channel).Verdict)
 }
+
+func TestAMatchForHardwareDoesNotHoldOnTheSoftwareFabric(t *testing.T) {
+	set, err := Load()
+	require.NoError(t, err)
+	const signature = "ledger: heap block made in dat_ep_create and freed in dat_ep_free, then used in dat_evd_dequeue"
+	for software, want := range map[bool]result.Verdict{false: result.Pass, true: result.Fail} {
+		c := result.Case{Case: "a/case", Verdict: result.Fail,
+			Failures: []result.Failure{{Kind: result.Fail, Signature: signature}}}
+		set.Judge(harness.Provider{Kind: harness.CMA, Software: software}, &c)
+		assert.Equal(t, want, c.Verdict, "software: %v", software)
+	}
+}

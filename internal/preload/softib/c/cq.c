@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include "objects.h"
+#include "quirks.h"
 
 #define FIRST_ENTRIES 16
 
@@ -132,9 +133,14 @@ void cq_purge(struct cq *cq, uint32_t qp_number)
 
 	if (!cq)
 		return;
-	for (uint32_t i = 0; i < cq->count; i++)
-		if (entry(cq, i)->wc.qp_num != qp_number)
+	for (uint32_t i = 0; i < cq->count; i++) {
+		bool its_own = entry(cq, i)->wc.qp_num == qp_number;
+
+		if (its_own)
+			entry(cq, i)->sender = NULL;
+		if (!its_own || sib_quirks.keeps_completions)
 			*entry(cq, kept++) = *entry(cq, i);
+	}
 	sib_store(&cq->count, kept);
 }
 

@@ -9,7 +9,7 @@ struct sib_quirks {
 	uint64_t subnet_prefix; /* 0 for the link-local one */
 	uint32_t further_ports; /* They answer queries as the first does, and carry nothing. */
 	uint32_t port_state;	/* reported in place of the true one, if has_port_state */
-	bool has_port_state, iwarp, no_link_layer;
+	bool has_port_state, iwarp, no_link_layer, keeps_completions;
 
 	/* The next `failures` resolutions that would end in the event `resolved` end in `failure`. */
 	uint32_t resolved, failure, failures;
