@@ -3,15 +3,16 @@
 GO ?= go
 BUILD_PACKAGES := gcc libc6-dev libdapl-dev libibverbs-dev librdmacm-dev
 TEST_PACKAGES := dapl2-utils perftest ibverbs-utils rdmacm-utils iproute2 libxml2-utils
+# The tag drops a Markdown library, whose start-up every worker would pay for.
+BUILD_FLAGS := -tags urfave_cli_no_docs
 
 .DEFAULT_GOAL := build
 .PHONY: build run test build-packages test-packages help clean
 
-# The tag drops a Markdown library, whose start-up every worker would pay for.
 build: ## Build bin/dtestx; installs nothing
 	@scripts/check-headers.sh
-	$(GO) run ./scripts/prebuild $(PREBUILD_FLAGS)
-	$(GO) build -tags urfave_cli_no_docs $(BUILD_FLAGS) -o bin/dtestx ./dtestx
+	$(GO) run ./scripts/prebuild
+	$(GO) build $(BUILD_FLAGS) -o bin/dtestx ./dtestx
 
 run: build-packages ## Install what is missing, build, and run two pairs and the suite
 	@$(MAKE) --no-print-directory build
@@ -37,6 +38,3 @@ clean: ## Remove what was built or downloaded
 	rm -rf bin dist .cache internal/preload/*/prebuilt/*.so
 
 include $(sort $(wildcard scripts/make/*.mk))
-
-# A cached library may come from another compiler or C library, if the home folder is shared.
-package: PREBUILD_FLAGS := -fresh

@@ -1,4 +1,4 @@
-# scripts/package.sh stages the files and sets the variables.
+# scripts/package/pack.sh stages the files and sets the variables.
 name: dtestx-go
 version: ${VERSION}
 version_schema: none
@@ -14,15 +14,17 @@ description: |-
   installs beside the dtestx of dapl2-utils.
 # But for the C library these are loaded at run time, where dpkg-shlibdeps cannot see them.
 depends:
-  - libc6 (>= ${GLIBC})
+  - libc6 (>= 2.17)
   - libdapl2 (>= 2.1.10)
   - libibverbs1
   - librdmacm1
-recommends:
-  - ibverbs-providers
-suggests:
-  - dapl2-utils
-  - openssh-client
+overrides:
+  # RHEL 7's rpm knows no weak dependencies.
+  rpm:
+    depends: [glibc >= 2.17, dapl, libibverbs, librdmacm]
+  deb:
+    recommends: [ibverbs-providers]
+    suggests: [dapl2-utils, openssh-client]
 contents:
   - src: dist/stage/usr
     dst: /usr

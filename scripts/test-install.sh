@@ -66,7 +66,7 @@ try_deb() {
 	fi
 	installed=yes
 	# Container images tell dpkg to leave out man pages.
-	"${as_root[@]}" dpkg --path-include='/usr/share/man/*' --install "$checkout"/dist/dtestx-go_*.deb
+	"${as_root[@]}" dpkg --path-include='/usr/share/man/*' --install "$checkout"/dist/dtestx-go_*_"$(dpkg --print-architecture)".deb
 	user man --where dtestx-go
 	passes deb CC=/bin/false dtestx-go
 }

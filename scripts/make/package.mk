@@ -15,7 +15,7 @@ endif
 
 TEST_PACKAGES += groff-base zsh
 
-.PHONY: install uninstall package test-install
+.PHONY: install uninstall package portable test-install
 
 # Under sudo there is often no go on the PATH; what `make` built before is then installed.
 install: $(if $(shell command -v $(GO)),build) ## Install dtestx-go, its man page and completions (PREFIX, DESTDIR)
@@ -24,8 +24,14 @@ install: $(if $(shell command -v $(GO)),build) ## Install dtestx-go, its man pag
 uninstall: ## Remove what install installed
 	scripts/install.sh uninstall '$(DESTDIR)$(PREFIX)' '$(COMMAND)'
 
-package: build ## Write a .deb to dist/
-	MAINTAINER='$(MAINTAINER)' scripts/package.sh $(NFPM)
+ARCH ?= $(shell $(GO) env GOARCH)
+
+package: build-packages ## Write a .deb, an .rpm and a tarball for glibc 2.17 to dist/; ARCH may be amd64, arm64 or ppc64le
+	@$(MAKE) --no-print-directory portable
+	MAINTAINER='$(MAINTAINER)' scripts/package/pack.sh $(ARCH) $(NFPM)
+
+portable: build ## Only the binary of those packages, as dist/ARCH/dtestx
+	GO='$(GO)' scripts/package/build.sh $(ARCH) $(BUILD_FLAGS)
 
 test-install: build-packages ## Try the .deb, make install and go install as an ordinary user (CHECK_FLAGS); needs root or sudo
 	@scripts/install-packages.sh git binutils man-db

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/result"
 )
 

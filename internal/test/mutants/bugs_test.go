@@ -23,6 +23,8 @@ import (
 type bug struct {
 	name     string
 	provider harness.Kind
+	// general is true if any provider can have it.
+	general bool
 }
 
 func (b bug) area() string {
@@ -47,10 +49,21 @@ func allBugs(t *testing.T) []bug {
 		matches := bugMacro.FindAllStringSubmatch(string(source), -1)
 		require.Len(t, matches, strings.Count(string(source), "BUG"), "%s has a malformed BUG", path)
 		for _, match := range matches {
-			bugs = append(bugs, bug{name: match[2], provider: cmp.Or(harness.Kind(match[1]), harness.UCM)})
+			bugs = append(bugs, bug{match[2], cmp.Or(harness.Kind(match[1]), harness.UCM), match[1] == ""})
 		}
 	}
 	return bugs
+}
+
+// onIWARP keeps the bugs that cma can show without InfiniBand's extensions.
+func onIWARP(bugs []bug) (kept []bug) {
+	extensions := []string{"atomic", "dtestx", "explore", "ext", "immed", "lifecycle", "ud"}
+	for _, b := range bugs {
+		if (b.general || b.provider == harness.CMA) && !slices.Contains(extensions, b.area()) {
+			kept = append(kept, bug{name: b.name, provider: harness.CMA})
+		}
+	}
+	return kept
 }
 
 // sample draws bugs of different areas.

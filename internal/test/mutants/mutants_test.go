@@ -24,6 +24,7 @@ import (
 var (
 	sampleSize = flag.Int("sample", 0, "plant only this many bugs, each in another area")
 	seed       = flag.Uint64("seed", 1, "the seed that draws the sample")
+	profile    = flag.String("profile", "default", "the software device's profile")
 )
 
 // firedMark, and the bug's name, is what the wrapper prints when the bug changes something.
@@ -44,7 +45,7 @@ func buildWrapper(t *testing.T) wrapper {
 func (w wrapper) check(t *testing.T, provider harness.Kind, name string, flags ...string) (testenv.Ran, []result.Case) {
 	report := filepath.Join(t.TempDir(), "check.json")
 	args := append([]string{"check", "-P", "soft-" + string(provider),
-		"--provider-lib", string(w), "--json", report}, flags...)
+		"--provider-lib", string(w), "--profile", *profile, "--json", report}, flags...)
 	// The whole suite may outlast testenv.Command's limit. Each case has a deadline of its own.
 	cmd := exec.CommandContext(t.Context(), testenv.Binary(t), args...)
 	cmd.Env = append(os.Environ(), "DTESTX_MUTANT="+name, "DTESTX_MUTANT_LIBRARY="+datconf.LibraryOf(provider))
@@ -110,6 +111,9 @@ func TestMutants(t *testing.T) {
 		t.Log(result.Count(cases))
 	})
 	bugs := allBugs(t)
+	if *profile == "iwarp" {
+		bugs = onIWARP(bugs)
+	}
 	if *sampleSize > 0 {
 		bugs = sample(bugs, *sampleSize, *seed)
 	}
