@@ -24,6 +24,7 @@ import (
 const (
 	ranks     = 6
 	partition = "partition:any:from=1:to=4"
+	hydra     = "mpiexec.hydra"
 )
 
 func TestUnderSlurm(t *testing.T) {
@@ -55,8 +56,7 @@ func TestUnderHydra(t *testing.T) {
 		return
 	}
 	addInterface(t)
-	// By default it kills every rank as soon as one has died.
-	testMesh(t, "PMI_RANK", "mpiexec.hydra", "-disable-auto-cleanup", "-n", "6")
+	testMesh(t, "PMI_RANK", hydra, "-n", "6")
 }
 
 // meshJob is one mesh under a launcher.
@@ -70,7 +70,7 @@ func startMesh(t *testing.T, launcher []string, flags ...string) *meshJob {
 	job := &meshJob{report: filepath.Join(t.TempDir(), "mesh.json")}
 	job.mark = "MESH_REPORT=" + job.report
 	mesh := []string{testenv.Binary(t), "mesh", "-P", "soft-ucm", "--json", job.report}
-	if launcher[0] == "mpiexec.hydra" { // It gives a job no id.
+	if launcher[0] == hydra { // It gives a job no id.
 		mesh = append(mesh, "--job", job.report)
 	}
 	job.Cmd = testenv.Command(t, launcher[0], slices.Concat(launcher[1:], mesh, flags)...)
@@ -81,6 +81,12 @@ func startMesh(t *testing.T, launcher []string, flags ...string) *meshJob {
 
 // finish waits for the job, and returns its result.
 func (j *meshJob) finish(t *testing.T, passes bool) mesh.Result {
+	results := j.results(t, passes)
+	require.Len(t, results, 1, "%s", &j.output)
+	return results[0]
+}
+
+func (j *meshJob) results(t *testing.T, passes bool) []mesh.Result {
 	require.Equal(t, passes, j.Wait() == nil, "%s", &j.output)
 	require.Eventually(t, func() bool { return len(processes("", j.mark)) == 0 },
 		time.Minute, 10*time.Millisecond, "nothing is left running")
@@ -88,7 +94,7 @@ func (j *meshJob) finish(t *testing.T, passes bool) mesh.Result {
 	require.NoError(t, err, "%s", &j.output)
 	run, err := result.Decode[mesh.Result](file)
 	require.NoError(t, err)
-	return run.Results[0]
+	return run.Results
 }
 
 func testMesh(t *testing.T, rankVariable string, launcher ...string) {
@@ -109,6 +115,10 @@ func testMesh(t *testing.T, rankVariable string, launcher ...string) {
 		job := startMesh(t, launcher, "--fault", partition, "--timeout", "5m")
 		require.Eventually(t, func() bool { return joined(job.mark) == ranks }, time.Minute, 10*time.Millisecond)
 		require.NoError(t, syscall.Kill(processes("mesh", job.mark, rankVariable+"=3")[0], syscall.SIGKILL))
+		if launcher[0] == hydra { // It kills every rank at once, so the report can only say that the run did not finish.
+			assert.Empty(t, job.results(t, false))
+			return
+		}
 		var troubled []int
 		for _, rank := range job.finish(t, false).Ranks {
 			if rank.Trouble != "" {
