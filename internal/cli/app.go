@@ -55,7 +55,7 @@ func newApp() *cli.App {
 		// is empty, and another program's command line if it holds "CMD". Its Description ends with examples.
 		Commands: []*cli.Command{
 			manualCommand(), pairCommand(), checkCommand(), diffCommand(), doctorCommand(), simCommand(), auditCommand(),
-			exploreCommand(), benchCommand(), meshCommand(),
+			exploreCommand(), benchCommand(), meshCommand(), gatherCommand(),
 		},
 	}
 	for _, command := range app.Commands {

@@ -35,10 +35,9 @@ static void verbs_free_list(struct ibv_device **list) { verbs.free_list(list); }
 static struct ibv_context *verbs_open(struct ibv_device *device) { return verbs.open(device); }
 static void verbs_close(struct ibv_context *context) { verbs.close(context); }
 
-static int verbs_port_count(struct ibv_context *context)
+static int verbs_query_device(struct ibv_context *context, struct ibv_device_attr *attr)
 {
-	struct ibv_device_attr attr;
-	return verbs.query_device(context, &attr) ? -1 : attr.phys_port_cnt;
+	return verbs.query_device(context, attr);
 }
 
 static int verbs_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
@@ -65,49 +64,74 @@ var load = sync.OnceValue(func() bool { return C.verbs_load() != 0 })
 
 // List asks libibverbs for this host's devices. Call it in a worker: it loads device drivers.
 // A kernel without RDMA support gives an empty list.
-func List() ([]Device, error) {
+func List() (devices []Device, err error) {
+	err = queryEach(func(device Device, _ *C.struct_ibv_device_attr, ports []C.struct_ibv_port_attr) {
+		for i := range ports {
+			device.Ports = append(device.Ports, portOf(i+1, &ports[i]))
+		}
+		devices = append(devices, device)
+	})
+	return devices, err
+}
+
+// ListAttributes is List, with every attribute.
+func ListAttributes() (devices []Attributes, err error) {
+	err = queryEach(func(device Device, attr *C.struct_ibv_device_attr, ports []C.struct_ibv_port_attr) {
+		all := Attributes{Name: device.Name, Error: device.Error}
+		if attr != nil {
+			all.Device = fieldsOf(*attr)
+			all.Device["fw_ver"] = C.GoString(&attr.fw_ver[0])
+		}
+		for _, port := range ports {
+			all.Ports = append(all.Ports, fieldsOf(port))
+		}
+		devices = append(devices, all)
+	})
+	return devices, err
+}
+
+// queryEach hands over as much of each device as could be queried.
+func queryEach(take func(Device, *C.struct_ibv_device_attr, []C.struct_ibv_port_attr)) error {
 	if !load() {
-		return nil, ErrNoVerbs
+		return ErrNoVerbs
 	}
 	var count C.int
 	list, err := C.verbs_list(&count)
 	if list == nil {
 		if err == nil || errors.Is(err, syscall.ENOSYS) {
-			return nil, nil
+			return nil
 		}
-		return nil, fmt.Errorf("ibv_get_device_list: %w", err)
+		return fmt.Errorf("ibv_get_device_list: %w", err)
 	}
 	defer C.verbs_free_list(list)
-	var devices []Device
 	for _, handle := range unsafe.Slice(list, count) {
 		device := Device{Name: C.GoString(&handle.name[0]), IWARP: handle.transport_type == C.IBV_TRANSPORT_IWARP}
-		if device.Ports, err = queryPorts(handle); err != nil {
+		attr, ports, err := query(handle)
+		if err != nil {
 			device.Error = err.Error()
 		}
-		devices = append(devices, device)
+		take(device, attr, ports)
 	}
-	return devices, nil
+	return nil
 }
 
-func queryPorts(handle *C.struct_ibv_device) ([]Port, error) {
+func query(handle *C.struct_ibv_device) (*C.struct_ibv_device_attr, []C.struct_ibv_port_attr, error) {
 	context, err := C.verbs_open(handle)
 	if context == nil {
-		return nil, fmt.Errorf("ibv_open_device: %w", err)
+		return nil, nil, fmt.Errorf("ibv_open_device: %w", err)
 	}
 	defer C.verbs_close(context)
-	count, err := C.verbs_port_count(context)
-	if count < 0 {
-		return nil, fmt.Errorf("ibv_query_device: %w", err)
+	var attr C.struct_ibv_device_attr
+	if status, err := C.verbs_query_device(context, &attr); status != 0 {
+		return nil, nil, fmt.Errorf("ibv_query_device: %w", err)
 	}
-	var ports []Port
-	for number := 1; number <= int(count); number++ {
-		var attr C.struct_ibv_port_attr
-		if status := C.verbs_query_port(context, C.uint8_t(number), &attr); status != 0 {
-			return ports, fmt.Errorf("ibv_query_port %d: %w", number, syscall.Errno(status))
+	ports := make([]C.struct_ibv_port_attr, attr.phys_port_cnt)
+	for i := range ports {
+		if status := C.verbs_query_port(context, C.uint8_t(i+1), &ports[i]); status != 0 {
+			return &attr, ports[:i], fmt.Errorf("ibv_query_port %d: %w", i+1, syscall.Errno(status))
 		}
-		ports = append(ports, portOf(number, &attr))
 	}
-	return ports, nil
+	return &attr, ports, nil
 }
 
 // physicalDisabled is the PortPhysicalState of a port that was switched off.

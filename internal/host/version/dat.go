@@ -1,6 +1,7 @@
 package version
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
@@ -14,7 +15,7 @@ import (
 // packageQueryTimeout bounds the package manager, whose database may be locked.
 const packageQueryTimeout = 10 * time.Second
 
-// Library identifies a libdat2.
+// Library identifies a shared object.
 type Library struct {
 	// Path is the file itself, with links resolved, or "" if there is none.
 	Path string `json:"path"`
@@ -34,11 +35,14 @@ func (l Library) String() string {
 }
 
 // DAT identifies the libdat2 at path, or the installed one if path is "".
-func DAT(path string) Library {
-	if path == "" {
-		path = solib.DAT
-	}
-	path, found := solib.Find(path)
+func DAT(path string) Library { return Of(cmp.Or(path, solib.DAT)) }
+
+// Glibc is the C library's name and version, or "" if it does not say.
+func Glibc() string { return query("getconf", "GNU_LIBC_VERSION") }
+
+// Of identifies the library that dlopen would choose for name.
+func Of(name string) Library {
+	path, found := solib.Find(name)
 	if !found {
 		return Library{}
 	}

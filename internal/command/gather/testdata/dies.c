@@ -1,0 +1,7 @@
+// A provider that aborts as it is loaded.
+#include <stdlib.h>
+
+void dat_provider_init(void)
+{
+	abort();
+}
