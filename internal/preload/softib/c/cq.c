@@ -184,6 +184,10 @@ int poll_cq(struct ibv_cq *handle, int most, struct ibv_wc *wc)
 	if (!cq || most < 0)
 		return -(errno = EINVAL);
 	progress_note_poll();
+	/* Before the look, not after it: "empty" would be old news by the time that the program hears it. */
+	if (empty_polls >= POLLS_BEFORE_YIELD && empty_polls % POLLS_BETWEEN_YIELDS == 0 &&
+	    !sib_load(&cq->count))
+		sched_yield();
 	if (worth_the_lock(cq)) {
 		sib_lock();
 		if (!cq_of(handle))
@@ -198,8 +202,7 @@ int poll_cq(struct ibv_cq *handle, int most, struct ibv_wc *wc)
 		return count;
 	}
 	busy_polls = 0;
-	if (++empty_polls >= POLLS_BEFORE_YIELD && empty_polls % POLLS_BETWEEN_YIELDS == 0)
-		sched_yield();
+	empty_polls++;
 	return 0;
 }
 
