@@ -2,7 +2,7 @@
 
 GO ?= go
 BUILD_PACKAGES := gcc libc6-dev libdapl-dev libibverbs-dev librdmacm-dev
-TEST_PACKAGES := dapl2-utils perftest ibverbs-utils rdmacm-utils iproute2 libxml2-utils
+TEST_PACKAGES := dapl2-utils perftest ibverbs-utils rdmacm-utils iproute2 libxml2-utils libfabric-bin ucx-utils
 # The tag drops a Markdown library, whose start-up every worker would pay for.
 BUILD_FLAGS := -tags urfave_cli_no_docs
 

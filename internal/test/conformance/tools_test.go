@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -69,7 +70,7 @@ func stockTools() []tool {
 			tools = append(tools, byAddress("ib_"+operation+"_"+measure+" -n 200", `(?m)^ *\d+ +200 +\d+\.\d+`))
 		}
 	}
-	return append(tools, otherTransports()...)
+	return slices.Concat(tools, otherTransports(), libfabricTools(), ucxTools())
 }
 
 // otherTransports runs perftest on UC, XRC and SRD. No UC send outnumbers the receives posted at the start.
