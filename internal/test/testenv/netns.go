@@ -51,5 +51,6 @@ func OwnNetwork(t *testing.T) bool {
 	ran := Run(t, cmd)
 	require.Zero(t, ran.Status, "%s", ran)
 	require.Contains(t, ran.Stdout, "--- PASS: "+t.Name(), "the test did not run in its namespace")
+	t.Log(ran.Stdout)
 	return false
 }

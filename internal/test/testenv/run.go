@@ -3,6 +3,7 @@ package testenv
 import (
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -23,9 +24,13 @@ type Ran struct {
 
 func (r Ran) String() string { return r.Stdout + r.Stderr }
 
+// limitVariable gives the commands of a long lane more than commandLimit.
+const limitVariable = "DTESTX_TEST_LIMIT"
+
 // Command prepares a program that is killed, with its process group, when the test ends.
 func Command(t testing.TB, program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(t.Context(), commandLimit)
+	limit, _ := time.ParseDuration(os.Getenv(limitVariable))
+	ctx, cancel := context.WithTimeout(t.Context(), max(limit, commandLimit))
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
