@@ -1,31 +1,47 @@
 package ep
 
-// #include <stddef.h>
-// static void scribble(void) {
-// 	volatile char stack[16384];
-// 	for (size_t i = 0; i < sizeof(stack); i++)
-// 		stack[i] = 0;
-// }
+/*
+#include <errno.h>
+#include <unistd.h>
+
+// It waits in here, since Go's scheduler would use this stack too.
+static void clear_and_stay(int line)
+{
+	volatile char stack[16384];
+	char byte = 0;
+
+	for (size_t i = 0; i < sizeof(stack); i++)
+		stack[i] = 0;
+	if (write(line, &byte, 1) == 1)
+		while (read(line, &byte, 1) < 0 && errno == EINTR)
+			;
+	close(line);
+}
+*/
 import "C"
 
 import (
+	"os"
 	"runtime"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/daplharness/dtestx/internal/suite"
+	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
 // onDeadStack makes a call on a thread whose stack is then cleared, and stays so until the case is over. A
 // provider that has kept a pointer into it fails in the same way each time.
 func onDeadStack(t *suite.T, call func() error) error {
-	result, over := make(chan error), make(chan struct{})
-	t.Cleanup(func() { close(over) })
+	line := stage.FromHost(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0))(t)
+	near, result := os.NewFile(uintptr(line[0]), "line"), make(chan error, 1)
+	t.Cleanup(func() { _ = near.Close() })
 	go func() {
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		err := call()
-		C.scribble()
-		result <- err
-		<-over
+		result <- call()
+		C.clear_and_stay(C.int(line[1]))
 	}()
+	stage.FromHost(near.Read(make([]byte, 1)))(t)
 	return <-result
 }
