@@ -33,7 +33,8 @@ compiler=("$triplet-gcc" "--sysroot=$SYSROOT" "-B$SYSROOT/usr/lib64" "-L$SYSROOT
 "${GO:-go}" build -o .cache/prebuild ./scripts/prebuild
 export CC=${compiler[*]}
 .cache/prebuild -fresh -arch "$arch"
-CGO_ENABLED=1 GOARCH=$arch "${GO:-go}" build "$@" -o "dist/$arch/dtestx" ./dtestx
+# Go would ask a cross compiler without our flags whether it knows -no-pie, and be told no.
+CGO_ENABLED=1 CGO_LDFLAGS=-no-pie GOARCH=$arch "${GO:-go}" build "$@" -o "dist/$arch/dtestx" ./dtestx
 
 needed=$(readelf -V "dist/$arch/dtestx" internal/preload/*/prebuilt/*.so | grep -o 'GLIBC_[0-9.]*' | sort -V | tail -n 1)
 rm internal/preload/*/prebuilt/*.so
