@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/link"
 )
 
@@ -78,7 +79,7 @@ func (s *side) operate(ctx context.Context, kind dapl.ExtensionType, op operatio
 
 // checkWord checks what the peer has left in this side's word. The C tool gets time to catch up.
 func (s *side) checkWord(ctx context.Context, want uint64) error {
-	for start := time.Now(); s.WithC() && s.word() != want && time.Since(start) < s.Timeout; {
+	for start := awake.Now(); s.WithC() && s.word() != want && awake.Since(start) < s.Timeout; {
 		if err := s.Sync(ctx, "", latePause); err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/ucm"
 )
 
@@ -63,7 +64,7 @@ type Link struct {
 
 	made       []io.Closer
 	registered uint64
-	active     atomic.Pointer[time.Time]
+	active     atomic.Int64
 }
 
 // New prepares a side on an open adapter. Close the link before the adapter.
@@ -198,7 +199,7 @@ func (l *Link) Detailf(format string, args ...any) {
 
 // Idle is the time since the test last began a step or a wait, or made or freed an object. Much
 // more than Timeout means that a call into the provider is stuck. Any goroutine may call it.
-func (l *Link) Idle() time.Duration { return time.Since(*l.active.Load()) }
+func (l *Link) Idle() time.Duration { return awake.Since(awake.Time(l.active.Load())) }
 
 // Progress restarts Idle.
-func (l *Link) Progress() { l.active.Store(new(time.Now())) }
+func (l *Link) Progress() { l.active.Store(int64(awake.Now())) }

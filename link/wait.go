@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/dapl"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/ucm"
 )
 
@@ -26,7 +27,7 @@ func Await(ctx context.Context, evd *dapl.EVD, timeout time.Duration, awaited st
 	if evd == nil {
 		return dapl.Event{}, errNilEVD
 	}
-	limited, cancel := context.WithTimeoutCause(ctx, timeout, ErrTimeout)
+	limited, cancel := awake.WithTimeout(ctx, timeout, ErrTimeout)
 	defer cancel()
 	event, err := evd.Wait(limited)
 	switch {
@@ -84,7 +85,7 @@ func (l *Link) Swap(ctx context.Context, name string, data []byte) ([]byte, erro
 	}
 	l.Progress()
 	limit := l.Timeout + barrierMargin
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w after %v", ErrTimeout, limit))
+	ctx, cancel := awake.WithTimeout(ctx, limit, fmt.Errorf("%w after %v", ErrTimeout, limit))
 	defer cancel()
 	all, err := l.group.Exchange(ctx, name, data)
 	if err != nil {
@@ -119,7 +120,7 @@ func (l *Link) UntilListening(ctx context.Context, connect func() error) error {
 	if !l.WithC() || l.Role != ucm.Client {
 		return connect()
 	}
-	keep, registered, start := len(l.made), l.registered, time.Now()
+	keep, registered, start := len(l.made), l.registered, awake.Now()
 	for {
 		if err := l.sleep(ctx, listenPause); err != nil {
 			return err
@@ -128,7 +129,7 @@ func (l *Link) UntilListening(ctx context.Context, connect func() error) error {
 		if !errors.Is(err, ErrRefused) {
 			return err
 		}
-		if time.Since(start) > l.Timeout {
+		if awake.Since(start) > l.Timeout {
 			return fmt.Errorf("after trying for %v: %w", l.Timeout, err)
 		}
 		l.Detailf("the server does not listen yet")

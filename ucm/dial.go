@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/base/meet"
 )
 
@@ -67,7 +68,7 @@ func answer(conn net.Conn, reply []byte) (Message, error) {
 
 func (d Dialer) connect(ctx context.Context) (net.Conn, error) {
 	address := net.JoinHostPort(d.Host, strconv.Itoa(d.Port))
-	patient, cancel := context.WithTimeout(ctx, d.Patience)
+	patient, cancel := awake.WithTimeout(ctx, d.Patience, nil)
 	defer cancel()
 	caller := meet.Caller{Addresses: []string{address}}
 	if d.OnRetry != nil {

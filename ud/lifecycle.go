@@ -7,6 +7,7 @@ import (
 
 	"github.com/daplharness/dtestx/dapl"
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/link"
 )
 
@@ -151,7 +152,7 @@ func (p *player) measure(ctx context.Context, report *LifecycleReport) error {
 func (p *player) awaitReturn(ctx context.Context, first harness.Snapshot,
 	report *LifecycleReport) (harness.Snapshot, error) {
 	due := int64(p.table.Frees.CM.Succeeded)
-	ctx, cancel := context.WithTimeout(ctx, p.Settle)
+	ctx, cancel := awake.WithTimeout(ctx, p.Settle, nil)
 	defer cancel()
 	now, returned, err := p.Snapshot.Await(ctx, func(s harness.Snapshot) bool {
 		return s.Counts[harness.HeapBlocks].Freed-first.Counts[harness.HeapBlocks].Freed >= due
@@ -167,7 +168,7 @@ func (p *player) awaitReturn(ctx context.Context, first harness.Snapshot,
 func (p *player) awaitRest(ctx context.Context, warm, now harness.Snapshot) (harness.Snapshot, error) {
 	const shareOfSettle = 25
 	for {
-		ctx, cancel := context.WithTimeout(ctx, p.Settle/shareOfSettle)
+		ctx, cancel := awake.WithTimeout(ctx, p.Settle/shareOfSettle, nil)
 		next, changed, err := p.Snapshot.Await(ctx, func(s harness.Snapshot) bool {
 			return !s.Since(warm).Grew() || now.Since(s).Grew()
 		})

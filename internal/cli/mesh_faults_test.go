@@ -96,15 +96,21 @@ func stalledMesh(t *testing.T, timeout string) (cmd *exec.Cmd, worker int, end f
 }
 
 func TestMeshNamesARankThatDiesOrFreezes(t *testing.T) {
-	for signal, verdict := range map[syscall.Signal]result.Verdict{syscall.SIGKILL: result.Crash,
-		syscall.SIGSTOP: result.Hang} {
-		t.Run(string(verdict), func(t *testing.T) {
+	for signal, cause := range map[syscall.Signal]string{syscall.SIGKILL: "killed by SIGKILL from outside",
+		syscall.SIGSTOP: "stopped from outside", syscall.SIGABRT: ""} {
+		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
 			_, worker, end := stalledMesh(t, "--timeout=5s")
 			require.NoError(t, syscall.Kill(worker, signal))
 			status, run := end()
-			assert.Equal(t, 1, status)
-			assert.Equal(t, verdict, run.Results[0].Verdict)
+			if cause == "" {
+				assert.Equal(t, 1, status)
+				assert.Equal(t, result.Crash, run.Results[0].Verdict)
+			} else {
+				assert.Equal(t, 2, status)
+				assert.Equal(t, result.Skip, run.Results[0].Verdict)
+				assert.Contains(t, run.Stopped, cause)
+			}
 			assert.Equal(t, "rank[2] []", culpritsOf(run.Results[0])[0])
 		})
 	}

@@ -37,7 +37,9 @@ func Complaint(job launch.Facts, failures []result.Failure, noVerdict error, nam
 	}
 	var lines []string
 	status := exit.Failed
-	if cannot, ok := errors.AsType[*CannotRun](noVerdict); ok {
+	if errors.Is(noVerdict, ErrSuspended) { // What the workers printed of it would mislead.
+		return noVerdict
+	} else if cannot, ok := errors.AsType[*CannotRun](noVerdict); ok {
 		status, lines = exit.CannotRun, []string{named(cannot.Rank, cannot.Error())}
 	} else if len(failures) == 0 {
 		return noVerdict

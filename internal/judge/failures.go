@@ -37,8 +37,6 @@ type Rules struct {
 	// SignSteps makes the step part of the signature of a crash or a hang. Cases name their steps for
 	// that. The commands' steps only tell of progress, and would give one bug several signatures.
 	SignSteps bool
-	// KilledRanksFail makes a failure of a rank that was killed from outside, for a job that tests the hosts too.
-	KilledRanksFail bool
 }
 
 // Failures lists all that went wrong in a job, beginning with the rank that failed first. An error
@@ -46,7 +44,7 @@ type Rules struct {
 func Failures(job launch.Facts, rules Rules) ([]result.Failure, error) {
 	failures, err := failuresOf(job, rules)
 	if len(failures) > 0 || err != nil {
-		if cause := rules.hostsFault(job); cause != nil {
+		if cause := hostsFault(job); cause != nil {
 			return nil, cause
 		}
 	}
@@ -98,9 +96,12 @@ func failuresOf(job launch.Facts, rules Rules) ([]result.Failure, error) {
 type CannotRun struct {
 	Rank  int
 	Cause error
+	// Outside means that someone killed or stopped that rank.
+	Outside bool
 }
 
 func (e *CannotRun) Error() string { return e.Cause.Error() }
+func (e *CannotRun) Unwrap() error { return e.Cause }
 
 // OfTheRun is a failure of the run as a whole, which no known finding can excuse.
 func OfTheRun(what, actual string) result.Failure {

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
 	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/softib"
@@ -40,7 +41,7 @@ func (s *Session) Ground() Ground {
 func Agree[T interface{ ground() Ground }](s *Session, name string, own T) ([]T, error) {
 	s.Step("agree on the test")
 	late := fmt.Errorf("%w after %v", link.ErrTimeout, s.Timeout)
-	ctx, cancel := context.WithTimeoutCause(s.Context(), s.Timeout, late)
+	ctx, cancel := awake.WithTimeout(s.Context(), s.Timeout, late)
 	defer cancel()
 	terms, err := Share(ctx, s, name, own)
 	if err != nil {

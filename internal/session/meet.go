@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -74,7 +75,7 @@ func (s *Session) accept(ctx context.Context, local ucm.Message, waiting func(po
 	waiting(port)
 	if patience := s.Meeting.Patience; patience > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, patience,
+		ctx, cancel = awake.WithTimeout(ctx, patience,
 			fmt.Errorf("%w after %v waiting for a client on TCP port %d", link.ErrTimeout, patience, port))
 		defer cancel()
 	}

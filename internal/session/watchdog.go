@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/link"
 )
 
@@ -18,24 +19,20 @@ type watchdog struct {
 	stopped chan struct{}
 
 	mu     sync.Mutex
-	fed    time.Time
+	fed    awake.Time
 	paused bool
 	link   *link.Link
 }
 
 // watch calls bark, once, if nothing has happened for much longer than timeout.
 func watch(timeout time.Duration, bark func()) *watchdog {
-	w := &watchdog{stopped: make(chan struct{}), fed: time.Now()}
+	w := &watchdog{stopped: make(chan struct{}), fed: awake.Now()}
 	go func() {
-		// Strikes are counted, and not time, so that a process that was stopped can go on.
-		for strikes := 0; strikes < int(StuckMargin/watchPeriod); strikes++ {
+		for w.idle()-StuckMargin <= timeout {
 			select {
 			case <-w.stopped:
 				return
 			case <-time.After(watchPeriod):
-			}
-			if w.idle() <= timeout {
-				strikes = -1
 			}
 		}
 		bark()
@@ -50,9 +47,9 @@ func (w *watchdog) idle() time.Duration {
 	case w.paused:
 		return 0
 	case w.link != nil:
-		return min(time.Since(w.fed), w.link.Idle())
+		return min(awake.Since(w.fed), w.link.Idle())
 	}
-	return time.Since(w.fed)
+	return awake.Since(w.fed)
 }
 
 func (w *watchdog) change(apply func()) {
@@ -68,7 +65,7 @@ func (w *watchdog) follow(l *link.Link) { w.change(func() { w.link = l }) }
 func (w *watchdog) pause() { w.change(func() { w.paused = true }) }
 
 // feed says that something has happened.
-func (w *watchdog) feed() { w.change(func() { w.fed, w.paused = time.Now(), false }) }
+func (w *watchdog) feed() { w.change(func() { w.fed, w.paused = awake.Now(), false }) }
 
 // stop ends the watch.
 func (w *watchdog) stop() { close(w.stopped) }

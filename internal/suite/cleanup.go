@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/suite/threads"
 )
 
@@ -75,16 +76,17 @@ func (t *T) cleansUp(clean func()) bool {
 	case <-done:
 	case <-time.After(comeBackLimit): // Watching costs processor time, and few clean-ups need it.
 	}
-	freed, deadline, stuckIn := t.book.Progress(), time.Now().Add(t.Deadline(patience)), ""
+	freed, since, stuckIn := t.book.Progress(), awake.Now(), ""
+	late := func() bool { return awake.Since(since) > t.Deadline(patience) }
 	for {
 		moved := func() bool { return ended() || t.book.Progress() > freed }
-		threads.Await(t.Scale(restLimit), t.Scale(spinLimit), func() bool { return moved() || time.Now().After(deadline) })
+		threads.Await(t.Scale(restLimit), t.Scale(spinLimit), func() bool { return moved() || late() })
 		switch call := t.callInProgress(); {
 		case ended():
 			return true
 		case moved():
-			freed, deadline, stuckIn = t.book.Progress(), time.Now().Add(t.Deadline(patience)), ""
-		case call != "" && call == stuckIn || time.Now().After(deadline):
+			freed, since, stuckIn = t.book.Progress(), awake.Now(), ""
+		case call != "" && call == stuckIn || late():
 			t.hang(call)
 			return false
 		default:

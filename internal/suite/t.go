@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/host/qualifier"
 	"github.com/daplharness/dtestx/internal/suite/book"
 	"github.com/daplharness/dtestx/internal/suite/split"
@@ -63,7 +64,7 @@ func (t *T) Wait() context.Context { return t.after(t.Deadline(patience)) }
 func (t *T) Within(limit time.Duration) context.Context { return t.after(t.Scale(limit)) }
 
 func (t *T) after(limit time.Duration) context.Context {
-	ctx, cancel := context.WithTimeoutCause(t.Context(), limit, errOutOfPatience)
+	ctx, cancel := awake.WithTimeout(t.Context(), limit, errOutOfPatience)
 	context.AfterFunc(ctx, cancel)
 	return ctx
 }

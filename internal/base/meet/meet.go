@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/daplharness/dtestx/internal/base/awake"
 )
 
 // The pause between attempts to reach a server doubles from firstPause to longestPause.
@@ -121,15 +123,14 @@ func (h Host[G]) Receive(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// Within runs talk with a deadline on conn, which the end of ctx brings forward, and then lifts it.
+// Within runs talk with a deadline on conn, which the end of ctx brings forward.
 func Within(ctx context.Context, conn net.Conn, timeout time.Duration, talk func() error) error {
-	if err := conn.SetDeadline(time.Now().Add(timeout)); err != nil {
-		return err
-	}
-	stop := context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })
+	limited, cancel := awake.WithTimeout(ctx, timeout, nil)
+	defer cancel()
+	stop := context.AfterFunc(limited, func() { _ = conn.SetDeadline(time.Now()) })
 	err := talk()
 	if !stop() {
-		return context.Cause(ctx)
+		return cmp.Or(context.Cause(ctx), err, os.ErrDeadlineExceeded)
 	}
-	return cmp.Or(err, conn.SetDeadline(time.Time{}))
+	return err
 }

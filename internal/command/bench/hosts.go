@@ -17,7 +17,7 @@ func (f *follower) inPairs(ctx context.Context) error {
 	type match = ring.Match[result.Run[Result]]
 	figure := headlineOf(f.Params.Plan.Test).inGbits(f.Gbits)
 	hosts := ring.Ring[result.Run[Result]]{Hosts: f.Hosts, Play: func(ctx context.Context, m *match) {
-		two := follower{Request: f.Request, out: io.Discard, run: &m.Result}
+		two := follower{Request: f.Request, out: io.Discard, run: &m.Result, suspended: f.suspended}
 		two.Launch.Targets = []*launch.Target{f.Launch.Targets[m.Server], f.Launch.Targets[m.Client]}
 		if m.Err = two.launch(ctx); m.Err != nil {
 			return

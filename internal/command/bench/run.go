@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sirupsen/logrus"
+
+	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/command/bench/measure"
 	"github.com/daplharness/dtestx/internal/host/version"
 	"github.com/daplharness/dtestx/internal/judge"
@@ -46,6 +50,8 @@ type follower struct {
 	table table
 	// measuring is true once there are figures that an interruption would lose.
 	measuring atomic.Bool
+	// suspended is true if a suspension may have spoilt a figure. The followers of many hosts share it.
+	suspended *atomic.Bool
 }
 
 // windDown is how long interrupted sides have to end their round and report it.
@@ -55,7 +61,7 @@ const windDown = 5 * time.Second
 // writes the reports even of a run that stopped.
 func (r Request) Run(ctx context.Context) error {
 	f := &follower{Request: r, out: r.Files.Terminal(), run: result.Start[Result]("bench", version.String())}
-	if r.Only != "" {
+	if f.suspended = new(atomic.Bool); r.Only != "" {
 		f.out, f.bare = io.Discard, f.out
 	}
 	play := f.launch
@@ -66,7 +72,9 @@ func (r Request) Run(ctx context.Context) error {
 	f.run.Finish(err)
 	f.printEnd()
 	if err == nil {
-		err = f.Gates.check(f.run.Results, f.Gbits)
+		if err = f.Gates.check(f.run.Results, f.Gbits); exit.Status(err) == exit.Failed && f.suspended.Load() {
+			err = exit.CannotRunf("%v\n%w", err, judge.ErrSuspended)
+		}
 	}
 	failed := err != nil
 	return errors.Join(err, f.Files.Write(report.Views{
@@ -97,15 +105,24 @@ func (f *follower) launch(ctx context.Context) error {
 		cut(context.Cause(ctx))
 	})()
 	spec.Stop = ctx.Done()
-	for range launches {
+	sample := func() error {
+		before := slices.Clone(f.run.Results)
 		outcome, err := launch.Run(lasting, job, spec, params)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if ctx.Err() != nil || err != nil {
+			return cmp.Or(context.Cause(ctx), err)
 		}
-		if err == nil {
-			err = judge.Err(outcome.Facts, judge.Rules{}, params.Names()...)
+		if err = judge.Err(outcome.Facts, judge.Rules{}, params.Names()...); errors.Is(err, judge.ErrSuspended) {
+			f.run.Results = before
+		} else if err == nil && outcome.Suspended() && !f.suspended.Swap(true) {
+			logrus.Warn("the run was suspended, so its figures may be too slow")
 		}
-		if err != nil {
+		return err
+	}
+	if params.Meeting != nil { // The peer would not come again.
+		return sample()
+	}
+	for range launches {
+		if err := judge.Again("a sample", sample); err != nil {
 			return err
 		}
 	}

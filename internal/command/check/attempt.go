@@ -26,7 +26,15 @@ type attempt struct {
 }
 
 // attempt runs the case in fresh processes.
-func (t trial) attempt(ctx context.Context) (*attempt, error) {
+func (t trial) attempt(ctx context.Context) (run *attempt, err error) {
+	err = judge.Again(t.c.Name+" on "+t.subject.Name, func() error {
+		run, err = t.launch(ctx)
+		return err
+	})
+	return run, err
+}
+
+func (t trial) launch(ctx context.Context) (*attempt, error) {
 	run := &attempt{figures: map[string]float64{}}
 	spec := launch.Spec{
 		Targets: t.subject.Targets, Ranks: t.c.Ranks, Verbose: t.conditions.Verbose, OnNote: run.record,
@@ -53,7 +61,7 @@ func (t trial) attempt(ctx context.Context) (*attempt, error) {
 		Leftovers: !t.c.JudgesResidue && !t.c.LikePair,
 	})
 	if err != nil {
-		return nil, exit.CannotRunf("%s on %s: %v", t.c.Name, t.subject.Name, err)
+		return nil, exit.CannotRunf("%s on %s: %w", t.c.Name, t.subject.Name, err)
 	}
 	return run, nil
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/daplharness/dtestx/internal/host/limit"
 )
 
 const (
@@ -33,9 +35,8 @@ func (w *portWatch) await(ctx context.Context) {
 
 func portsAreScarce() bool {
 	sockets, _ := os.ReadFile("/proc/net/sockstat")
-	ports, _ := os.ReadFile("/proc/sys/net/ipv4/ip_local_port_range")
 	_, count, _ := strings.Cut(string(sockets), " tw ")
-	var waiting, first, last int
-	_, err := fmt.Sscan(string(ports)+count, &first, &last, &waiting)
-	return err == nil && waiting > (last-first)/2
+	var waiting int
+	_, err := fmt.Sscan(count, &waiting)
+	return err == nil && waiting > limit.Ports.Limit()/2
 }

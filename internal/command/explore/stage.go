@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/command/check"
 	"github.com/daplharness/dtestx/internal/judge"
@@ -47,10 +48,10 @@ func init() {
 			if err := json.Unmarshal(t.Input(), &s); err != nil {
 				t.CannotRun(err)
 			}
-			started, ports := time.Now(), portWatch{active: t.Provider.Kind == harness.SCM}
+			started, ports := awake.Now(), portWatch{active: t.Provider.Kind == harness.SCM}
 			cycles := scenario.Play(t, s.Scenario, func() bool {
 				ports.await(t.Context())
-				return s.Limit > 0 && time.Since(started) > s.Limit
+				return s.Limit > 0 && awake.Since(started) > s.Limit
 			})
 			if t.Rank() == 0 {
 				t.Figure(cyclesFigure, float64(cycles))

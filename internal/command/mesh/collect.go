@@ -10,7 +10,8 @@ import (
 	"github.com/daplharness/dtestx/internal/result"
 )
 
-func (q Request) collect(outcome *launch.Outcome[observations], failures []result.Failure) Result {
+// collect gathers what the ranks saw. If one was killed or stopped from outside, the others' failures may all be its.
+func (q Request) collect(outcome *launch.Outcome[observations], failures []result.Failure, victim int) Result {
 	r := Result{FailedPairs: []PairFailure{}, Losses: []Loss{}, Counter: outcome.Results[keeper].Counter, RC: q.Params.RC}
 	var places []string
 	for rank, report := range outcome.Ranks {
@@ -26,6 +27,10 @@ func (q Request) collect(outcome *launch.Outcome[observations], failures []resul
 		r.FailedPairs = append(r.FailedPairs, seen.Failures...)
 	}
 	var broken []int
+	if victim != result.NoRank {
+		broken, r.FailedPairs = []int{victim}, []PairFailure{}
+		r.Ranks[victim].Trouble = "killed or stopped from outside"
+	}
 	for _, f := range failures {
 		if f.Rank != result.NoRank && f.Step != judge.LedgerStep {
 			rank, report := &r.Ranks[f.Rank], outcome.Ranks[f.Rank]

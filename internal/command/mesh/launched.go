@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/remote"
@@ -34,7 +35,7 @@ type Launched struct {
 
 // Run plays this process's part. Every rank returns the verdict's exit status.
 func (l Launched) Run(ctx context.Context) error {
-	meeting, cancel := context.WithTimeoutCause(ctx, l.Patience, fmt.Errorf("waited %v (--launch-timeout)", l.Patience))
+	meeting, cancel := awake.WithTimeout(ctx, l.Patience, fmt.Errorf("waited %v (--launch-timeout)", l.Patience))
 	defer cancel()
 	if l.Place.Rank == 0 {
 		return l.lead(ctx, meeting)
@@ -77,7 +78,7 @@ func (l Launched) lead(ctx, meeting context.Context) error {
 		err = fmt.Errorf("rank %d: %w", rank, problems[rank])
 	}
 	if l.Launch.Targets, l.Launch.Ranks = targets, size; err == nil {
-		err = l.Request.Run(ctx)
+		err = l.attempt(ctx)
 	}
 	err = l.End(err)
 	for _, host := range hosts {

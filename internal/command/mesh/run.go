@@ -28,6 +28,10 @@ type Request struct {
 
 // Run runs a mesh under the ledger, prints the verdict and writes the reports.
 func (q Request) Run(ctx context.Context) error {
+	return judge.Again("the mesh", func() error { return q.attempt(ctx) })
+}
+
+func (q Request) attempt(ctx context.Context) error {
 	run, spec := result.Start[Result]("mesh", version.String()), q.Launch
 	// Every wait has a deadline of its own, and a watchdog finds a call that never returns. This is for the rest.
 	waits := spec.Ranks/ud.MaxOutstanding + q.Params.Resends + additions + spec.Ranks/connectWindow +
@@ -44,11 +48,16 @@ func (q Request) Run(ctx context.Context) error {
 		// verdict is then still worth giving.
 		stopped = nil
 	}
-	failures, err := judge.Failures(outcome.Facts, judge.Rules{Skipped: stopped != nil, KilledRanksFail: true})
-	if cannot, ok := errors.AsType[*judge.CannotRun](err); ok {
-		return fmt.Errorf("rank %d on %s: %w", cannot.Rank, outcome.Ranks[cannot.Rank].Host, err)
+	failures, err := judge.Failures(outcome.Facts, judge.Rules{Skipped: stopped != nil})
+	cannot, ofRank := errors.AsType[*judge.CannotRun](err)
+	if ofRank && !errors.Is(err, judge.ErrSuspended) {
+		err = fmt.Errorf("rank %d on %s: %w", cannot.Rank, outcome.Ranks[cannot.Rank].Host, err)
+	}
+	culprit := result.NoRank
+	if ofRank && cannot.Outside { // There is no verdict, but the report says where to look.
+		culprit, stopped = cannot.Rank, cmp.Or(context.Cause(ctx), err)
 	} else if err != nil {
-		return err
+		return cmp.Or(context.Cause(ctx), err)
 	}
 	for _, rank := range outcome.Ranks {
 		if info := rank.Provider; info != nil && !slices.ContainsFunc(run.Environment.Providers, info.SameBuild) {
@@ -57,7 +66,7 @@ func (q Request) Run(ctx context.Context) error {
 	}
 	run.Strict = q.Judge.Strict
 	run.Finish(stopped)
-	run.Results = []Result{q.collect(outcome, failures)}
+	run.Results = []Result{q.collect(outcome, failures, culprit)}
 	r := &run.Results[0]
 	r.Provider, r.Seconds, r.stopped = spec.Targets[0].Name, run.Seconds, run.Stopped
 	q.divide(r, failures, outcome.Results[keeper].NoCounter)

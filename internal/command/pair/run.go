@@ -79,7 +79,18 @@ func (r Request) once(ctx context.Context, run *result.Run[Result]) error {
 }
 
 // launch returns the verdict, if there is one, and an error unless it lets the run pass.
-func (r Request) launch(ctx context.Context, out io.Writer, env *result.Environment) (*Result, error) {
+func (r Request) launch(ctx context.Context, out io.Writer, env *result.Environment) (verdict *Result, err error) {
+	if r.Params.Meeting != nil { // The peer would not come again.
+		return r.attempt(ctx, out, env)
+	}
+	err = judge.Again("the test", func() error {
+		verdict, err = r.attempt(ctx, out, env)
+		return err
+	})
+	return verdict, err
+}
+
+func (r Request) attempt(ctx context.Context, out io.Writer, env *result.Environment) (*Result, error) {
 	spec, verdict, started := r.Launch, &Result{Options: r.Params.Test}, time.Now()
 	r.Params.Offers = r.Judge.Offers(spec.Targets)
 	spec.Connections = 2 * r.Params.Test.Endpoints // Each side resolves each endpoint.

@@ -54,7 +54,9 @@ func bindAnyPort(socket int) (port int, err error) {
 			break
 		}
 	}
-	if err != nil {
+	if errors.Is(err, unix.EADDRINUSE) {
+		return 0, fmt.Errorf("the host ran out of TCP ports from %d to %d: %w", firstPort, firstPort+ports-1, err)
+	} else if err != nil {
 		return 0, err
 	}
 	// Set after the bind, so that the port cannot be one that is shared already.

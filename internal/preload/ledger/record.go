@@ -30,7 +30,7 @@ type Record struct {
 	Ending  Ending `json:"ending"`
 	// Incomplete means that one of the ledger's tables overflowed, so something went unrecorded.
 	Incomplete bool `json:"incomplete,omitempty"`
-	// Shortage is the error with which the host, and no fault, last refused it a descriptor or a thread.
+	// Shortage is the error with which the host, and no fault, last refused it a descriptor, a thread or a port.
 	Shortage syscall.Errno `json:"shortage,omitempty"`
 
 	// Providers are the registry names that were opened, and Libraries the providers' files.

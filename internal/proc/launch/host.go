@@ -61,6 +61,10 @@ type Exit struct {
 	Signal syscall.Signal `json:"signal,omitempty"`
 	// Debugged means that it ran under a debugger, whose own status says nothing and is left out.
 	Debugged bool `json:"debugged,omitempty"`
+	// Suspended means that someone else stopped it for a while, or what started it. With Stopped, it still was
+	// when the launcher gave up on it.
+	Suspended bool `json:"suspended,omitempty"`
+	Stopped   bool `json:"stopped,omitempty"`
 	// Output is its stdout and stderr, with the middle left out if they were long.
 	Output string `json:"output"`
 	// Settings are the DAPL_* variables with which it ran.

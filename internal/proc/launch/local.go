@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/base/frame"
 	"github.com/daplharness/dtestx/internal/host/limit"
 	"github.com/daplharness/dtestx/internal/host/scratch"
@@ -45,15 +46,19 @@ type localProcess struct {
 	overridden setting.Values
 	// release gives back the terminal, if the wrapper has it.
 	release func()
+	// suspended reports whether this process has been, since the worker started.
+	suspended func() bool
 
 	// mu keeps a signal from going to an id that has been reaped.
 	mu     sync.Mutex
 	reaped bool
+	stops  stops
 }
 
 // Start implements Host.
 func (Local) Start(order Order, live io.Writer) (Process, error) {
-	err := cmp.Or(limit.Descriptors.Need(workersDescriptors+order.Descriptors), limit.AddressSpace.Need(workersKiB))
+	err := cmp.Or(limit.Descriptors.Need(workersDescriptors+order.Descriptors), limit.AddressSpace.Need(workersKiB),
+		limit.Ports.Need(order.Descriptors/2)) // It makes half of the connections, and accepts the others.
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +67,7 @@ func (Local) Start(order Order, live io.Writer) (Process, error) {
 		return nil, err
 	}
 	p := &localProcess{dir: dir, audited: order.Audit, output: capture{live: live}}
-	p.wrapper, p.release = order.Wrapper, func() {}
+	p.wrapper, p.release, p.suspended = order.Wrapper, func() {}, awake.Watch()
 	env, err := p.prepare(&order)
 	if err == nil {
 		err = p.start(env, order.Request.Rank)
@@ -143,10 +148,8 @@ func (p *localProcess) start(env environment, rank int) error {
 	return nil
 }
 
-func (p *localProcess) Control() io.ReadWriteCloser { return p.control }
-
 func (p *localProcess) Kill()   { p.signal(unix.SIGKILL, unix.WEXITED) }
-func (p *localProcess) Freeze() { p.signal(unix.SIGSTOP, unix.WEXITED|unix.WSTOPPED) }
+func (p *localProcess) Freeze() { p.signal(unix.SIGSTOP, unix.WEXITED|unix.WSTOPPED|unix.WCONTINUED) }
 func (p *localProcess) Thaw()   { p.signal(unix.SIGCONT, 0) }
 
 // signal reaches the worker and any process that it forked, and waits for one of the states.
@@ -156,13 +159,14 @@ func (p *localProcess) signal(signal unix.Signal, states int) {
 	if p.reaped {
 		return
 	}
+	p.stops.look(p.cmd.Process.Pid)
 	if pid := p.workerPID(); pid != p.cmd.Process.Pid {
 		if signalBelow(pid, signal); signal != unix.SIGKILL {
 			return
 		}
 	}
 	_ = unix.Kill(-p.cmd.Process.Pid, signal)
-	if states != 0 {
+	if p.stops.sent(p.cmd.Process.Pid, signal); states != 0 {
 		awaitState(p.cmd.Process.Pid, states)
 	}
 }
@@ -197,6 +201,7 @@ func (p *localProcess) Wait() Exit {
 
 	ended := Exit{PID: p.cmd.Process.Pid, Output: p.output.finish(), Settings: setting.Of(p.cmd.Env)}
 	ended.Command, ended.Overridden = commandLine(p.cmd.Env, p.cmd.Args), p.overridden
+	ended.Suspended, ended.Stopped = p.stops.ever || p.suspended(), p.stops.now
 	ended.Host, _ = os.Hostname()
 	if status := p.cmd.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
 		ended.Signal = status.Signal()

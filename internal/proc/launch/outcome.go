@@ -83,6 +83,11 @@ func (f Facts) Records() []ledger.Record {
 	return records
 }
 
+// Suspended reports whether a rank or the launcher was, at some time in the job.
+func (f Facts) Suspended() bool {
+	return slices.ContainsFunc(f.Ranks, func(r Report) bool { return r.Suspended })
+}
+
 // Completed reports whether every rank ran to its end, or met the fate that it asked for.
 func (f Facts) Completed() bool {
 	succeeded := func(r Report) bool { return r.Finished && r.Err == nil }

@@ -65,6 +65,15 @@ type Spec struct {
 
 func (s Spec) target(rank int) *Target { return s.Targets[rank%len(s.Targets)] }
 
+func (s Spec) ranksHere() (count int) {
+	for rank := range s.Ranks {
+		if _, here := s.target(rank).Host.(Local); here {
+			count++
+		}
+	}
+	return count
+}
+
 // Run runs a job to its end. An error means that it could not start, or that ctx ended, in which
 // case the outcome so far is returned too. What became of the job itself is in the outcome.
 func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params P) (*Outcome[R], error) {
@@ -79,6 +88,11 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 	if fabric != nil {
 		defer func() { _ = fabric.Close() }()
 	}
+	release, err := limit.Workers(ctx, spec.ranksHere())
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	s := newSupervisor(spec)
 	var starts errgroup.Group
 	starts.SetLimit(startsAtOnce)

@@ -11,12 +11,16 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/proc/group"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 )
 
 // grace is how long a rank has to end once its group has failed, and to exit once it has ended.
 const grace = 10 * time.Second
+
+// leastOwed is the least starvation for which a deadline moves.
+const leastOwed = 100 * time.Millisecond
 
 // beatsInSilence divides Spec.Silence. Missed beats are counted, and not time, so that a launcher that
 // was itself stopped blames nobody.
@@ -34,6 +38,8 @@ type supervisor struct {
 	grace time.Duration
 	// changed wakes await when a rank has settled.
 	changed chan struct{}
+	// suspended reports whether the launcher has been, since before the first rank started.
+	suspended func() bool
 
 	mu    sync.Mutex
 	ranks []rankState
@@ -77,6 +83,7 @@ func (r *rankState) record(note worker.Note) {
 
 func newSupervisor(spec Spec) *supervisor {
 	s := &supervisor{spec: spec, hub: group.NewHub(spec.Ranks), changed: make(chan struct{}, 1)}
+	s.suspended = awake.Watch()
 	if s.grace = time.Duration(float64(grace) * spec.Wrap.Slowdown()); spec.Wrap.Debugs() {
 		s.grace, s.spec.Timeout, s.spec.Silence = math.MaxInt64, 0, 0
 	}
@@ -175,16 +182,32 @@ func (s *supervisor) run(ctx context.Context) {
 
 // await returns when every rank has settled, or there is no point in waiting longer.
 func (s *supervisor) await(ctx context.Context) {
-	var deadline, lastCall <-chan time.Time
+	var deadline, lastCall <-chan struct{}
+	// One timer serves both. When it fires, it starts again for the time that the workers have since been starved.
+	timer, credited := awake.NewTimer(math.MaxInt64), time.Duration(0)
+	defer func() { timer.Stop() }()
+	after := func(limit time.Duration) <-chan struct{} {
+		timer.Stop()
+		timer = awake.NewTimer(limit)
+		return timer.C
+	}
+	extend := func(expired *<-chan struct{}) bool {
+		owed := starved(s.processes) - credited
+		if owed < leastOwed {
+			return false
+		}
+		credited, *expired = credited+owed, after(owed)
+		return true
+	}
 	if s.spec.Timeout > 0 {
-		deadline = time.After(s.spec.Timeout)
+		deadline = after(s.spec.Timeout)
 	}
 	beats := time.Tick(s.spec.Silence / beatsInSilence)
 	for failed := s.hub.Failed(); !s.allSettled(); {
 		select {
 		case <-s.changed:
 			if s.regroup() {
-				failed, deadline, lastCall = nil, nil, time.After(max(s.grace, s.spec.Timeout))
+				failed, deadline, lastCall = nil, nil, after(max(s.grace, s.spec.Timeout))
 			}
 		case <-s.spec.Stop:
 			s.spec.Stop = nil
@@ -194,10 +217,16 @@ func (s *supervisor) await(ctx context.Context) {
 		case <-beats:
 			s.missBeat()
 		case <-failed:
-			failed, deadline, lastCall = nil, nil, time.After(s.grace)
+			failed, deadline, lastCall = nil, nil, after(s.grace)
 		case <-deadline:
-			s.timeOut()
+			if !extend(&deadline) {
+				deadline = nil
+				s.timeOut()
+			}
 		case <-lastCall:
+			if extend(&lastCall) {
+				continue
+			}
 			for rank := range s.processes {
 				if state := s.state(rank); state.Regrouped && !state.settled() {
 					s.markHung(rank)
@@ -279,7 +308,7 @@ func (s *supervisor) end(ctx context.Context, rank int) {
 		process.Kill()
 	}
 	_ = process.Control().Close()
-	overdue := time.AfterFunc(s.grace, process.Kill)
+	overdue := awake.AfterFunc(s.grace, process.Kill)
 	if s.spec.Wrap.Debugs() { // A debugger may outlast its worker for as long as it likes.
 		defer context.AfterFunc(ctx, process.Kill)()
 	}
@@ -287,6 +316,8 @@ func (s *supervisor) end(ctx context.Context, rank int) {
 	inTime := overdue.Stop()
 	s.update(rank, func(r *rankState) {
 		r.Exit = ended
+		r.Suspended = (ended.Suspended || s.suspended()) && !s.spec.Wrap.Debugs()
+		r.Stopped = ended.Stopped && r.Suspended && r.Cut
 		r.KilledFromOutside = slices.Contains(sentSignals, ended.Signal) && inTime && r.Crashed()
 	})
 }

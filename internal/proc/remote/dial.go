@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 	"github.com/daplharness/dtestx/internal/result"
 )
@@ -44,7 +45,7 @@ func (l Launcher) Dial(ctx context.Context, host string) (*Host, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach %s: %w", host, err)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, l.Timeout,
+	ctx, cancel := awake.WithTimeout(ctx, l.Timeout,
 		fmt.Errorf("no answer within %v (--launch-timeout)", l.Timeout))
 	defer cancel()
 	defer context.AfterFunc(ctx, carrier.kill)()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sirupsen/logrus"
 
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/internal/base/meet"
 	"github.com/daplharness/dtestx/internal/proc/launch"
 	"github.com/daplharness/dtestx/internal/proc/worker"
@@ -79,7 +80,7 @@ func (s Server) ServeConn(ctx context.Context, conn net.Conn) (Verdict, error) {
 // Call connects to a Server, and waits up to timeout for it to come up.
 func Call(ctx context.Context, address string, timeout time.Duration) (*Host, error) {
 	late := fmt.Errorf("no answer within %v (--launch-timeout)", timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, late)
+	ctx, cancel := awake.WithTimeout(ctx, timeout, late)
 	defer cancel()
 	conn, err := meet.Caller{Addresses: []string{address}}.Call(ctx)
 	if err != nil {

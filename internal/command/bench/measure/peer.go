@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -88,7 +89,7 @@ func Swap[V any](ctx context.Context, p *Peer, name string, own V) (theirs V, er
 func (p *Peer) exchange(ctx context.Context, name string, data []byte) ([]byte, error) {
 	p.Progress()
 	limit := p.Timeout + barrierMargin
-	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("%w after %v", link.ErrTimeout, limit))
+	ctx, cancel := awake.WithTimeout(ctx, limit, fmt.Errorf("%w after %v", link.ErrTimeout, limit))
 	defer cancel()
 	all, err := p.Group.Exchange(ctx, name, data)
 	if err != nil {

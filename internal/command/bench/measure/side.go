@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/daplharness/dtestx/internal/base/awake"
 	"github.com/daplharness/dtestx/link"
 	"github.com/daplharness/dtestx/ucm"
 )
@@ -97,7 +98,7 @@ func (s *Side) play(ctx context.Context, r round) (Sample, error) {
 func (s *Side) patiently(ctx context.Context, awaited string) (context.Context, context.CancelFunc) {
 	s.peer.Progress()
 	late := fmt.Errorf("%w after %v waiting for %s", link.ErrTimeout, s.peer.Timeout, awaited)
-	return context.WithTimeoutCause(ctx, s.peer.Timeout, late)
+	return awake.WithTimeout(ctx, s.peer.Timeout, late)
 }
 
 // attend runs work between two barriers, and gives it a deadline for each bit of progress without
@@ -133,7 +134,7 @@ func (s *Side) beat(ctx context.Context, done <-chan struct{}) error {
 	timeout := s.peer.Timeout
 	tick := time.NewTicker(min(beatPeriod, max(timeout/4, time.Millisecond)))
 	defer tick.Stop()
-	pulse, since := s.pulse.Load(), now()
+	pulse, since := s.pulse.Load(), awake.Now()
 	for {
 		var own state
 		select {
@@ -143,8 +144,8 @@ func (s *Side) beat(ctx context.Context, done <-chan struct{}) error {
 			own = finished
 		case <-tick.C:
 			if latest := s.pulse.Load(); latest != pulse {
-				pulse, since = latest, now()
-			} else if now()-since > timeout {
+				pulse, since = latest, awake.Now()
+			} else if awake.Since(since) > timeout {
 				return fmt.Errorf("%w: nothing has completed for %v", link.ErrTimeout, timeout)
 			}
 		}

@@ -184,7 +184,7 @@ struct record {
 	uint32_t exited;
 	uint32_t incomplete; /* a table was full or memory ran out, so something went untracked */
 	int32_t crash_signal;
-	int32_t shortage; /* the errno with which the host last refused a descriptor or a thread */
+	int32_t shortage; /* the errno with which the host last refused a descriptor, a thread or a port */
 	uint64_t crash_address;
 	int64_t ias_opened, ias_open; /* an open in progress counts as open */
 	/* The DAT objects that may each hold one verbs object of a kind. Calls in progress count. */

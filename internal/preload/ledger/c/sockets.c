@@ -19,7 +19,14 @@ EXPORT int listen(int fd, int backlog)
 EXPORT int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
 	PASS_POINT(CALL_connect, CALLER);
-	return SYSTEM_FAULT(connect) ? -1 : NEXT(connect)(fd, address, size);
+	if (SYSTEM_FAULT(connect))
+		return -1;
+	int status = NEXT(connect)(fd, address, size);
+
+	/* Over IPv4 this means that no local port is free. IPv6 also says it of a host without an address. */
+	if (status && errno == EADDRNOTAVAIL && address.__sockaddr__->sa_family == AF_INET && record)
+		STORE(record->shortage, EADDRNOTAVAIL);
+	return status;
 }
 
 EXPORT int getsockname(int fd, __SOCKADDR_ARG address, socklen_t *restrict size)

@@ -1,0 +1,46 @@
+package limit
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+)
+
+// What a command keeps for itself, and what it and the workers take for each job of a few ranks.
+const (
+	ownDescriptors, jobDescriptors = 32, 24
+	ownThreads, jobThreads         = 10, 3 * workerThreads
+	// workerThreads includes the one on which the command waits for the worker.
+	workerThreads = 11
+)
+
+// Jobs is how many jobs the limits leave room for at once. It is at least 1.
+func Jobs() int {
+	return max(1, min((Descriptors.Limit()-ownDescriptors)/jobDescriptors, (threadsAtStart()-ownThreads)/jobThreads))
+}
+
+var (
+	threadsAtStart = sync.OnceValue(freeThreads)
+	workersThreads = sync.OnceValue(func() *semaphore.Weighted {
+		return semaphore.NewWeighted(int64(threadsAtStart() - ownThreads))
+	})
+)
+
+// Workers waits until this process's other jobs leave the threads for that many workers, and holds those until
+// release. It refuses a job that could never have them.
+func Workers(ctx context.Context, count int) (release func(), err error) {
+	need := count * workerThreads
+	if count == 0 {
+		return func() {}, nil
+	}
+	if free := threadsAtStart(); need+ownThreads > free {
+		return nil, fmt.Errorf("this run needs %d more %s, and the limit leaves %d\n  fix: %s",
+			need+ownThreads, Threads.name, max(free, 0), Threads.fix())
+	}
+	if !workersThreads().TryAcquire(int64(need)) && workersThreads().Acquire(ctx, int64(need)) != nil {
+		return nil, context.Cause(ctx)
+	}
+	return func() { workersThreads().Release(int64(need)) }, nil
+}
