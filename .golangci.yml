@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [cluster, kernel, mutants, reference]
+  build-tags: [cluster, hostile, kernel, mutants, reference]
 linters:
   default: standard
   enable:

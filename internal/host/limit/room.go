@@ -16,6 +16,9 @@ const (
 	workerThreads = 11
 )
 
+// What a command needs at least for itself, and to start and follow each worker.
+const leastDescriptors, workerDescriptors = 14, 5
+
 // Jobs is how many jobs the limits leave room for at once. It is at least 1.
 func Jobs() int {
 	return max(1, min((Descriptors.Limit()-ownDescriptors)/jobDescriptors, (threadsAtStart()-ownThreads)/jobThreads))
@@ -29,11 +32,14 @@ var (
 )
 
 // Workers waits until this process's other jobs leave the threads for that many workers, and holds those until
-// release. It refuses a job that could never have them.
+// release. It refuses a job that could never have them, or the descriptors.
 func Workers(ctx context.Context, count int) (release func(), err error) {
 	need := count * workerThreads
 	if count == 0 {
 		return func() {}, nil
+	}
+	if err := Descriptors.Need(leastDescriptors + count*workerDescriptors); err != nil {
+		return nil, err
 	}
 	if free := threadsAtStart(); need+ownThreads > free {
 		return nil, fmt.Errorf("this run needs %d more %s, and the limit leaves %d\n  fix: %s",

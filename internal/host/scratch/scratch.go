@@ -18,6 +18,9 @@ import (
 // RootVariable names the environment variable that moves Root.
 const RootVariable = "DTESTX_TMPDIR"
 
+// ErrFull is the remedy for a Root without room.
+var ErrFull = errors.New("  fix: free some room for the working files, or move them with " + RootVariable)
+
 // ownedPrefix starts the name of every folder that New makes, and that a sweep may remove.
 const ownedPrefix = "run-"
 

@@ -15,6 +15,9 @@ import (
 	"strings"
 )
 
+// NoRoom is in the error of ReadDir if a process had no room for its record.
+const NoRoom = "a process could not write its record; is the file system full?"
+
 // errUnwritten marks the file of a process that died, or still is, in the middle of creating it.
 var errUnwritten = errors.New("the record was never written")
 
@@ -26,7 +29,7 @@ func ReadDir(dir string) ([]Record, error) {
 		return nil, err
 	}
 	if lost, _ := filesIn(dir, C.LEDGER_LOST_SUFFIX); len(lost) > 0 {
-		return nil, fmt.Errorf("%s: a process could not write its record; is the file system full?", lost[0])
+		return nil, fmt.Errorf("%s: %s", lost[0], NoRoom)
 	}
 	var records []Record
 	for _, path := range paths {

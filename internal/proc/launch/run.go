@@ -22,6 +22,7 @@ import (
 	"github.com/daplharness/dtestx/internal/host/scratch"
 	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/fault"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/worker"
 )
@@ -132,6 +133,8 @@ func Run[P, R any](ctx context.Context, job worker.Job[P, R], spec Spec, params 
 			problems = append(problems, fmt.Errorf("rank %d: %s", rank, state.Problem))
 			if strings.Contains(state.Problem, syscall.EMFILE.Error()) {
 				problems = append(problems, limit.Descriptors.RanOut())
+			} else if strings.Contains(state.Problem, ledger.NoRoom) {
+				problems = append(problems, scratch.ErrFull)
 			}
 		}
 	}
@@ -157,6 +160,9 @@ func explainShortage(err error) error {
 	errno, _ := errors.AsType[syscall.Errno](err)
 	if resource, ranOut := limit.Of(errno); ranOut {
 		return errors.Join(err, resource.RanOut())
+	}
+	if errno == syscall.ENOSPC || errno == syscall.EDQUOT {
+		return errors.Join(err, scratch.ErrFull)
 	}
 	return err
 }
