@@ -22,6 +22,8 @@ var ErrNoDevice = errors.New("the ledger saw no device in use, so it cannot vouc
 type Rules struct {
 	// Skipped says that the job gave up for a reason that is no failure.
 	Skipped bool
+	// Failed says that the job's result holds failures of its own, for which the host may account too.
+	Failed bool
 	// LeavesOpen says that it ends with an adapter open on purpose, and MayOpenNothing that it can
 	// pass without ever opening one.
 	LeavesOpen, MayOpenNothing bool
@@ -43,7 +45,7 @@ type Rules struct {
 // means that there is no verdict.
 func Failures(job launch.Facts, rules Rules) ([]result.Failure, error) {
 	failures, err := failuresOf(job, rules)
-	if len(failures) > 0 || err != nil {
+	if len(failures) > 0 || err != nil || rules.Failed {
 		if cause := hostsFault(job); cause != nil {
 			return nil, cause
 		}

@@ -21,7 +21,8 @@ var (
 
 // noPort is what scm prints, and noPortForCase what Go says to a case that plays scm's peer.
 var (
-	noPort        = regexp.MustCompile(`dapl_connect_socket .*Cannot assign requested address`)
+	noPort = regexp.MustCompile(
+		`(dapl_connect_socket|init cr pipe) .*(Cannot assign requested address|already in use)`)
 	noPortForCase = regexp.MustCompile(
 		`dial tcp4? \S+ connect: cannot assign requested address|listen tcp4? \S*:0: \w+: address already in use`)
 )

@@ -13,7 +13,9 @@ import (
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/base/exit"
 	"github.com/daplharness/dtestx/internal/host/diagnose"
+	"github.com/daplharness/dtestx/internal/host/limit"
 	"github.com/daplharness/dtestx/internal/host/setting"
+	"github.com/daplharness/dtestx/internal/preload/ledger"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/link"
 )
@@ -33,8 +35,13 @@ func (s *Session) Explain(err error, hint string) error {
 	}
 	_, unfit := errors.AsType[*link.UnfitError](err)
 	if register, ok := errors.AsType[*link.RegisterError](err); ok {
-		if limit := diagnose.Memlock(register.Needed); limit != nil {
-			err, unfit = fmt.Errorf("%w: %w", err, limit), true
+		if memlock := diagnose.Memlock(register.Needed); memlock != nil {
+			err, unfit = fmt.Errorf("%w: %w", err, memlock), true
+		}
+	}
+	if _, unwatched := ledger.Snapshot(); unwatched != nil {
+		if shortage := limit.Exhausted(s.Provider.Kind != harness.CMA); shortage != nil {
+			err, unfit = fmt.Errorf("%w\n%w", err, shortage), true
 		}
 	}
 	tight := diagnose.Tight(setting.Of(os.Environ()), s.Provider.Kind)

@@ -48,7 +48,8 @@ func (q Request) attempt(ctx context.Context) error {
 		// verdict is then still worth giving.
 		stopped = nil
 	}
-	failures, err := judge.Failures(outcome.Facts, judge.Rules{Skipped: stopped != nil})
+	pairFailed := slices.ContainsFunc(outcome.Results, func(seen observations) bool { return len(seen.Failures) > 0 })
+	failures, err := judge.Failures(outcome.Facts, judge.Rules{Skipped: stopped != nil, Failed: pairFailed})
 	cannot, ofRank := errors.AsType[*judge.CannotRun](err)
 	if ofRank && !errors.Is(err, judge.ErrSuspended) {
 		err = fmt.Errorf("rank %d on %s: %w", cannot.Rank, outcome.Ranks[cannot.Rank].Host, err)

@@ -1,6 +1,7 @@
 package limit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -19,6 +20,9 @@ const (
 // What a command needs at least for itself, and to start and follow each worker.
 const leastDescriptors, workerDescriptors = 14, 5
 
+// workerPorts are those of the connection to itself that ucm or scm makes for each adapter.
+const workerPorts = 2
+
 // Jobs is how many jobs the limits leave room for at once. It is at least 1.
 func Jobs() int {
 	return max(1, min((Descriptors.Limit()-ownDescriptors)/jobDescriptors, (threadsAtStart()-ownThreads)/jobThreads))
@@ -32,13 +36,14 @@ var (
 )
 
 // Workers waits until this process's other jobs leave the threads for that many workers, and holds those until
-// release. It refuses a job that could never have them, or the descriptors.
+// release. It refuses a job that could never have them, or its descriptors or ports.
 func Workers(ctx context.Context, count int) (release func(), err error) {
 	need := count * workerThreads
 	if count == 0 {
 		return func() {}, nil
 	}
-	if err := Descriptors.Need(leastDescriptors + count*workerDescriptors); err != nil {
+	err = cmp.Or(Descriptors.Need(leastDescriptors+count*workerDescriptors), Ports.Need(count*workerPorts))
+	if err != nil {
 		return nil, err
 	}
 	if free := threadsAtStart(); need+ownThreads > free {

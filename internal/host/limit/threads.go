@@ -15,7 +15,7 @@ import (
 // freeThreads is the room under the user's limit, and under that of each cgroup above this process.
 func freeThreads() int {
 	free := Threads.Limit()
-	if plenty := 1 << 14; os.Getuid() == 0 { // The limit does not bind root.
+	if os.Getuid() == 0 { // The limit does not bind root.
 		free = math.MaxInt32
 	} else if free < plenty {
 		free -= usersThreads()

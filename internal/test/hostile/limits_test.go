@@ -28,7 +28,7 @@ var sweeps = []sweep{
 	{"MiB", `ulimit (-H )?-v`, []int{1900, 2047, 2048, 2200, 2600, 8192}, prlimit("as", 1<<20)},
 	{"lockedKiB", `ulimit -l`, []int{0, 16, 64}, prlimit("memlock", 1<<10)},
 	{"sharedKiB", `DTESTX_TMPDIR`, []int{4, 16, 64, 128, 256, 512, 1024, 65536}, sharedMemory},
-	{"ports", `ip_local_port_range`, []int{1, 2, 4, 8, 1000}, localPorts},
+	{"ports", `ip_local_port_range`, []int{1, 4, 6, 8, 16, 1000}, localPorts},
 }
 
 func prlimit(resource string, unit int) func(*trial, int) {

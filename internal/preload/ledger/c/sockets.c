@@ -1,13 +1,31 @@
 /* Failing the provider's socket calls. Those that make a descriptor are in descriptors.c. */
 #include "ledger.h"
 
+#include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
+
+static bool is_ipv4(__CONST_SOCKADDR_ARG address)
+{
+	return address.__sockaddr__->sa_family == AF_INET;
+}
+
+static void note_no_port(void)
+{
+	if (record)
+		STORE(record->shortage, EADDRNOTAVAIL);
+}
 
 EXPORT int bind(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 {
 	PASS_POINT(CALL_bind, CALLER);
-	return SYSTEM_FAULT(bind) ? -1 : NEXT(bind)(fd, address, size);
+	if (SYSTEM_FAULT(bind))
+		return -1;
+	int status = NEXT(bind)(fd, address, size);
+
+	if (status && errno == EADDRINUSE && is_ipv4(address) && address.__sockaddr_in__->sin_port == 0)
+		note_no_port();
+	return status;
 }
 
 EXPORT int listen(int fd, int backlog)
@@ -24,8 +42,8 @@ EXPORT int connect(int fd, __CONST_SOCKADDR_ARG address, socklen_t size)
 	int status = NEXT(connect)(fd, address, size);
 
 	/* Over IPv4 this means that no local port is free. IPv6 also says it of a host without an address. */
-	if (status && errno == EADDRNOTAVAIL && address.__sockaddr__->sa_family == AF_INET && record)
-		STORE(record->shortage, EADDRNOTAVAIL);
+	if (status && errno == EADDRNOTAVAIL && is_ipv4(address))
+		note_no_port();
 	return status;
 }
 
