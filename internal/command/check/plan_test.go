@@ -80,6 +80,14 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestOnlyAStopFromOutsideVoidsAFailure(t *testing.T) {
+	mark := t.TempDir() + "/stopped"
+	t.Setenv("PLANTED_MARK", mark)
+	assert.Equal(t, result.Pass, runPlanted(t, "suspended-once").Verdict)
+	assert.DirExists(t, mark)
+	assert.Equal(t, result.Fail, runPlanted(t, "thawed-then-fails").Verdict)
+}
+
 func TestAResultSaysWhatWasLeftUnchecked(t *testing.T) {
 	for name, want := range map[string][]string{
 		"pass": nil,

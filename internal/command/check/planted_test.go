@@ -3,6 +3,7 @@ package check
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"syscall"
 	"testing"
 	"time"
@@ -102,6 +103,22 @@ func TestMain(m *testing.M) {
 		suite.Case{Name: "planted/left-open", Run: func(t *suite.T) { open(t) }},
 		suite.Case{Name: "planted/idle-fault", Fault: "drop:rtu:1", Run: func(*suite.T) {}},
 		suite.Case{Name: "planted/peer-faults", Ranks: 3, Run: peerFaults},
+		suite.Case{Name: "planted/suspended-once", Run: func(t *suite.T) {
+			if os.Mkdir(os.Getenv("PLANTED_MARK"), 0o700) == nil {
+				t.Must(exec.Command("sh", "-c",
+					`kill -STOP $PPID; until grep -q '^State:.T' /proc/$PPID/status; do :; done; kill -CONT $PPID`).Run())
+				t.Errorf("a timer fired", "")
+			}
+		}},
+		suite.Case{Name: "planted/thawed-then-fails", Ranks: 2, Run: func(t *suite.T) {
+			if t.Rank() == 1 {
+				t.Freeze()
+			} else {
+				t.Barrier("frozen")
+				t.Thaw(1)
+				t.Errorf("wrong", "")
+			}
+		}},
 		suite.Case{Name: "planted/race-always", Run: func(t *suite.T) { t.Errorf("lost the race", "") }},
 		suite.Case{Name: "planted/race-once", Run: func(t *suite.T) {
 			if os.Mkdir(os.Getenv("PLANTED_MARK"), 0o700) == nil {

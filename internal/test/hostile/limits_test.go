@@ -21,7 +21,7 @@ type sweep struct {
 	apply       func(tr *trial, amount int)
 }
 
-// The lowest amounts are those with which a Go program starts at all.
+// The lowest amounts leave Go itself room to start.
 var sweeps = []sweep{
 	{"files", `ulimit -H -n`, []int{8, 10, 12, 15, 16, 18, 20, 24, 28, 32, 40, 128}, prlimit("nofile", 1)},
 	{"threads", `ulimit -H -u`, []int{16, 24, 32, 40, 44, 52, 64, 128}, prlimit("nproc", 1)},
