@@ -7,7 +7,7 @@ test-kernel: test-packages ## Test on the kernel's Soft-RoCE in a virtual machin
 	$(kernel_lane) $(KERNEL_FLAGS)
 
 test-kernel-full: ## The same with the whole suite
-	@$(MAKE) --no-print-directory test-kernel KERNEL_FLAGS=-full
+	@$(MAKE) --no-print-directory test-kernel KERNEL_FLAGS=-cases=.
 
 record-kernel: ## Record what the verbs scenarios show on Soft-RoCE
 	@$(MAKE) --no-print-directory test-kernel KERNEL_FLAGS='-record -run KernelLane/scenarios'

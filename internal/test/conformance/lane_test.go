@@ -20,8 +20,8 @@ import (
 )
 
 var (
-	record   = flag.Bool("record", false, "rewrite "+recordedFile)
-	wholeRun = flag.Bool("full", false, "run all of `dtestx check` in the machine, not a sample")
+	record = flag.Bool("record", false, "rewrite "+recordedFile)
+	chosen = flag.String("cases", sampleOfCases, "the cases of `dtestx check` to run in the machine")
 )
 
 const (
@@ -30,6 +30,7 @@ const (
 	// softwareOnly is why a case that needs a device profile or a wire fault is skipped.
 	softwareOnly  = "needs the software fabric"
 	sampleOfCases = "^(dtestx|pz|cr|immed)/"
+	everyCase     = "."
 )
 
 // Variables that reach the guest, and files that it leaves for the host.
@@ -51,9 +52,9 @@ func TestKernelLane(t *testing.T) {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	scenarios := compileScenarios(t)
-	cases, seconds := sampleOfCases, "900"
-	if *wholeRun {
-		cases, seconds = ".", "7000"
+	cases, seconds := *chosen, "900"
+	if cases != sampleOfCases {
+		seconds = "7000"
 	}
 
 	_, only, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
@@ -88,7 +89,7 @@ func TestKernelLane(t *testing.T) {
 		}
 		require.Contains(t, slices.Collect(maps.Values(kernel)), string(result.Pass))
 		listed := parseDifferences(readText(t, verdictsFile))
-		if !*wholeRun {
+		if cases != everyCase {
 			maps.DeleteFunc(listed, func(name string, _ difference) bool { return kernel.of(name) == absent })
 		}
 		assertOnlyListedDifferences(t, kernel, soft, listed)
