@@ -104,7 +104,8 @@ func disconnectEachWay(t *suite.T) {
 	for _, c := range courses(t) {
 		a.Scoped(func() {
 			c.run(a, "graceful", func(e *fixture.Endpoint) {
-				if t.Must(e.Disconnect(dapl.Graceful)); c.sending && !a.IsIWARP() { // It may wait for those sends, which nobody receives.
+				t.Must(e.Disconnect(dapl.Graceful))
+				if c.sending && !a.IsIWARP() { // It may wait for those sends, which nobody receives.
 					t.Must(e.Disconnect(dapl.Abrupt))
 				}
 			})
