@@ -1,25 +1,29 @@
 /*
  * Calls that the device lacks, and that only later releases of rdma-core declare (up to 65). The library
- * may be built on an earlier one, so this file includes none of their headers. No call reads an argument.
+ * may be built on any, so each takes its name as a label, which no header can contradict. None reads an
+ * argument.
  */
 #include <errno.h>
 #include <stddef.h>
 
+#include "headers.h"
 #include "softib.h"
 
 #define REFUSE(type, name, result)                                                                           \
-	SIB_EXPORT __attribute__((weak)) type name(void)                                                     \
+	SIB_EXPORT type refused_##name(void) __asm__(#name);                                                 \
+	type refused_##name(void)                                                                            \
 	{                                                                                                    \
 		errno = EOPNOTSUPP;                                                                          \
 		return result;                                                                               \
 	}
 
-/* These give way to the real ones, unless the headers are too old for those. */
+#if !HAS_WR_CALLS
 REFUSE(void *, efadv_create_driver_qp, NULL)
 REFUSE(void *, efadv_create_qp_ex, NULL)
 REFUSE(void *, ibv_qp_to_qp_ex, NULL)
 REFUSE(int, efadv_query_ah, EOPNOTSUPP)
 REFUSE(int, efadv_query_device, EOPNOTSUPP)
+#endif
 
 REFUSE(void *, efadv_cq_from_ibv_cq_ex, NULL)
 REFUSE(void *, efadv_create_comp_cntr, NULL)
@@ -60,7 +64,8 @@ REFUSE(int, rdma_write_cm_event, -1)
 REFUSE(void, ibv_free_buf, )
 
 /* IBV_FORK_UNNEEDED, since nothing is pinned. */
-SIB_EXPORT int ibv_is_fork_initialized(void)
+SIB_EXPORT int fork_status(void) __asm__("ibv_is_fork_initialized");
+int fork_status(void)
 {
 	return 2;
 }
