@@ -163,7 +163,14 @@ func TestReusedAddressesAndBoundedMemory(t *testing.T) {
 }
 
 func TestUnloadingWaitsForAThreadThatIsLeaving(t *testing.T) {
-	leaver := testenv.CC(t, "testdata/leaver.c", "-shared", "-fPIC", "-pthread", "-Wl,-fini,stop")
+	unloads(t, testenv.CC(t, "testdata/leaver.c", "-shared", "-fPIC", "-pthread", "-Wl,-fini,stop"))
+}
+
+func TestAThreadsFirstCallNeedsNoLockThatUnloadingHolds(t *testing.T) {
+	unloads(t, testenv.CC(t, "testdata/joiner.c", "-shared", "-fPIC", "-pthread", "-libverbs"))
+}
+
+func unloads(t *testing.T, leaver string) {
 	unloader := testenv.CC(t, "testdata/unloader.c", "-shared", "-fPIC", "-ldl")
 	cmd, _ := child(t, "soft-scm", "LEAVER="+leaver, "LD_PRELOAD="+os.Getenv("LD_PRELOAD")+":"+unloader)
 	ran := testenv.Run(t, cmd)

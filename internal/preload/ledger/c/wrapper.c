@@ -14,17 +14,31 @@ void refuse(struct wrapped *call, int error)
 	errno = call->refusal = error;
 }
 
+static bool is_rdmacm(enum call id)
+{
+	return symbols[id].name[0] == 'r';
+}
+
+/* Finds every function of the call's library at once. To look one up takes the loader's lock, and
+ * dlclose holds that while a provider's destructor waits for its thread, which may be in its first call. */
+static void resolve_library(enum call wanted)
+{
+	const char *soname = is_rdmacm(wanted) ? "librdmacm.so.1" : "libibverbs.so.1";
+
+	for (enum call id = 0; id < sizeof(symbols) / sizeof(*symbols); id++)
+		if (symbols[id].version && is_rdmacm(id) == is_rdmacm(wanted) && !LOAD(reals[id]))
+			STORE(reals[id], next_in_library(symbols[id].name, symbols[id].version, soname));
+}
+
 void wrapped_enter(struct wrapped *call)
 {
-	const char *name = symbols[call->id].name, *version = symbols[call->id].version;
-
 	activate();
 	call->nested = self.depth++ > 0;
 	point_enter(call->id, call->nested ? 0 : call->caller);
-	if (!version || (call->real = LOAD(reals[call->id])))
+	if (!symbols[call->id].version || (call->real = LOAD(reals[call->id])))
 		return;
-	call->real = next_in_library(name, version, name[0] == 'r' ? "librdmacm.so.1" : "libibverbs.so.1");
-	STORE(reals[call->id], call->real);
+	resolve_library(call->id);
+	call->real = LOAD(reals[call->id]);
 	if (!call->real)
 		refuse(call, ENOSYS);
 }
