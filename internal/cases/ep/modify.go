@@ -180,7 +180,8 @@ func modifyZone(t *suite.T) {
 	// Too long to go inline, where no zone is checked.
 	source := a.BufferWith(fixture.BufferSpec{Size: 4096, Privileges: dapl.PrivAll, PZ: next})
 	t.Must(e.PostRDMAWrite(1, 0, peer.Buffer(4096).AllRemote(), source.All()))
-	if !suite.Equal(t, "a write from the new zone", dapl.StatusSuccess, e.Request.Completion().DTO.Status) {
+	status := fixture.Meant(t, e.Request.Completion().DTO.Status)
+	if !suite.Equal(t, "a write from the new zone", dapl.StatusSuccess, status) {
 		e.Expect(dapl.EventBroken)
 		stage.EndPeer(peer)
 		stage.Free(e) // The old zone would be lost if its queue pair stayed.
