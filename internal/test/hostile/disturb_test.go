@@ -3,7 +3,9 @@
 package hostile
 
 import (
+	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -70,13 +72,20 @@ func interrupt(moment time.Duration, signal syscall.Signal, all bool) func(*test
 	}
 }
 
+// hasStarted reports whether a child has become a worker. Until then it may share the command's signal handlers.
+func hasStarted(pid int) bool {
+	arguments, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	return bytes.Contains(arguments, []byte("\x00__"))
+}
+
 // killWorker goes on until it has hit one whose work was not yet done.
 func killWorker(moment time.Duration, signal syscall.Signal) func(*testing.T, *running) {
 	return func(_ *testing.T, r *running) {
 		for pause := moment; r.outlives(pause); {
 			pause = 10 * time.Millisecond
-			if workers := r.workers(); len(workers) > 0 {
-				signalAll(workers[:1], signal)
+			workers := r.workers()
+			if i := slices.IndexFunc(workers, hasStarted); i >= 0 {
+				signalAll(workers[i:i+1], signal)
 				pause = time.Second
 			}
 		}
