@@ -4,9 +4,9 @@ package threads
 
 import (
 	"bytes"
-	"os"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -26,14 +26,25 @@ func Include(p Process) { other = p }
 // UsedElsewhere is the processor time that the included process has used.
 func UsedElsewhere() time.Duration { return other.Used() }
 
-// List returns the ids of this process's threads.
+// List returns the ids of this process's threads, oldest first.
 func List() ([]int, error) {
-	entries, err := os.ReadDir("/proc/self/task")
-	ids := make([]int, len(entries))
-	for i, entry := range entries {
-		ids[i], _ = strconv.Atoi(entry.Name())
+	folder, err := unix.Open("/proc/self/task", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
 	}
-	return ids, err
+	defer func() { _ = unix.Close(folder) }()
+	var ids []int
+	for entries := make([]byte, 1024); ; {
+		size, err := unix.ReadDirent(folder, entries)
+		if size <= 0 {
+			return ids, err
+		}
+		_, _, names := unix.ParseDirent(entries[:size], -1, nil)
+		for _, name := range names {
+			id, _ := strconv.Atoi(name)
+			ids = append(ids, id)
+		}
+	}
 }
 
 // Status returns a thread's name, and whether it sleeps now. A thread that has ended has neither.
@@ -72,12 +83,24 @@ func AtRestAfter(pause time.Duration) bool {
 	Pause(pause)
 	self := unix.Gettid()
 	ids, err := List()
-	for _, id := range ids {
-		if id != self && !Asleep(id) {
+	for age, id := range ids {
+		if id != self && (age != monitor || !hadATurn(id)) && !Asleep(id) {
 			return false
 		}
 	}
 	return err == nil && other.AtRest()
+}
+
+// monitor is the place of Go's monitor thread in List. The end of each pause wakes it, so on a busy machine it is
+// seldom seen asleep. It has no work but to hand on that of others, for which a turn on a processor is enough.
+const monitor = 1
+
+var monitorUsed atomic.Int64
+
+// hadATurn reports whether the monitor has run since the last look.
+func hadATurn(id int) bool {
+	used := int64(Used(id))
+	return monitorUsed.Swap(used) < used
 }
 
 // Used is the processor time that a thread has used.
