@@ -3,6 +3,7 @@ package launch
 import (
 	"io"
 	"syscall"
+	"time"
 
 	"github.com/daplharness/dtestx/internal/host/setting"
 	"github.com/daplharness/dtestx/internal/preload/fault"
@@ -46,6 +47,8 @@ type Process interface {
 	Thaw()
 	// Stacks returns the native stacks of the live process, or says why there are none.
 	Stacks() string
+	// Starved is the longest that one of its threads has waited for a processor, or zero if that is not known.
+	Starved() time.Duration
 	// Wait waits for the process to end, and releases what it held. Call it once.
 	Wait() Exit
 }

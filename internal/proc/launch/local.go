@@ -189,6 +189,8 @@ func (p *localProcess) Stacks() string {
 	return stacks
 }
 
+func (p *localProcess) Starved() time.Duration { return limit.Starved(p.workerPID()) }
+
 func (p *localProcess) Wait() Exit {
 	defer func() { _ = p.dir.Close() }()
 	awaitState(p.cmd.Process.Pid, unix.WEXITED)

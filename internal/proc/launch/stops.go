@@ -3,11 +3,8 @@ package launch
 import (
 	"io"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/daplharness/dtestx/internal/host/limit"
 )
 
 // stops is what others have done to a worker with SIGSTOP and SIGCONT. The kernel keeps the latest of those for the
@@ -58,14 +55,4 @@ func (c watchedControl) Close() error {
 	}
 	c.process.mu.Unlock()
 	return c.File.Close()
-}
-
-// starved is the longest that a thread of a worker on this host has waited for a processor.
-func starved(processes []Process) (longest time.Duration) {
-	for _, process := range processes {
-		if local, ok := process.(*localProcess); ok {
-			longest = max(longest, limit.Starved(local.workerPID()))
-		}
-	}
-	return longest
 }

@@ -192,7 +192,7 @@ func (s *supervisor) await(ctx context.Context) {
 		return timer.C
 	}
 	extend := func(expired *<-chan struct{}) bool {
-		owed := starved(s.processes) - credited
+		owed := s.starved() - credited
 		if owed < leastOwed {
 			return false
 		}
@@ -237,6 +237,17 @@ func (s *supervisor) await(ctx context.Context) {
 			return
 		}
 	}
+}
+
+// starved is the longest that a thread of any worker has waited for a processor. The hosts are asked all at once.
+func (s *supervisor) starved() time.Duration {
+	waits := make([]time.Duration, len(s.processes))
+	var asking sync.WaitGroup
+	for rank, process := range s.processes {
+		asking.Go(func() { waits[rank] = process.Starved() })
+	}
+	asking.Wait()
+	return slices.Max(waits)
 }
 
 // missBeat counts a beat against each rank, until its next note, and gives up on those that are silent.

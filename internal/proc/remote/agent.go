@@ -119,7 +119,7 @@ func (a *agent) dispatch(ctx context.Context, asked request) (reply, *hosted, er
 	switch asked.Op {
 	case opStart:
 		return a.start(asked)
-	case opOutput, opKill, opFreeze, opThaw, opStacks, opWait:
+	case opOutput, opKill, opFreeze, opThaw, opStacks, opStarved, opWait:
 		return a.steer(asked)
 	}
 	answer, err := a.policy.answer(ctx, asked)
@@ -171,6 +171,8 @@ func (a *agent) steer(asked request) (reply, *hosted, error) {
 		worker.Thaw()
 	case asked.Op == opStacks:
 		answer.Stacks = worker.Stacks()
+	case asked.Op == opStarved:
+		answer.Starved = worker.Starved()
 	case asked.Op == opWait:
 		answer.Exit = worker.wait()
 		a.mu.Lock()

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/daplharness/dtestx/internal/proc/launch"
 )
@@ -55,6 +56,11 @@ func (p *process) Stacks() string {
 		return "no stacks: " + err.Error()
 	}
 	return answer.Stacks
+}
+
+func (p *process) Starved() time.Duration {
+	answer, _ := p.call(opStarved)
+	return answer.Starved
 }
 
 func (p *process) Wait() launch.Exit {

@@ -43,6 +43,7 @@ const (
 	opFreeze  operation = "freeze"
 	opThaw    operation = "thaw"
 	opStacks  operation = "stacks"
+	opStarved operation = "starved"
 	opWait    operation = "wait"
 	opVerdict operation = "verdict"
 )
@@ -72,6 +73,7 @@ type reply struct {
 	Answer   json.RawMessage `json:"answer,omitempty"`
 	Process  int             `json:"process,omitempty"`
 	Stacks   string          `json:"stacks,omitempty"`
+	Starved  time.Duration   `json:"starved,omitempty"`
 	Exit     launch.Exit     `json:"exit,omitzero"`
 }
 
