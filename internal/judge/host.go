@@ -3,9 +3,9 @@ package judge
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 
+	"github.com/daplharness/dtestx/internal/base/lazy"
 	"github.com/daplharness/dtestx/internal/host/limit"
 	"github.com/daplharness/dtestx/internal/preload/softib"
 	"github.com/daplharness/dtestx/internal/proc/launch"
@@ -15,20 +15,20 @@ import (
 
 // The last words of a Go runtime that the host has refused something.
 var (
-	noThread = regexp.MustCompile(`(?m)^runtime(/cgo)?: (pthread_create failed|failed to create new OS thread)`)
-	noMemory = regexp.MustCompile(`(?m)^fatal error: .*(out of memory|cannot allocate memory|failed to reserve)`)
+	noThread = lazy.Regexp(`(?m)^runtime(/cgo)?: (pthread_create failed|failed to create new OS thread)`)
+	noMemory = lazy.Regexp(`(?m)^fatal error: .*(out of memory|cannot allocate memory|failed to reserve)`)
 )
 
 // noPort is what scm prints, and noPortForCase what Go says to a case that plays scm's peer.
 var (
-	noPort = regexp.MustCompile(
+	noPort = lazy.Regexp(
 		`(dapl_connect_socket|init cr pipe) .*(Cannot assign requested address|already in use)`)
-	noPortForCase = regexp.MustCompile(
+	noPortForCase = lazy.Regexp(
 		`dial tcp4? \S+ connect: cannot assign requested address|listen tcp4? \S*:0: \w+: address already in use`)
 )
 
 // fabricFull is what the software fabric prints when a process finds every place taken.
-var fabricFull = regexp.MustCompile(`cannot join the fabric, which takes \d+ processes: Too many users`)
+var fabricFull = lazy.Regexp(`cannot join the fabric, which takes \d+ processes: Too many users`)
 
 // hostsFault says how the host, and not the provider, accounts for a job that went wrong, or is nil.
 func hostsFault(job launch.Facts) error {
@@ -64,15 +64,15 @@ func interference(report launch.Report) error {
 
 func shortage(report launch.Report) error {
 	switch {
-	case report.Crashed() && noThread.MatchString(report.Output):
+	case report.Crashed() && noThread().MatchString(report.Output):
 		return limit.Threads.RanOut()
-	case report.Crashed() && noMemory.MatchString(report.Output) && limit.AddressSpace.Limit() < math.MaxInt32:
+	case report.Crashed() && noMemory().MatchString(report.Output) && limit.AddressSpace.Limit() < math.MaxInt32:
 		// With no limit, it is likelier that the provider gave an absurd size.
 		return limit.AddressSpace.RanOut()
-	case len(report.Records) == 0 && noPort.MatchString(report.Output), // A ledger knows better.
-		slices.ContainsFunc(report.Failures, func(f result.Failure) bool { return noPortForCase.MatchString(f.String()) }):
+	case len(report.Records) == 0 && noPort().MatchString(report.Output), // A ledger knows better.
+		slices.ContainsFunc(report.Failures, func(f result.Failure) bool { return noPortForCase().MatchString(f.String()) }):
 		return limit.Ports.RanOut()
-	case fabricFull.MatchString(report.Output):
+	case fabricFull().MatchString(report.Output):
 		return fmt.Errorf("the software fabric is full, so there is no verdict\n"+
 			"  fix: it takes %d processes, of all the runs that share it; run fewer at once", softib.MaxProcesses)
 	}

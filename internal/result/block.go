@@ -3,10 +3,10 @@ package result
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 // The size of a leaked block changes with the build, so it is no part of a failure's signature. Known findings and
@@ -14,9 +14,7 @@ import (
 
 const leakedBlocks = "heap blocks made in "
 
-var sizedBlocks = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`heap blocks of (\d+|#) bytes made in `)
-})
+var sizedBlocks = lazy.Regexp(`heap blocks of (\d+|#) bytes made in `)
 
 // BlockIn returns the size of the heap blocks that a text names, or 0.
 func BlockIn(text string) (size int64) {

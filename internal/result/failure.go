@@ -2,9 +2,9 @@ package result
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 // NoRank stands for the rank of something that is not one rank's.
@@ -35,9 +35,7 @@ type Failure struct {
 }
 
 // volatile matches what differs between runs: addresses, durations and long numbers.
-var volatile = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b(0x[0-9a-f]{9,}|\d{5,}|(\d+m)?\d+(\.\d+)?(ns|µs|ms|s))\b`)
-})
+var volatile = lazy.Regexp(`\b(0x[0-9a-f]{9,}|\d{5,}|(\d+m)?\d+(\.\d+)?(ns|µs|ms|s))\b`)
 
 // Sign makes a signature, such as "step: what: actual", from the parts that are not empty. What
 // differs between runs becomes "#".

@@ -2,10 +2,11 @@ package manual
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/urfave/cli/v2"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 const manTail = `.SH ENVIRONMENT
@@ -54,11 +55,11 @@ func Man(app *cli.App, name, version string) string {
 	return page.String() + manTail
 }
 
-var exampleCommand = regexp.MustCompile(`(?m)^( +(?:\S+=\S+ )*)dtestx `)
+var exampleCommand = lazy.Regexp(`(?m)^( +(?:\S+=\S+ )*)dtestx `)
 
 // Rename makes the examples in a description call the program by name.
 func Rename(description, name string) string {
-	return exampleCommand.ReplaceAllString(description, "${1}"+name+" ")
+	return exampleCommand().ReplaceAllString(description, "${1}"+name+" ")
 }
 
 // writeProse fills paragraphs, and leaves indented lines as they are.

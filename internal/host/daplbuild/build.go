@@ -9,10 +9,10 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/daplharness/dtestx/internal/base/lazy"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 )
 
@@ -31,7 +31,7 @@ var places = [][]string{
 	{"*", "*/*", "*/lib*/*", "*/*/lib*", "*/*/lib*/*"},
 }
 
-var sharedObject = regexp.MustCompile(`^(libdat2|libdapl\w+)\.so(\.[0-9]+)*$`)
+var sharedObject = lazy.Regexp(`^(libdat2|libdapl\w+)\.so(\.[0-9]+)*$`)
 
 // Build is the libraries of one build, by absolute path.
 type Build struct {
@@ -107,7 +107,7 @@ func librariesIn(dirs ...string) (map[string]string, error) {
 	for _, dir := range dirs {
 		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries { // In order of name, so NAME.so is the first of its kind.
-			match := sharedObject.FindStringSubmatch(entry.Name())
+			match := sharedObject().FindStringSubmatch(entry.Name())
 			if match == nil || linked[match[1]] {
 				continue
 			}

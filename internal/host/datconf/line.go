@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 const (
@@ -35,17 +37,17 @@ var fieldNames = [fieldCount]string{
 // fieldRule is what libdat2 demands of one field. Keywords match by prefix.
 type fieldRule struct {
 	field int
-	valid *regexp.Regexp
+	valid func() *regexp.Regexp
 	// overrun matches a value whose end libdat2 reads past.
-	overrun *regexp.Regexp
+	overrun func() *regexp.Regexp
 	want    string
 }
 
 var fieldRules = []fieldRule{
-	{fieldAPI, regexp.MustCompile(`^[uk]\d*\.\d*$`), regexp.MustCompile(`^[uk]\d*$`), "a version such as u2.0"},
-	{fieldSafety, regexp.MustCompile(`^(non)?threadsafe`), nil, "nonthreadsafe or threadsafe"},
-	{fieldDefault, regexp.MustCompile(`^(non)?default`), nil, "default or nondefault"},
-	{fieldVersion, regexp.MustCompile(`^[^.]+\.\d+\.\d+$`), regexp.MustCompile(`^[^.]+(\.\d+)?$`),
+	{fieldAPI, lazy.Regexp(`^[uk]\d*\.\d*$`), lazy.Regexp(`^[uk]\d*$`), "a version such as u2.0"},
+	{fieldSafety, lazy.Regexp(`^(non)?threadsafe`), nil, "nonthreadsafe or threadsafe"},
+	{fieldDefault, lazy.Regexp(`^(non)?default`), nil, "default or nondefault"},
+	{fieldVersion, lazy.Regexp(`^[^.]+\.\d+\.\d+$`), lazy.Regexp(`^[^.]+(\.\d+)?$`),
 		"a version such as dapl.2.0"},
 }
 
@@ -79,13 +81,13 @@ func (t tokens) fault() (string, Effect) {
 		afterError = Stops
 	}
 	for _, rule := range fieldRules {
-		if rule.field >= len(t.fields) || rule.valid.MatchString(t.fields[rule.field]) {
+		if rule.field >= len(t.fields) || rule.valid().MatchString(t.fields[rule.field]) {
 			continue
 		}
 		value := t.fields[rule.field]
 		cause := fmt.Sprintf("field %d, the %s, is %.60q; it must be %s",
 			rule.field+1, fieldNames[rule.field], value, rule.want)
-		if rule.overrun != nil && rule.overrun.MatchString(value) {
+		if rule.overrun != nil && rule.overrun().MatchString(value) {
 			return cause, Overruns
 		}
 		return cause, afterError

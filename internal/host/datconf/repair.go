@@ -1,9 +1,10 @@
 package datconf
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 const byteOrderMark = "\ufeff"
@@ -58,8 +59,8 @@ func misread(line string, entry *Entry) bool {
 }
 
 var (
-	apiLike     = regexp.MustCompile(`^[uk]?\d+\.\d+$`)
-	versionLike = regexp.MustCompile(`(?i)^dapl|^([a-z]+\.)?\d+\.\d+$`)
+	apiLike     = lazy.Regexp(`^[uk]?\d+\.\d+$`)
+	versionLike = lazy.Regexp(`(?i)^dapl|^([a-z]+\.)?\d+\.\d+$`)
 )
 
 // guess proposes a line for one that cannot be used. It is shown to the user and never run.
@@ -69,11 +70,11 @@ func guess(t tokens) *Entry {
 		fields = append(fields, rest)
 	}
 	library := slices.IndexFunc(fields, func(field string) bool { return strings.Contains(field, ".so") })
-	if library < fieldSafety || apiLike.MatchString(fields[fieldName]) {
+	if library < fieldSafety || apiLike().MatchString(fields[fieldName]) {
 		return nil
 	}
 	rest := fields[library+1:]
-	if len(rest) > 0 && versionLike.MatchString(rest[0]) {
+	if len(rest) > 0 && versionLike().MatchString(rest[0]) {
 		rest = rest[1:]
 	}
 	words := strings.Fields(strings.NewReplacer(`"`, " ", "'", " ").Replace(strings.Join(rest, " ")))

@@ -2,16 +2,17 @@ package datconf
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 // mostPieces is the most lines into which an entry is taken to be broken.
 const mostPieces = 3
 
 var (
-	deviceAndPort = regexp.MustCompile(`^\S+ \d+$`)
+	deviceAndPort = lazy.Regexp(`^\S+ \d+$`)
 	// byHarm has the effects of a faulty line, the worst last.
 	byHarm = []Effect{Skips, Overruns, Stops, Corrupts}
 )
@@ -49,7 +50,7 @@ func unwrap(lines []string) (Problem, bool) {
 func likeliest(lines []string) (first *Entry) {
 	for _, line := range lines {
 		r, _ := meant(line)
-		if r.entry != nil && deviceAndPort.MatchString(r.entry.Params) {
+		if r.entry != nil && deviceAndPort().MatchString(r.entry.Params) {
 			return r.entry
 		}
 		if first == nil {

@@ -4,11 +4,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/lazy"
 	"github.com/daplharness/dtestx/internal/host/datconf"
 	"github.com/daplharness/dtestx/internal/host/device"
 	"github.com/daplharness/dtestx/internal/host/solib"
@@ -62,15 +62,15 @@ func installed(library string) string {
 }
 
 var (
-	paramWord  = regexp.MustCompile(`[\w.-]+`)
-	onlyDigits = regexp.MustCompile(`^\d+$`)
+	paramWord  = lazy.Regexp(`[\w.-]+`)
+	onlyDigits = lazy.Regexp(`^\d+$`)
 )
 
 // meantParams finds a device, which may be empty, and a port in parameters that are not well-formed.
 func (h Host) meantParams(entry datconf.Entry) string {
 	var name, port string
-	for _, word := range slices.Backward(paramWord.FindAllString(entry.Params, -1)) {
-		if onlyDigits.MatchString(word) {
+	for _, word := range slices.Backward(paramWord().FindAllString(entry.Params, -1)) {
+		if onlyDigits().MatchString(word) {
 			port = word
 		} else {
 			name = word
@@ -78,7 +78,7 @@ func (h Host) meantParams(entry datconf.Entry) string {
 	}
 	for _, dev := range h.Devices {
 		rest, begins := strings.CutPrefix(name, dev.Name)
-		if rest = strings.TrimLeft(rest, "_.-"); begins && h.device(name) == nil && onlyDigits.MatchString(rest) {
+		if rest = strings.TrimLeft(rest, "_.-"); begins && h.device(name) == nil && onlyDigits().MatchString(rest) {
 			name, port = dev.Name, rest
 		}
 	}

@@ -5,12 +5,12 @@ package setting
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/daplharness/dtestx/harness"
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 // Variable is one row of the Table.
@@ -111,16 +111,16 @@ func (s Values) LargeJob() bool {
 	return s.Number(nodes)*s.Number(perNode) > s.Number(threshold)
 }
 
-var leadingNumber = regexp.MustCompile(`^[-+]?(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*)`)
+var leadingNumber = lazy.Regexp(`^[-+]?(0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*)`)
 
 // Strtol is the C function with base 0, by which the providers read numbers.
 func Strtol(text string) int64 {
-	number, _ := strconv.ParseInt(leadingNumber.FindString(strings.TrimSpace(text)), 0, 64)
+	number, _ := strconv.ParseInt(leadingNumber().FindString(strings.TrimSpace(text)), 0, 64)
 	return number
 }
 
 // Parse returns the number in text. It is not ok if the providers would read only a part of it.
 func Parse(text string) (number int64, ok bool) {
 	number, digits := Strtol(text), strings.TrimSpace(text)
-	return number, digits != "" && leadingNumber.FindString(digits) == digits && mask.Holds(number)
+	return number, digits != "" && leadingNumber().FindString(digits) == digits && mask.Holds(number)
 }

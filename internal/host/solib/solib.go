@@ -6,9 +6,10 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 // DAT is the soname of libdat2.
@@ -86,7 +87,7 @@ func machineOf(path string) elf.Machine {
 	return object.Machine
 }
 
-var cacheLine = regexp.MustCompile(`(?m)^\s+(\S+) \(.*\) => (.+)$`)
+var cacheLine = lazy.Regexp(`(?m)^\s+(\S+) \(.*\) => (.+)$`)
 
 // cache maps the names in the loader's cache to their files. It is empty without ldconfig.
 var cache = sync.OnceValue(func() map[string][]string {
@@ -94,7 +95,7 @@ var cache = sync.OnceValue(func() map[string][]string {
 	ldconfig.Env = []string{"LC_ALL=C"}
 	listing, _ := ldconfig.Output()
 	files := map[string][]string{}
-	for _, match := range cacheLine.FindAllStringSubmatch(string(listing), -1) {
+	for _, match := range cacheLine().FindAllStringSubmatch(string(listing), -1) {
 		files[match[1]] = append(files[match[1]], match[2])
 	}
 	return files

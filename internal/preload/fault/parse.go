@@ -2,12 +2,13 @@ package fault
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 // Limits on what a spec may say.
@@ -19,7 +20,7 @@ const (
 var (
 	actions      = []Action{Drop, Duplicate, Delay, Reorder, ErrorCompletion, PortDown, Partition, NoErrno}
 	messages     = []Message{REQ, REP, RTU, REJ, DREQ, DREP, CM, Data, Any}
-	functionName = regexp.MustCompile(`^[a-z_][a-z0-9_]*$`)
+	functionName = lazy.Regexp(`^[a-z_][a-z0-9_]*$`)
 )
 
 // SyntaxError says where a spec is wrong.
@@ -98,7 +99,7 @@ func (p parser) call(fields []field) (Call, error) {
 			return Call{}, p.errorf(extra, "only %s may follow fail:FUNCTION:N", NoErrno)
 		}
 	}
-	if !functionName.MatchString(fields[1].text) {
+	if !functionName().MatchString(fields[1].text) {
 		return Call{}, p.errorf(fields[1], "%q is not a function name such as ibv_create_qp, or %s", fields[1].text, Alloc)
 	}
 	nth, ok := number(fields[2].text, 1)

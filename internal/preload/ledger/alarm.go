@@ -6,9 +6,10 @@ import "C"
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 // The sanitizers whose reports the ledger records.
@@ -37,7 +38,7 @@ func (a Alarm) String() string {
 	return fmt.Sprintf("%s:%d: %s\n%s", a.File, a.Line, a.Message, a.Stack)
 }
 
-var reportingCode = regexp.MustCompile(`^lib(ledger-|asan\.|ubsan\.|clang_rt\.)`)
+var reportingCode = lazy.Regexp(`^lib(ledger-|asan\.|ubsan\.|clang_rt\.)`)
 
 // ofBadPointers are the reports that come just ahead of a fault at the same place.
 var ofBadPointers = []string{"null-pointer-use", "misaligned-pointer-use", "invalid-null-argument", "pointer-overflow",
@@ -52,7 +53,7 @@ func (m image) addAlarms(record *Record) {
 			Sanitizer: UndefinedSanitizer, Kind: text(c.kind[:]), File: text(c.file[:]), Line: int(c.line),
 			Message: text(c.message[:]), Address: uint64(c.address), Made: m.site(c.made), Stack: m.stack(&c.stack),
 		}
-		for len(alarm.Frames) > 1 && reportingCode.MatchString(filepath.Base(alarm.Frames[0].Library)) {
+		for len(alarm.Frames) > 1 && reportingCode().MatchString(filepath.Base(alarm.Frames[0].Library)) {
 			alarm.Frames = alarm.Frames[1:]
 		}
 		if c.sanitizer != C.SANITIZER_ADDRESS {

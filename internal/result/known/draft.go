@@ -7,13 +7,13 @@ import (
 	"io"
 	"maps"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/daplharness/dtestx/internal/base/lazy"
 	"github.com/daplharness/dtestx/internal/base/textfile"
 	"github.com/daplharness/dtestx/internal/result"
 )
@@ -45,7 +45,7 @@ func IsUsersFile(path string) bool {
 		return false
 	}
 	text, err := textfile.Read(path, MaxFileSize)
-	if err != nil || !tableHead.Match(text) {
+	if err != nil || !tableHead().Match(text) {
 		return false
 	}
 	parsed, err := parse(path, text)
@@ -54,7 +54,7 @@ func IsUsersFile(path string) bool {
 }
 
 // tableHead finds a table of this format, even in a file that does not parse.
-var tableHead = regexp.MustCompile(
+var tableHead = lazy.Regexp(
 	`\A(\s*(#.*|version\s*=.*)\n)*\s*(\[\[\s*(finding|offer)\s*\]\]|(finding|offer)\s*=)`)
 
 // WriteDraft writes a file that, laid over the set, accounts for the run's new failures. Given
@@ -154,7 +154,7 @@ func (d *draft) write(w io.Writer, id string) {
 		quote(id), quote(d.title), quote(draftReason), strings.Join(providers, ", "), quote(string(exactly(d.name))))
 	for _, signature := range slices.Sorted(maps.Keys(d.signatures)) {
 		seen := d.signatures[signature]
-		fmt.Fprintf(w, "  { signature = %s", quote(pointer.ReplaceAllString(string(exactly(signature)), "0x*")))
+		fmt.Fprintf(w, "  { signature = %s", quote(pointer().ReplaceAllString(string(exactly(signature)), "0x*")))
 		if seen.amount > 0 {
 			fmt.Fprintf(w, ", ceiling = %v", seen.amount)
 		}
@@ -173,10 +173,10 @@ func rateOf(fired, rounds int) string {
 	return strconv.FormatFloat(float64(fired)/float64(rounds), 'g', len(strconv.Itoa(rounds))+1, 64)
 }
 
-var notSlug = regexp.MustCompile(`[^a-z0-9]+`)
+var notSlug = lazy.Regexp(`[^a-z0-9]+`)
 
 func slugOf(text string) string {
-	return strings.Trim(notSlug.ReplaceAllString(strings.ToLower(text), "-"), "-")
+	return strings.Trim(notSlug().ReplaceAllString(strings.ToLower(text), "-"), "-")
 }
 
 // quote makes a TOML string.

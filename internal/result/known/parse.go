@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/daplharness/dtestx/internal/base/lazy"
 	"github.com/daplharness/dtestx/internal/result"
 )
 
@@ -59,7 +59,7 @@ func (l *list) UnmarshalTOML(value any) error {
 	return nil
 }
 
-var slug = regexp.MustCompile(`^[a-z0-9]+([-_][a-z0-9]+)*$`)
+var slug = lazy.Regexp(`^[a-z0-9]+([-_][a-z0-9]+)*$`)
 
 func parse(file string, text []byte) (*contents, error) {
 	where, err := outlineOf(file, string(text))
@@ -104,14 +104,14 @@ func parse(file string, text []byte) (*contents, error) {
 }
 
 // parsersPlace is how the parser begins an error in a value. Its line is that of the last table with the key.
-var parsersPlace = regexp.MustCompile(`^toml: (line \d+ )?\(last key "(\w+\.)*([^"]*)"\)`)
+var parsersPlace = lazy.Regexp(`^toml: (line \d+ )?\(last key "(\w+\.)*([^"]*)"\)`)
 
 func decodeEach[T any](meta *toml.MetaData, where outline, name string, tables []toml.Primitive) ([]T, error) {
 	decoded := make([]T, len(tables))
 	for i, table := range tables {
 		if err := meta.PrimitiveDecode(table, &decoded[i]); err != nil {
 			return nil, fmt.Errorf("%s: %s number %d: %.300s", where.ofTable(name, i, len(tables)), name, i+1,
-				parsersPlace.ReplaceAllString(err.Error(), "$3"))
+				parsersPlace().ReplaceAllString(err.Error(), "$3"))
 		}
 	}
 	return decoded, nil
@@ -185,7 +185,7 @@ func (e entry) errorf(format string, args ...any) error {
 
 func (e entry) validate() error {
 	switch {
-	case !slug.MatchString(e.ID):
+	case !slug().MatchString(e.ID):
 		return e.errorf("an id is lower-case words joined by hyphens")
 	case e.Withdrawn && (len(e.Match)+len(e.Case)+len(e.Signature)+len(e.Providers) > 0):
 		return e.errorf("a finding is withdrawn whole; to narrow it, define it again under the same id")

@@ -3,9 +3,9 @@ package known
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/daplharness/dtestx/internal/base/lazy"
 	"github.com/daplharness/dtestx/internal/result"
 )
 
@@ -92,9 +92,9 @@ func (p Pattern) literals() []string {
 func (p Pattern) wild() bool { return len(p.literals()) > 1 }
 
 var (
-	behaviour = regexp.MustCompile(`^[^/]+/[^/]{3}`)
-	word      = regexp.MustCompile(`[A-Za-z]{2}`)
-	pointer   = regexp.MustCompile(`\b0x(7f|5[56])[0-9a-f]{10}\b`)
+	behaviour = lazy.Regexp(`^[^/]+/[^/]{3}`)
+	word      = lazy.Regexp(`[A-Za-z]{2}`)
+	pointer   = lazy.Regexp(`\b0x(7f|5[56])[0-9a-f]{10}\b`)
 )
 
 // checkCase allows a wildcard only for the members of a sweep.
@@ -102,7 +102,7 @@ func (p Pattern) checkCase() error {
 	switch {
 	case p == "":
 		return errors.New("a case is empty")
-	case p.wild() && !behaviour.MatchString(p.literals()[0]):
+	case p.wild() && !behaviour().MatchString(p.literals()[0]):
 		return fmt.Errorf("the case %q is too wide: spell out the area and the start of the behaviour before any *", p)
 	}
 	return nil
@@ -113,7 +113,7 @@ func (p Pattern) checkSignature() error {
 	switch {
 	case p == "":
 		return errors.New("a signature is empty")
-	case pointer.MatchString(string(p)):
+	case pointer().MatchString(string(p)):
 		return fmt.Errorf("the signature %q holds an address, which changes from run to run: put * in its place", p)
 	case !p.wild():
 		return nil
@@ -147,7 +147,7 @@ func (p Pattern) checkEverywhere() error {
 
 func hasWholeWord(part string) bool {
 	for _, field := range strings.Fields(part) {
-		if word.MatchString(field) && !Pattern(field).wild() {
+		if word().MatchString(field) && !Pattern(field).wild() {
 			return true
 		}
 	}

@@ -8,11 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"github.com/daplharness/dtestx/internal/base/lazy"
 )
 
 const (
@@ -71,7 +72,7 @@ func IsStdout(path string) bool {
 	return err == nil && to.descriptor == unix.Stdout
 }
 
-var ownDescriptor = regexp.MustCompile(fmt.Sprintf(`^/(?:dev|proc/%d)/fd/(\d+)$`, os.Getpid()))
+var ownDescriptor = lazy.Regexp(fmt.Sprintf(`^/(?:dev|proc/%d)/fd/(\d+)$`, os.Getpid()))
 
 func resolve(path string) (destination, error) {
 	switch path {
@@ -88,7 +89,7 @@ func resolve(path string) (destination, error) {
 		}
 		path = filepath.Join(folder, name)
 		// Opening /dev/stdout again would lose its position in a file that it is redirected to.
-		if number := ownDescriptor.FindStringSubmatch(path); number != nil {
+		if number := ownDescriptor().FindStringSubmatch(path); number != nil {
 			descriptor, err := strconv.Atoi(number[1])
 			return destination{descriptor: descriptor}, err
 		}
