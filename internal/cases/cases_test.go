@@ -11,5 +11,7 @@ import (
 func TestEveryCaseIsWellDeclared(t *testing.T) {
 	for _, c := range suite.All() {
 		assert.NoError(t, c.Validate())
+		_, found := suite.Find(c.Name)
+		assert.True(t, found, "%s was generated for another area", c.Name)
 	}
 }

@@ -3,9 +3,7 @@ package suite
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -91,34 +89,6 @@ func Header(file string) Basis { return Basis("<dat2/" + file + ">") }
 func (c Case) Area() string {
 	area, _, _ := strings.Cut(c.Name, "/")
 	return area
-}
-
-var catalogue = map[string]Case{}
-
-// Register adds cases to the catalogue; call it from init.
-func Register(cases ...Case) {
-	for _, c := range cases {
-		if _, taken := catalogue[c.Name]; taken {
-			panic("suite: two cases are named " + c.Name)
-		}
-		c.Ranks = max(c.Ranks, 1)
-		if c.Timeout == 0 {
-			c.Timeout = DefaultTimeout
-		}
-		catalogue[c.Name] = c
-	}
-}
-
-// All returns every case of the suite, in order of name.
-func All() []Case {
-	all := slices.SortedFunc(maps.Values(catalogue), func(a, b Case) int { return strings.Compare(a.Name, b.Name) })
-	return slices.DeleteFunc(all, func(c Case) bool { return c.Unlisted })
-}
-
-// Find returns the case of that name.
-func Find(name string) (Case, bool) {
-	c, ok := catalogue[name]
-	return c, ok
 }
 
 // Validate says what a case's declaration lacks.

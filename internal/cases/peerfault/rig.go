@@ -51,11 +51,15 @@ var client, server, either = []int{fixture.Client}, []int{fixture.Server}, []int
 
 // register adds fault/FATE-ROLE-STEP for each victim of each plot.
 func register(fate string, plots ...plot) {
+	suite.Generate("fault", func() []suite.Case { return declare(fate, plots) })
+}
+
+func declare(fate string, plots []plot) (cases []suite.Case) {
 	for _, p := range plots {
 		add := func(victims []int, service rig.Service, suffix string, thorough bool) {
 			for _, victim := range victims {
-				suite.Register(suite.Case{Name: "fault/" + fate + "-" + roles[victim] + "-" + p.step + suffix, Rule: p.rule,
-					Basis: suite.Robustness, Ranks: 2, Env: settings(p.timer), Only: p.only, Needs: service.Needs(),
+				cases = append(cases, suite.Case{Name: "fault/" + fate + "-" + roles[victim] + "-" + p.step + suffix,
+					Rule: p.rule, Basis: suite.Robustness, Ranks: 2, Env: settings(p.timer), Only: p.only, Needs: service.Needs(),
 					Thorough: thorough, Run: func(t *suite.T) { p.run(&scene{Side: rig.Open(t, service), victim: victim}) }})
 			}
 		}
@@ -64,6 +68,7 @@ func register(fate string, plots ...plot) {
 		add(p.usualUD, rig.UD, "-ud", false)
 		add(p.thoroughUD, rig.UD, "-ud", true)
 	}
+	return cases
 }
 
 func (s *scene) isVictim() bool { return s.T.Rank() == s.victim }

@@ -26,11 +26,15 @@ func linked(run func(Link)) func(Subject) { return func(s Subject) { run(s.Link(
 // Register adds a case to the area for each shared rule that applies to its kinds, which must have
 // the same traits. The case checks them one after the other.
 func Register(area string, kinds ...Kind) {
+	suite.Generate(area, func() []suite.Case { return declare(area, kinds) })
+}
+
+func declare(area string, kinds []Kind) (cases []suite.Case) {
 	for _, r := range slices.Concat(dataRules, completionRules, flagRules, stateRules, accessRules) {
 		if !kinds[0].is(r.only) {
 			continue
 		}
-		suite.Register(suite.Case{
+		cases = append(cases, suite.Case{
 			Name: area + "/" + r.name, Rule: r.text, Basis: cmp.Or(r.basis, kinds[0].Basis()), Ranks: r.ranks,
 			Run: func(t *suite.T) {
 				for _, kind := range kinds {
@@ -42,6 +46,7 @@ func Register(area string, kinds ...Kind) {
 			},
 		})
 	}
+	return cases
 }
 
 // Subject is a kind of transfer on an open adapter.

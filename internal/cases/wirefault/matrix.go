@@ -73,17 +73,20 @@ type cell struct {
 	service rig.Service
 }
 
-func init() {
+func init() { suite.Generate("fault", matrixCases) }
+
+func matrixCases() (cases []suite.Case) {
 	for _, m := range mishaps {
 		for _, x := range exchanges {
 			for _, service := range x.services {
 				// No timer runs for a duplicate, so which side's would is no variant.
 				if m.action != fault.Duplicate || x.variant != "-asked-again" {
-					suite.Register(cell{m, x, service}.declare())
+					cases = append(cases, cell{m, x, service}.declare())
 				}
 			}
 		}
 	}
+	return cases
 }
 
 func (c cell) declare() suite.Case {

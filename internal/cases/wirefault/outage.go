@@ -34,6 +34,10 @@ func init() {
 		suite.Case{Name: "fault/port-up-event", Basis: suite.Header("dat.h"), Needs: suite.Software, Run: portUpEvent,
 			Rule: "A port that comes back raises no error event, and carries new connections."},
 	)
+	suite.Generate("fault", outageCases)
+}
+
+func outageCases() (cases []suite.Case) {
 	ownTimeout := suite.Only{Kinds: []harness.Kind{harness.UCM, harness.SCM},
 		Because: "cma leaves the transport's timeout to the kernel"}
 	hasty := rig.Impatient(rig.DREQTimer)
@@ -44,7 +48,7 @@ func init() {
 			c := declare(o.name+"-"+what, service, env, func(s *side) { run(s, o) }, rule)
 			// Only a port's event tells the two apart, so the default run has each case with one of them.
 			c.Only, c.Thorough = only, (o.name == "port-down") != (what == "send-waits" || what == "datagram")
-			suite.Register(c)
+			cases = append(cases, c)
 		}
 		register("send-waits", rig.RC, suite.Only{}, rig.Impatient(),
 			"A send that is posted while "+o.while+" arrives once that ends.", sendWaits)
@@ -59,6 +63,7 @@ func init() {
 		register("disconnect", rig.RC, suite.Only{}, hasty,
 			"A disconnect ends in one event, and flushes, though "+o.while+".", disconnectCutOff)
 	}
+	return cases
 }
 
 func portDownEvent(t *suite.T) {

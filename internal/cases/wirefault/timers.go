@@ -14,20 +14,22 @@ import (
 	"github.com/daplharness/dtestx/internal/suite/fixture/stage"
 )
 
-func init() {
+func init() { suite.Generate("fault", timerCases) }
+
+func timerCases() []suite.Case {
 	const late = "The wait for the RTU starts at the accept, however late that comes."
-	suite.Register(
+	cases := []suite.Case{
 		declare("lossless", rig.RC, rig.Impatient(), lossless, "Without a fault, each connection message is sent once."),
 		declare("late-accept-rc", rig.RC, rig.Impatient(rig.REPTimer), lateAccept, late),
 		declare("late-accept-ud", rig.UD, rig.Impatient(rig.REPTimer), lateAccept, late),
 		declare("drop-req-alone", rig.RC, rig.Impatient(rig.REQTimer), lostRequestAlone,
 			"A lost REQ is sent again, though nothing else wakes the connection manager."),
-	)
+	}
 	register := func(lost string, service rig.Service, timer, rule string, thorough bool, run func(*side, string)) {
 		play := func(s *side) { run(s, "drop:"+lost) }
 		c := declare(fmt.Sprintf("lose-every-%s-%s", lost, service), service, limited(timer), play, rule)
 		c.Thorough = thorough
-		suite.Register(c)
+		cases = append(cases, c)
 	}
 	const (
 		connectFails = "A connect whose REQs are all lost fails once, after DAPL_UCM_RETRY of them, and no more are sent."
@@ -41,6 +43,7 @@ func init() {
 	}
 	register("dreq", rig.RC, rig.DREQTimer, stillEnds, false, unansweredDisconnect)
 	register("drep", rig.RC, rig.DREQTimer, stillEnds, false, unansweredDisconnect)
+	return cases
 }
 
 func lossless(s *side) {
