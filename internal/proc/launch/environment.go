@@ -59,6 +59,9 @@ func (e environment) stayOnLoopback() { e.byDefault(setting.Netdev, "lo") }
 // silenceProviders avoids a race in ucm's logging, which can crash a UD test.
 func (e environment) silenceProviders() { e.byDefault("DAPL_DBG_TYPE", "0") }
 
+// useOneHeap spares a worker the heap that malloc makes for each thread, which grows a system call at a time.
+func (e environment) useOneHeap() { e.byDefault("MALLOC_ARENA_MAX", "1") }
+
 // preload adds one of our libraries to LD_PRELOAD, and returns its path. A copy that is there
 // already stays in its stead. Otherwise it goes first, but for those named in behind.
 func (e environment) preload(library *native.Library, behind ...*native.Library) (string, error) {

@@ -111,6 +111,7 @@ func (p *localProcess) prepare(order *Order) (environment, error) {
 		if err != nil {
 			return nil, err
 		}
+		env.useOneHeap()
 		env.add(ledger.Env(ledger.Options{Dir: p.dir.Path, Faults: order.CallFaults}))
 		order.Request.Preloads = append(order.Request.Preloads, path)
 	}
