@@ -73,6 +73,17 @@ func TestSnapshotWithoutTheLedgerIsAnError(t *testing.T) {
 	assert.Equal(t, ledger.ErrNotLoaded.Error(), testenv.Run(t, cmd).Stdout)
 }
 
+func TestASignalDoesNotCostTheRecord(t *testing.T) {
+	cmd, dir := child(t, "soft-ucm")
+	traced := testenv.Command(t, "strace", "-f", "-e", "trace=fallocate", "-e", "inject=fallocate:error=EINTR:when=1",
+		cmd.Path)
+	traced.Env = cmd.Env
+	ran := testenv.Run(t, traced)
+	require.Contains(t, ran.Stderr, "(INJECTED)")
+	assert.Zero(t, ran.Status, ran)
+	onlyRecord(t, dir)
+}
+
 func TestCrashesOfAGoProgramHaveNativeStacks(t *testing.T) {
 	plant := planting(t)
 	for bug, want := range map[string]struct{ signal, site, function string }{

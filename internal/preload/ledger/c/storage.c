@@ -53,8 +53,11 @@ void storage_configure(void)
 /* The space is reserved first, since a write to a mapping on a full disk would kill the process. */
 static struct record *map_file(int fd)
 {
-	int error = posix_fallocate(fd, 0, sizeof(struct record));
+	int error;
 
+	do /* In /dev/shm a signal may interrupt this, and Go sends itself many. */
+		error = posix_fallocate(fd, 0, sizeof(struct record));
+	while (error == EINTR);
 	if (error) {
 		errno = error;
 		return NULL;
