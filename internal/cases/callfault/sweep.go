@@ -51,8 +51,9 @@ func (trap *trap) around(step string, work func()) {
 	}
 }
 
-// startAtRest starts a call that lets the threads which it has started fall asleep before the fault strikes.
-// What they make of its failure then does not depend on how far they had come.
+// startAtRest starts a call that lets the threads which it has started fall asleep before the fault strikes, and
+// keeps them waiting while it unwinds: the kernel wakes one that polls a device when that is closed. What they
+// make of the failure then does not depend on how far they had come.
 func (trap *trap) startAtRest(call func() error) *fixture.Call {
 	if trap.fault.Function == "" || trap.fault.Function == ledger.Alloc { // Those threads allocate too.
 		return fixture.Start(trap.t, call)
@@ -61,7 +62,9 @@ func (trap *trap) startAtRest(call func() error) *fixture.Call {
 	defer hold.Release()
 	running := fixture.Start(trap.t, call)
 	if hold.Catches(running) {
-		fixture.AwaitRest(trap.t)
+		defer fixture.HoldProviderHere(trap.t, "pthread_mutex_lock").Release()
+		hold.Release()
+		running.Stuck()
 	}
 	return running
 }
