@@ -21,6 +21,7 @@ fi
 
 missing=()
 for package in "$@"; do
+	[[ $package == *dapl* && -e /usr/local/include/dat2/udat.h ]] && continue # install-dapl.sh has been here
 	status=$(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null || true)
 	grep -qx installed <<<"$status" || missing+=("$package")
 done
@@ -39,5 +40,6 @@ echo "Installing missing system packages: ${missing[*]}" >&2
 "${as_root[@]}" apt-get update -qq
 if [[ ${missing[*]} == *dapl* && $(LC_ALL=C apt-cache policy libdapl-dev) != *'Candidate: '[0-9]* ]]; then
 	"${as_root[@]}" "$(dirname "$0")/install-dapl.sh"
+	exec "$0" "$@"
 fi
 "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
