@@ -84,9 +84,9 @@ func (p *party) meet(t *suite.T) []progress {
 		p.fail(plausible(t, p.EP.Connect(p.Target.Address, p.Target.Qualifier, dapl.Forever, nil)))
 	}
 	patience := t.Within(hangAfter)
-	for {
+	for glance := time.Millisecond; ; glance += glance / 32 { // A meeting that never ends need not keep both busy.
 		p.progress.Late = patience.Err() != nil
-		p.advance()
+		p.advance(glance)
 		both := fixture.Share(t, "progress", p.progress)
 		if both[0].Failure+both[1].Failure != "" || established(both) == 2 || both[0].Late && both[1].Late {
 			return both
@@ -115,8 +115,7 @@ func (p *party) fail(err error) {
 	}
 }
 
-func (p *party) advance() {
-	const glance = time.Millisecond
+func (p *party) advance(glance time.Duration) {
 	if p.listening() {
 		if event, err := p.Listener.Requests.Dequeue(); err == nil {
 			p.fail(plausible(p.T, event.Request.CR.Accept(p.EP.EP, nil)))

@@ -51,7 +51,8 @@ func (f *Finding) Rounds(provider harness.Provider, name string) (rounds int) {
 
 // OnlyInPassing reports whether the provider has the finding, but no case is listed for it.
 func (f *Finding) OnlyInPassing(provider harness.Provider) bool {
-	own := slices.DeleteFunc(slices.Clone(f.Matches), func(m Match) bool { return !m.holdsFor(provider) })
+	holds := holdsFor(provider)
+	own := slices.DeleteFunc(slices.Clone(f.Matches), func(m Match) bool { return !holds(&m) })
 	return len(own) > 0 && !slices.ContainsFunc(own, func(m Match) bool { return !m.Everywhere() })
 }
 

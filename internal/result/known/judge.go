@@ -66,13 +66,14 @@ func (s *Set) listings(provider harness.Provider, c *result.Case) (listed, every
 }
 
 func (f *Finding) listings(provider harness.Provider, name string) (listed, everywhere []listing) {
-	for _, match := range f.Matches {
-		switch {
-		case !match.holdsFor(provider):
+	holds := holdsFor(provider)
+	for i := range f.Matches {
+		switch match := &f.Matches[i]; {
+		case !holds(match):
 		case match.Everywhere():
-			everywhere = append(everywhere, listing{match, f})
+			everywhere = append(everywhere, listing{*match, f})
 		case match.Case.Matches(name):
-			listed = append(listed, listing{match, f})
+			listed = append(listed, listing{*match, f})
 		}
 	}
 	return listed, everywhere

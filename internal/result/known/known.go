@@ -69,9 +69,12 @@ type Match struct {
 // Everywhere reports whether the match excuses its signature in any case.
 func (m Match) Everywhere() bool { return m.Case == "" }
 
-func (m Match) holdsFor(provider harness.Provider) bool {
-	return slices.Contains(m.Providers, keyOf(provider)) && provider.Traits&m.Build == m.Build &&
-		(!m.Hardware || !provider.Software)
+// holdsFor returns the test of whether a match holds for the provider.
+func holdsFor(provider harness.Provider) func(*Match) bool {
+	key := keyOf(provider)
+	return func(m *Match) bool {
+		return slices.Contains(m.Providers, key) && provider.Traits&m.Build == m.Build && (!m.Hardware || !provider.Software)
+	}
 }
 
 // Set is the findings in force, and what each kind of provider offers.
