@@ -19,6 +19,11 @@ import (
 	"github.com/daplharness/dtestx/internal/proc/worker"
 )
 
+func TestMain(m *testing.M) {
+	worker.MainIfWorker()
+	m.Run()
+}
+
 // startServer returns a server's address, and the function that waits for its end.
 func startServer(t *testing.T) (string, func() (remote.Verdict, error)) {
 	target, err := launch.Resolve("soft-ucm", launch.Libraries{})
@@ -62,6 +67,24 @@ func TestAServerRunsOnlyBuiltInCasesOnItsOwnLibraries(t *testing.T) {
 	verdict, err := wait()
 	require.NoError(t, err)
 	assert.Equal(t, "done", verdict.Error)
+}
+
+func TestAHostSaysHowLongItsWorkerWaitedForAProcessor(t *testing.T) {
+	address, _ := startServer(t)
+	host, err := remote.Call(t.Context(), address, time.Minute)
+	require.NoError(t, err)
+	defer host.Close()
+	fabric, err := softib.Create(softib.Options{})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, fabric.Close()) }()
+	process, err := host.Start(launch.Order{Request: worker.Request{Job: "probe", Size: 2}, Fabric: fabric.Env()}, nil)
+	require.NoError(t, err)
+	defer process.Wait()
+	defer process.Kill()
+
+	_, err = process.Control().Read(make([]byte, 1))
+	require.NoError(t, err)
+	assert.Positive(t, process.Starved(), "no thread gets a processor in no time")
 }
 
 func TestAServerReplacesWhatAnOrderSaysOfLibrariesAndSettings(t *testing.T) {
