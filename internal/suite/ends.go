@@ -95,7 +95,7 @@ func ExecuteSplit(c Case, host Host, provider harness.Provider, settings Setting
 	if host.Rank() == FarEnd {
 		return t.serve(), nil
 	}
-	t.host, t.relay = nearHost{host}, split.Start(host.Line(), t.NeedsOneProcess)
+	t.host, t.relay = nearHost{host}, split.Start(host, t.NeedsOneProcess)
 	threads.Include(threads.Process{
 		AtRest: func() bool { return farAtRest(t, Nothing{}) || t.relay.Gone() },
 		Used:   t.relay.FarUsed,
@@ -109,7 +109,7 @@ func ExecuteSplit(c Case, host Host, provider harness.Provider, settings Setting
 func (t *T) serve() bool {
 	t.finished = make(chan bool, 3)
 	go func() {
-		split.Serve(t.host.Line(), t.Provider.Name, func(name string, body []byte) []byte { return errands[name](t, body) })
+		split.Serve(t.host, t.Provider.Name, func(name string, body []byte) []byte { return errands[name](t, body) })
 		t.finished <- false
 	}()
 	stopped := sync.OnceFunc(func() {

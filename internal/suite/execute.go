@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"runtime"
 
 	"github.com/daplharness/dtestx/harness"
 	"github.com/daplharness/dtestx/internal/result"
 	"github.com/daplharness/dtestx/internal/result/offer"
+	"github.com/daplharness/dtestx/internal/suite/split"
 )
 
 // Host is the process in which a rank runs.
@@ -24,7 +24,7 @@ type Host interface {
 	Freeze()
 	Thaw(rank int)
 	Regroup()
-	Line() io.ReadWriter
+	split.Carrier
 }
 
 // Settings are the runner's choices for one run of a case.

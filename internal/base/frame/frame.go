@@ -62,8 +62,9 @@ func ReadBytes(r io.Reader) ([]byte, error) {
 	if size > Limit {
 		return nil, tooLarge(size)
 	}
-	var body bytes.Buffer
-	_, err := io.CopyN(&body, r, size)
+	const usual = 4096
+	body := bytes.NewBuffer(make([]byte, 0, min(size, usual)+bytes.MinRead))
+	_, err := io.CopyN(body, r, size)
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net"
 	"sync"
 	"testing"
@@ -111,12 +110,18 @@ func TestBadStreamsAreRefused(t *testing.T) {
 func TestTheLineOfAPairOutlivesAFailureAndEndsWithItsRank(t *testing.T) {
 	_, members, closers := localGroup(t, 2)
 	sent := bytes.Repeat([]byte("line"), lineChunk/2)
+	sizes := []int{len(sent), 0, lineChunk + 1, lineChunk, 3}
 	members[0].Fail(errors.New("a wrong byte"))
 	go func() {
-		_, _ = members[0].Line().Write(sent)
+		for _, size := range sizes {
+			members[0].Send(sent[:size])
+		}
 		closers[0]()
 	}()
-	got, err := io.ReadAll(members[1].Line())
-	require.NoError(t, err)
-	assert.True(t, bytes.Equal(sent, got))
+	var got []int
+	members[1].Listen(func(data []byte) {
+		assert.True(t, bytes.HasPrefix(sent, data))
+		got = append(got, len(data))
+	})
+	assert.Equal(t, sizes, got)
 }

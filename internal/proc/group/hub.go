@@ -27,9 +27,11 @@ type Hub struct {
 // seat is the hub's view of one rank.
 type seat struct {
 	outbox chan message
-	// line takes what the other rank of a pair writes, until served is closed.
-	line    chan message
-	served  chan struct{}
+	// taken is closed once stream is set, and served once the rank has left or is lost.
+	taken, served chan struct{}
+	stream        io.Writer
+	writing       *sync.Mutex
+
 	arrived *message
 	left    bool
 	retired bool
@@ -39,7 +41,10 @@ type seat struct {
 func NewHub(size int) *Hub {
 	h := &Hub{seats: make([]seat, size), failed: make(chan struct{})}
 	for rank := range h.seats {
-		h.seats[rank] = seat{outbox: make(chan message, outboxDepth), line: make(chan message), served: make(chan struct{})}
+		h.seats[rank] = seat{
+			outbox: make(chan message, outboxDepth), taken: make(chan struct{}), served: make(chan struct{}),
+			writing: new(sync.Mutex),
+		}
 	}
 	return h
 }
@@ -57,8 +62,10 @@ func (h *Hub) Local(rank int) (*Member, func()) {
 // Serve talks to one rank until it leaves or its stream ends. What was due to the rank by then
 // has been written when Serve returns. The caller closes the stream.
 func (h *Hub) Serve(rank int, stream io.ReadWriter) {
+	h.seats[rank].stream = stream
+	close(h.seats[rank].taken)
 	var writer sync.WaitGroup
-	writer.Go(func() { h.seats[rank].deliver(stream) })
+	writer.Go(h.seats[rank].deliver)
 	defer writer.Wait()
 	defer close(h.seats[rank].served)
 	if len(h.seats) == 2 {
@@ -94,19 +101,23 @@ func (h *Hub) Serve(rank int, stream io.ReadWriter) {
 }
 
 // deliver has a goroutine of its own for each rank, so that a stopped rank holds up nobody.
-func (s *seat) deliver(stream io.Writer) {
+func (s *seat) deliver() {
 	for {
 		select {
 		case next := <-s.outbox:
-			_ = next.write(stream) // The reader notices a broken stream.
-		case next := <-s.line:
-			_ = next.write(stream)
+			s.write(next)
 		case <-s.served:
 			if len(s.outbox) == 0 {
 				return
 			}
 		}
 	}
+}
+
+func (s *seat) write(next message) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	_ = next.write(s.stream) // The reader notices a broken stream.
 }
 
 func (h *Hub) update(rank int, change func(*seat)) {

@@ -1,46 +1,76 @@
 package group
 
-import (
-	"io"
-	"slices"
-)
+import "slices"
 
-// lineChunk is the most that one message carries of a line.
+// lineChunk is the most that one frame carries of a message on the line.
 const lineChunk = 1 << 20
 
-// line is a rank's end of the byte stream to the other rank of a pair.
+// A chunk begins with one of these.
+const (
+	moreChunks = iota
+	lastChunk
+)
+
+// line is a rank's end of the line to the other rank of a pair. A split case sends thousands of messages, so they
+// pass between no more goroutines than they must.
 type line struct {
-	*io.PipeReader
-	arriving *io.PipeWriter
-	member   *Member
+	// listener is sent once, and ended is closed once the other rank has gone.
+	listener chan func([]byte)
+	ended    chan struct{}
+
+	// These belong to the goroutine that receives.
+	handle  func([]byte)
+	partial []byte
 }
 
-// Line is a byte stream between the two ranks of a pair. It outlives a failure of the group, and ends when the other
-// rank has left or is lost. If one rank writes, the other must keep reading.
-func (m *Member) Line() io.ReadWriter { return &m.line }
-
-func (l *line) Write(data []byte) (written int, err error) {
-	for chunk := range slices.Chunk(data, lineChunk) {
-		if err := l.member.send(message{Op: opLine, Data: chunk}); err != nil {
-			return written, err
-		}
-		written += len(chunk)
+// Send sends a message to the other rank of a pair, which must Listen. The line between the two outlives a failure
+// of the group. Send is not safe for concurrent use.
+func (m *Member) Send(data []byte) {
+	for ; len(data) > lineChunk; data = data[lineChunk:] {
+		m.sendChunk(moreChunks, data[:lineChunk])
 	}
-	return written, nil
+	m.sendChunk(lastChunk, data)
 }
 
-func (l *line) receive(data []byte) {
-	if len(data) == 0 {
-		_ = l.arriving.Close()
-	} else {
-		_, _ = l.arriving.Write(data)
+func (m *Member) sendChunk(kind byte, data []byte) {
+	_ = m.send(message{Op: opLine, Data: slices.Concat([]byte{kind}, data)}) // The receiver notices a broken stream.
+}
+
+// Listen passes on what the other rank sends, until that has left or is lost. Call it once. While handle runs, this
+// rank hears nothing else.
+func (m *Member) Listen(handle func(data []byte)) {
+	m.line.listener <- handle
+	<-m.line.ended
+}
+
+// receive takes a chunk, or with none, the end of the line.
+func (l *line) receive(chunk []byte) {
+	select {
+	case <-l.ended:
+		return
+	default:
 	}
+	if len(chunk) == 0 {
+		close(l.ended)
+		return
+	}
+	if l.partial = append(l.partial, chunk[1:]...); chunk[0] == moreChunks {
+		return
+	}
+	if l.handle == nil {
+		l.handle = <-l.listener
+	}
+	l.handle(l.partial)
+	l.partial = nil
 }
 
 // pass waits until a rank has taken what the other wrote to their line, or has gone.
 func (h *Hub) pass(to int, data []byte) {
+	s := &h.seats[to]
+	<-s.taken
 	select {
-	case h.seats[to].line <- message{Op: opLine, Data: data}:
-	case <-h.seats[to].served:
+	case <-s.served:
+	default:
+		s.write(message{Op: opLine, Data: data})
 	}
 }

@@ -33,9 +33,8 @@ func Join(stream io.ReadWriter, rank, size int) *Member {
 	m := &Member{
 		rank: rank, size: size, stream: stream,
 		released: make(chan [][]byte, 1), notes: make(chan []byte, 1), closed: make(chan struct{}),
+		line: line{listener: make(chan func([]byte), 1), ended: make(chan struct{})},
 	}
-	m.line.member = m
-	m.line.PipeReader, m.line.arriving = io.Pipe()
 	m.ctx, m.cancel = context.WithCancelCause(context.Background())
 	go m.receive()
 	return m

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"encoding/json"
-	"io"
 	"os"
 	"sync/atomic"
 
@@ -32,8 +31,11 @@ type Rank struct {
 	mapped atomic.Pointer[Mapped]
 }
 
-// Line is a byte stream to the other rank of a pair.
-func (r *Rank) Line() io.ReadWriter { return r.member.Line() }
+// Send sends a message to the other rank of a pair; see group.Member.Send.
+func (r *Rank) Send(data []byte) { r.member.Send(data) }
+
+// Listen passes on the other rank's messages; see group.Member.Listen.
+func (r *Rank) Listen(handle func(data []byte)) { r.member.Listen(handle) }
 
 // Describe identifies the libraries and settings in use. Call it once a provider has been opened.
 func (r *Rank) Describe() result.ProviderInfo {

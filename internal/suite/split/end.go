@@ -1,14 +1,12 @@
 package split
 
 import (
-	"io"
 	"reflect"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/daplharness/dtestx/dapl"
-	"github.com/daplharness/dtestx/internal/suite/threads"
 )
 
 // The topics of this package's own questions.
@@ -103,42 +101,4 @@ func (e *end) resolve(empty dapl.Object, r reference) dapl.Object {
 		return dapl.As[dapl.SRQ](r.Handle)
 	}
 	return dapl.As[dapl.EP](r.Handle)
-}
-
-// mapping asks the far process for its copy of a piece of memory, and is the answer too.
-type mapping struct {
-	Near, Far uint64
-	Size      int
-}
-
-// Serve is the far process's part: it answers the near one until that has gone. Adapters are opened on the named
-// provider. Questions that come through Relay.Ask go to other. Each runs on a goroutine of its own, as it may block.
-func Serve(stream io.ReadWriter, provider string, other func(topic string, body []byte) []byte) {
-	objects := &end{objects: map[dapl.Handle]dapl.Object{}, open: func(options dapl.OpenOptions) (*dapl.IA, error) {
-		return dapl.OpenWith(provider, options)
-	}}
-	l, mapped := newLine(stream, newMirror()), map[uint64]*dapl.Memory{}
-	l.each(func(m message) {
-		answer := func() []byte { return other(m.Topic, m.Body) }
-		switch m.Topic {
-		case topicCall:
-			answer = func() []byte { return Encode(objects.do(Decode[call](m.Body))) }
-		case topicMap:
-			asked := Decode[mapping](m.Body)
-			if memory, err := dapl.Alloc(asked.Size); err == nil {
-				mapped[asked.Near], asked.Far = memory, memory.Address()
-				l.memory.add(asked.Near, memory.Bytes())
-			}
-			answer = func() []byte { return Encode(asked) }
-		case topicUnmap:
-			near := Decode[uint64](m.Body)
-			l.memory.remove(near)
-			_ = mapped[near].Close()
-			delete(mapped, near)
-			return // Nobody waits for this.
-		case topicSync:
-			answer = func() []byte { return nil }
-		}
-		go func() { l.send(message{ID: m.ID, Body: answer(), Used: threads.UsedByAll()}) }()
-	})
 }

@@ -1,8 +1,8 @@
 package split
 
 import (
+	"bytes"
 	"encoding/gob"
-	"io"
 	"sync"
 	"time"
 )
@@ -18,19 +18,29 @@ type message struct {
 	Used time.Duration
 }
 
-// line is one process's end of the stream between the two.
+// Carrier takes messages between the two processes.
+type Carrier interface {
+	Send(data []byte)
+	// Listen passes on what the other process sends, one message at a time, until that has gone.
+	Listen(handle func(data []byte))
+}
+
+// line is one process's end of the talk between the two.
 type line struct {
+	carrier Carrier
 	memory  *mirror
-	decoder *gob.Decoder
 
 	sending sync.Mutex
 	encoder *gob.Encoder
+	encoded bytes.Buffer
 	// changed is the ID of the last message that had changes.
 	changed uint64
 }
 
-func newLine(stream io.ReadWriter, memory *mirror) *line {
-	return &line{memory: memory, decoder: gob.NewDecoder(stream), encoder: gob.NewEncoder(stream)}
+func newLine(carrier Carrier, memory *mirror) *line {
+	l := &line{carrier: carrier, memory: memory}
+	l.encoder = gob.NewEncoder(&l.encoded)
+	return l
 }
 
 func (l *line) send(m message) {
@@ -43,19 +53,22 @@ func (l *line) write(m message) {
 	if m.Changes = l.memory.changes(); len(m.Changes) > 0 {
 		l.changed = m.ID
 	}
-	_ = l.encoder.Encode(m) // The launcher tells both ranks of a broken stream.
+	l.encoded.Reset()
+	check(l.encoder.Encode(m))
+	l.carrier.Send(l.encoded.Bytes())
 }
 
 // each passes on the messages that arrive, until the other process has gone.
 func (l *line) each(handle func(message)) {
-	for {
+	var arrived bytes.Reader
+	decoder := gob.NewDecoder(&arrived)
+	l.carrier.Listen(func(data []byte) {
 		var m message
-		if l.decoder.Decode(&m) != nil {
-			return
-		}
+		arrived.Reset(data)
+		check(decoder.Decode(&m))
 		l.memory.apply(m.Changes)
 		handle(m)
-	}
+	})
 }
 
 // caller is the near process's end. Any number of its questions may be open at once.
@@ -74,8 +87,8 @@ type caller struct {
 	waiting  map[uint64]chan []byte
 }
 
-func newCaller(stream io.ReadWriter, memory *mirror) *caller {
-	c := &caller{line: newLine(stream, memory), gone: make(chan struct{}), waiting: map[uint64]chan []byte{}}
+func newCaller(carrier Carrier, memory *mirror) *caller {
+	c := &caller{line: newLine(carrier, memory), gone: make(chan struct{}), waiting: map[uint64]chan []byte{}}
 	go func() {
 		defer close(c.gone)
 		c.each(c.deliver)

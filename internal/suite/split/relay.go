@@ -1,7 +1,6 @@
 package split
 
 import (
-	"io"
 	"reflect"
 	"sync"
 	"time"
@@ -59,10 +58,10 @@ type Relay struct {
 	memory map[uint64]mapping
 }
 
-// Start makes the adapters that this process opens from now on stand-ins. The other end of stream must Serve.
-func Start(stream io.ReadWriter, giveUp func(reason string)) *Relay {
+// Start makes the adapters that this process opens from now on stand-ins. The other process must Serve.
+func Start(carrier Carrier, giveUp func(reason string)) *Relay {
 	r := &Relay{
-		caller: newCaller(stream, newMirror()), giveUp: giveUp, here: end{objects: map[dapl.Handle]dapl.Object{}},
+		caller: newCaller(carrier, newMirror()), giveUp: giveUp, here: end{objects: map[dapl.Handle]dapl.Object{}},
 		named: map[dapl.Handle]*twins{}, found: [2]map[dapl.Handle]*twins{{}, {}},
 		keys: map[uint32]uint32{}, memory: map[uint64]mapping{},
 	}
