@@ -126,7 +126,11 @@ func asksAgain(t *suite.T) {
 	round("a server that hangs up once", func(client *fixture.Endpoint) {
 		client.Dial(target, nil)
 		hangUp(nextPeer(t, front))
-		serve(nextPeer(t, front), client, versionReadDepth)
+		version := uint16(versionReadDepth)
+		if a.MTU() < oldMTU { // A server that old cannot agree on less.
+			version = versionMTU
+		}
+		serve(nextPeer(t, front), client, version)
 	})
 	twice := func(step string, refuse func(socketPeer)) {
 		round(step, func(client *fixture.Endpoint) {

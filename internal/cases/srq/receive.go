@@ -233,6 +233,9 @@ func disconnectIsNoError(p *pool) {
 	p.server.InState("the state", dapl.StateDisconnected)
 	p.client, p.server = p.connect()
 	p.passAll(2)
+	if !p.t.Provider.Software && fixture.DeviceGave(p.t, "IBV_EVENT_QP_LAST_WQE_REACHED") == 0 {
+		p.t.Skipf("the device raises no event when such a queue pair ends, so none could be taken for an error")
+	}
 }
 
 func fullAtTheEnd(p *pool) {

@@ -27,8 +27,8 @@ var (
 const (
 	// verdictsFile lists each case whose verdict may differ between the two devices.
 	verdictsFile = "../../../docs/kernel-lane.md"
-	// softwareOnly is why a case that needs a device profile or a wire fault is skipped.
-	softwareOnly  = "needs the software fabric"
+	// softwareOnly ends the reason why a case that needs a device profile or a wire fault is skipped.
+	softwareOnly  = "the software fabric"
 	sampleOfCases = "^(dtestx|pz|cr|immed)/"
 	everyCase     = "."
 )
@@ -107,7 +107,7 @@ func verdictsIn(t *testing.T, path string) observations {
 	for _, each := range run.Results {
 		_, kind, _ := strings.Cut(each.Provider, "-")
 		verdicts[kind+":"+each.Case] = string(each.Verdict)
-		if each.Verdict == result.Skip && each.Reason == softwareOnly {
+		if each.Verdict == result.Skip && strings.HasSuffix(each.Reason, softwareOnly) {
 			verdicts[kind+":"+each.Case] = softwareOnly
 		}
 	}
