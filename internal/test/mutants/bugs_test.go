@@ -55,11 +55,12 @@ func allBugs(t *testing.T) []bug {
 	return bugs
 }
 
-// onIWARP keeps the bugs that cma can show without InfiniBand's extensions.
+// onIWARP keeps the bugs that cma can show without InfiniBand's extensions and its service levels.
 func onIWARP(bugs []bug) (kept []bug) {
 	extensions := []string{"atomic", "dtestx", "explore", "ext", "immed", "lifecycle", "ud"}
 	for _, b := range bugs {
-		if (b.general || b.provider == harness.CMA) && !slices.Contains(extensions, b.area()) {
+		needsInfiniBand := slices.Contains(extensions, b.area()) || b.name == "ia/service-level-ignored"
+		if (b.general || b.provider == harness.CMA) && !needsInfiniBand {
 			kept = append(kept, bug{name: b.name, provider: harness.CMA})
 		}
 	}
