@@ -90,8 +90,19 @@ func plausible(t *suite.T, err error) error {
 
 // wentNoFurther fails the case if the provider has given verbs what an earlier failure left it: the software device
 // refuses that, where a real one crashes.
+//
+// A thread that has used freed memory is failed for that. What it calls then is chance: the descriptor that it polls
+// may have been closed, and be one of the case's by now.
 func wentNoFurther(t *suite.T) {
-	for _, trouble := range stage.FromHost(ledger.Current())(t).Troubles {
+	record := stage.FromHost(ledger.Current())(t)
+	inThread := func(i ledger.Incident) bool { return i.At.During == ledger.InProviderThread }
+	astray := slices.ContainsFunc(record.Misuses, func(i ledger.Incident) bool {
+		return i.Type == ledger.UseAfterFree && inThread(i)
+	})
+	for _, trouble := range record.Troubles {
+		if astray && inThread(trouble) {
+			continue
+		}
 		if trouble.Type == ledger.FailedCall && trouble.Code == "EINVAL" && t.Provider.Software {
 			suite.Equal(t, "a call with an invalid argument", "none", trouble.Call)
 		}
