@@ -55,12 +55,25 @@ func allBugs(t *testing.T) []bug {
 	return bugs
 }
 
-// onIWARP keeps the bugs that cma can show without InfiniBand's extensions and its service levels.
+// notOnIWARP are the bugs that nothing sets off in cma on an iWARP device.
+var notOnIWARP = []string{
+	// It has six segments, and one for a read.
+	"read/last-segment-left-out", "recv/16-segments-at-most", "send/long-segment-list-cut",
+	"write/ninth-segment-repeats-the-first",
+	// rdmacm makes and moves the queue pairs, and those have none of InfiniBand's attributes.
+	"fault/failed-transition-leaks-queue-pair", "ia/partition-key-in-host-order", "ia/retry-setting-used-twice",
+	"ia/service-level-ignored", "ia/traffic-class-ignored", "limits/receive-queue-one-short",
+	// These are in ucm's messages, at its limit of private data, or in UD.
+	"cr/longest-reject-leaks", "cr/longest-reply-loses-a-byte", "fault/lost-rtu-not-sent-again",
+	"fault/request-resent-only-once", "fault/resent-reply-loses-the-peer", "ia/passive-qpn-wrong",
+}
+
+// onIWARP keeps the bugs that cma can show there, without InfiniBand's extensions.
 func onIWARP(bugs []bug) (kept []bug) {
 	extensions := []string{"atomic", "dtestx", "explore", "ext", "immed", "lifecycle", "ud"}
 	for _, b := range bugs {
-		needsInfiniBand := slices.Contains(extensions, b.area()) || b.name == "ia/service-level-ignored"
-		if (b.general || b.provider == harness.CMA) && !needsInfiniBand {
+		impossible := slices.Contains(extensions, b.area()) || slices.Contains(notOnIWARP, b.name)
+		if (b.general || b.provider == harness.CMA) && !impossible {
 			kept = append(kept, bug{name: b.name, provider: harness.CMA})
 		}
 	}
