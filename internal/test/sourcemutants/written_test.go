@@ -27,8 +27,6 @@ type bug struct {
 	What string
 	// Edits are as daplsource.Tree.ParseEdit reads them.
 	Edits []string
-	// Allowed is the reason that what a program sees of the bug breaks no rule.
-	Allowed string
 }
 
 // TestWritten requires each bug of testdata/bugs to be caught.
@@ -65,12 +63,12 @@ func TestWritten(t *testing.T) {
 			outcome := try()
 			l.mu.Lock()
 			defer l.mu.Unlock()
-			total.add(t, b.In+" "+name, outcome, b.Allowed)
+			total.add(t, b.In+" "+name, outcome, "")
 			return nil
 		})
 	}
 	_ = hunts.Wait()
-	fmt.Printf("written bugs: %d caught, %d missed, %d allowed\n", total.caught, total.missed, total.invisible)
+	fmt.Printf("written bugs: %d caught, %d missed\n", total.caught, total.missed)
 	assert.Zero(t, total.missed)
 }
 
