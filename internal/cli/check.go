@@ -48,7 +48,7 @@ Examples:
 			number("repeat", 1, "run each case `N` times, and name the flaky ones"),
 			toggle("fail-fast", "stop at the first failure"),
 			toggle("bisect", "exit as git bisect run expects: 125 when there is no verdict"),
-			toggle("v", "print every case, and leave the providers' logging on"),
+			toggle("v", "print every case, and keep the output of those that pass"),
 			traceFlag(), scaleFlag(), tuningFlag(),
 		}, judgeFlags(), libraryFlags(), reportFlags("json", "junit", "html", "write-known"), fabricFlags(),
 			wrapFlags(), hostFlags(), checkRoleFlags()),

@@ -40,7 +40,7 @@ Examples:
 			file("replay", "play the scenario in `FILE`, and say how often it fails"),
 			number("repeat", 10, "play a replay `N` times"),
 			profileFlag(""),
-			toggle("v", "show each failure in full, and leave the providers' logging on"),
+			toggle("v", "show each failure in full"),
 			scaleFlag(), tuningFlag(),
 		}, judgeFlags(), libraryFlags(), reportFlags("json"), hostFlags()),
 		Action: action(runExplore),

@@ -37,7 +37,7 @@ func (t trial) attempt(ctx context.Context) (run *attempt, err error) {
 func (t trial) launch(ctx context.Context) (*attempt, error) {
 	run := &attempt{figures: map[string]float64{}}
 	spec := launch.Spec{
-		Targets: t.subject.Targets, Ranks: t.c.Ranks, Verbose: t.conditions.Verbose, OnNote: run.record,
+		Targets: t.subject.Targets, Ranks: t.c.Ranks, OnNote: run.record,
 		Env:    settingsOf(t.c.Env, t.subject.Targets[0].Provider, t.conditions),
 		Fabric: launch.FabricSpec{Options: t.conditions.Fabric, Private: t.c.Needs&suite.Software != 0 || t.conditions.Trace},
 		Audit:  true, CallFaults: t.conditions.CallFaults,

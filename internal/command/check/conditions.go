@@ -17,7 +17,7 @@ type Conditions struct {
 	Fabric     softib.Options
 	CallFaults []fault.Call
 	Wrap       launch.Wrap
-	// Verbose leaves the providers' logging on, and keeps the output of cases that pass.
+	// Verbose keeps the output of cases that pass. It leaves ucm's logging off, whose races would change verdicts.
 	Verbose bool
 	// Trace keeps every connection message, also of cases that pass.
 	Trace bool

@@ -134,6 +134,14 @@ func TestSettingsComeFromTheCaseThenTheCallerThenUs(t *testing.T) {
 		map[string]string{"DAPL_UCM_RETRY": "3", "DAPL_DBG_TYPE": "1", "DAPL_SCM_NETDEV": "lo"})
 }
 
+func TestAVerboseRunLeavesTheRacesOfLoggingOut(t *testing.T) {
+	plan := planFor(t, Exactly("planted/settings"))
+	plan.Conditions.Verbose = true
+	results, err := plan.Run(t.Context(), func(result.Case) {})
+	require.NoError(t, err)
+	assert.Equal(t, "0", results[0].Ranks[0].Settings["DAPL_DBG_TYPE"])
+}
+
 func TestTheProbeNamesTheMappedLibrary(t *testing.T) {
 	info := planFor(t, "pass").Subjects[0].Info[0]
 	assert.Contains(t, info.Path, "libdaploucm")

@@ -69,7 +69,7 @@ var probeJob = worker.Define("probe", func(_ context.Context, rank *worker.Rank,
 func Probe(ctx context.Context, targets []*launch.Target, conditions Conditions) (*Subject, error) {
 	subject := &Subject{Name: targets[0].Name, Targets: targets, meetings: new([2]meeting)}
 	spec := launch.Spec{Targets: targets, Ranks: len(targets), Audit: true, Timeout: probeTimeout}
-	spec.Verbose, spec.Fabric.Profile = conditions.Verbose, conditions.Fabric.Profile
+	spec.Fabric.Profile = conditions.Fabric.Profile
 	outcome, err := launch.Run(ctx, probeJob, spec, struct{}{})
 	if err != nil {
 		return nil, err
