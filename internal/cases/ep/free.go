@@ -130,9 +130,12 @@ func freeConnectedThenClose(t *suite.T) {
 }
 
 func freeConnecting(t *suite.T) {
-	const timeout = 2 * stage.ShortTimeout
 	a := fixture.Open(t)
 	listener, client := a.Listen(), a.Endpoint()
+	// A timer that fires in the midst of the free is the race of disconnect/abort-stops-timeout, so it must not be near.
+	began := time.Now()
+	stage.Settle(a)
+	timeout := min(500*time.Millisecond+10*time.Since(began), t.Scale(3*time.Second))
 	t.Must(client.Connect(a.Address, listener.Target.Qualifier, timeout, nil))
 	stage.Settle(a)
 	t.Must(client.Close())
