@@ -27,14 +27,20 @@ type Hub struct {
 // seat is the hub's view of one rank.
 type seat struct {
 	outbox chan message
-	// taken is closed once stream is set, and served once the rank has left or is lost.
-	taken, served chan struct{}
-	stream        io.Writer
-	writing       *sync.Mutex
-
+	*outlet
+	// served is closed once the rank has left or is lost.
+	served  chan struct{}
 	arrived *message
 	left    bool
 	retired bool
+}
+
+// outlet is a rank's stream. The hub's lock does not cover it.
+type outlet struct {
+	// taken is closed once stream is set.
+	taken   chan struct{}
+	stream  io.Writer
+	writing sync.Mutex
 }
 
 // NewHub makes the hub of a group of size ranks.
@@ -42,8 +48,7 @@ func NewHub(size int) *Hub {
 	h := &Hub{seats: make([]seat, size), failed: make(chan struct{})}
 	for rank := range h.seats {
 		h.seats[rank] = seat{
-			outbox: make(chan message, outboxDepth), taken: make(chan struct{}), served: make(chan struct{}),
-			writing: new(sync.Mutex),
+			outbox: make(chan message, outboxDepth), outlet: &outlet{taken: make(chan struct{})}, served: make(chan struct{}),
 		}
 	}
 	return h
@@ -114,10 +119,10 @@ func (s *seat) deliver() {
 	}
 }
 
-func (s *seat) write(next message) {
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	_ = next.write(s.stream) // The reader notices a broken stream.
+func (o *outlet) write(next message) {
+	o.writing.Lock()
+	defer o.writing.Unlock()
+	_ = next.write(o.stream) // The reader notices a broken stream.
 }
 
 func (h *Hub) update(rank int, change func(*seat)) {
