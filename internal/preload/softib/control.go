@@ -56,10 +56,19 @@ func makeFile(path string, start []byte, reserve, size int64) error {
 		return err
 	}
 	_, err = file.Write(start)
-	if reserve > 0 && errors.Is(unix.Fallocate(int(file.Fd()), 0, 0, reserve), unix.ENOSPC) {
+	if reserve > 0 && errors.Is(allocate(file, reserve), unix.ENOSPC) {
 		err = &os.PathError{Op: "reserve", Path: path, Err: unix.ENOSPC}
 	}
 	return errors.Join(err, file.Truncate(size), file.Close())
+}
+
+// allocate goes on after a signal, which in /dev/shm would leave nothing reserved.
+func allocate(file *os.File, size int64) error {
+	for {
+		if err := unix.Fallocate(int(file.Fd()), 0, 0, size); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
 }
 
 func mapControl(dir string) (*control, error) {
