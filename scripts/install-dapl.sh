@@ -31,3 +31,5 @@ if ! { ./autogen.sh && ./configure --sysconfdir=/etc --disable-static && make -j
 	exit 2
 fi
 ldconfig
+# This tells install-packages.sh our build from one that a maintainer has installed there.
+touch /usr/local/include/dat2/.from-debian-12

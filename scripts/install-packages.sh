@@ -21,7 +21,7 @@ fi
 
 missing=()
 for package in "$@"; do
-	[[ $package == *dapl* && -e /usr/local/include/dat2/udat.h ]] && continue # install-dapl.sh has been here
+	[[ $package == *dapl* && -e /usr/local/include/dat2/.from-debian-12 ]] && continue # install-dapl.sh has been here
 	status=$(dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null || true)
 	grep -qx installed <<<"$status" || missing+=("$package")
 done
